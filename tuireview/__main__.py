@@ -1,0 +1,3 @@
+from tuireview.cli import main
+
+main()

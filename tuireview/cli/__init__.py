@@ -1,0 +1,72 @@
+"""The command line. Each command is a module, imported only when it runs."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from tuireview.errors import UserError
+from tuireview.text import visible
+
+COMMANDS = (
+    "review",
+    "demo",
+    "diff",
+    "show",
+    "pin",
+    "decide",
+    "undo",
+    "log",
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"tuireview.cli.{cmd_name}").command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_named = args and args[0] in (*COMMANDS, "-h", "--help", "--version")
+        if not is_named and not (ctx.resilient_parsing and not args):
+            args = ["review", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(
+    cls=_Commands,
+    subcommand_metavar="[BASELINE [CANDIDATE]...] | COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit status: 0 fine, 1 the gate fails, 2 wrong usage or unreadable input.",
+)
+@click.version_option(package_name="tuireview")
+def tuireview() -> None:
+    """Review changes in an agent's tool calls, and accept them one at a time.
+
+    With paths and no command, opens the review. New here? Try `tuireview demo`.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        sys.exit(tuireview.main(prog_name="tuireview", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (UserError, OSError) as error:
+        lines = map(visible, str(error).split("\n"))
+        click.echo("tuireview: " + "\n".join(lines), err=True)
+        sys.exit(2)

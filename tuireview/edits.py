@@ -1,0 +1,92 @@
+"""What an accepted change does to one run of a golden, whatever the golden's format.
+
+Calls are named by their index in the run before any of the edits.
+"""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from tuireview.model import Call, Json, KeyPath, Run
+
+
+class SetArgument(NamedTuple):
+    """Set one argument: all of them if `path` is empty. The value `ABSENT` deletes it."""
+
+    call: int
+    path: KeyPath
+    value: Json
+
+
+class SetError(NamedTuple):
+    call: int
+    error: str
+
+
+class RemoveCall(NamedTuple):
+    call: int
+
+
+class PlaceCall(NamedTuple):
+    """Insert a new call, or move an existing one, to follow `after` (`None`: to come first)."""
+
+    call: Call | int
+    after: int | None
+    batch: int | str | None
+
+
+class SetReply(NamedTuple):
+    reply: str | None
+
+
+class SetStatus(NamedTuple):
+    status: Literal["ok", "error"]
+    error: str | None
+
+
+class SetTotal(NamedTuple):
+    """Scale the figures of a run so that they add up to `total`."""
+
+    figure: Literal["latency_ms", "cost_usd", "input_tokens", "output_tokens"]
+    total: float
+
+
+class SetProbe(NamedTuple):
+    """Set one value of a probe's output, or the digest where only that is kept."""
+
+    path: KeyPath
+    value: Json
+
+
+class AllowTool(NamedTuple):
+    tool: str
+
+
+class ReleaseTool(NamedTuple):
+    """Stop requiring a tool."""
+
+    tool: str
+
+
+class AddRun(NamedTuple):
+    """Add a run after this one."""
+
+    run: Run
+
+
+class RemoveRun(NamedTuple):
+    pass
+
+
+Edit: TypeAlias = (
+    SetArgument
+    | SetError
+    | RemoveCall
+    | PlaceCall
+    | SetReply
+    | SetStatus
+    | SetTotal
+    | SetProbe
+    | AllowTool
+    | ReleaseTool
+    | AddRun
+    | RemoveRun
+)

@@ -1,0 +1,97 @@
+"""A golden file open for editing: its records change, and the text around them stays."""
+
+from collections import defaultdict
+
+from tuireview.formats import jsontext
+from tuireview.formats.jsontext import Style
+from tuireview.formats.source import Source
+from tuireview.model import Json, KeyPath
+
+
+class Document:
+    """Records keep their original index through every edit."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._newline = "\r\n" if "\r\n" in source.text else "\n"
+        self._changed: dict[int, str] = {}
+        self._removed: set[int] = set()
+        self._added: dict[int, list[str]] = defaultdict(list)
+        self._discarded = False
+
+    def assign(self, record: int, path: KeyPath, value: Json) -> None:
+        text, style, margin = self._text(record), self._style(record), self._margin(record)
+        self._changed[record] = jsontext.assign(text, path, value, style, margin)
+
+    def remove(self, record: int) -> None:
+        self._removed.add(record)
+
+    def insert(self, value: Json, after: int) -> None:
+        """Add a record in its neighbour's style. `after=-1` puts it first."""
+        if self.source.spans:
+            neighbour = max(after, 0)
+            text = self._style(neighbour).dumps(value, self._margin(neighbour))
+        else:
+            text = Style(",", ": ", "  ", self._newline).dumps(value, "  ")
+        self._added[after].append(text)
+
+    def move(self, record: int, after: int) -> None:
+        """Move a record, as edited so far."""
+        self._added[after].append(self._text(record))
+        self.remove(record)
+
+    def discard(self) -> None:
+        self._discarded = True
+
+    def render(self) -> bytes | None:
+        """Return the file's new bytes, or `None` if nothing is left and the file should go."""
+        text, spans = self.source.text, self.source.spans
+        is_empty = len(self._removed) == len(spans) and not self._added
+        if self._discarded or (is_empty and not self.source.is_array):
+            return None
+        if is_empty:
+            head, tail = text[: text.index("[") + 1], text[text.rindex("]") :]
+        elif spans:
+            head, tail = text[: spans[0][0]], text[spans[-1][1] :]
+        else:
+            head = text[: text.index("[") + 1] + self._newline + "  "
+            tail = self._newline + text[text.rindex("]") :]
+        return self.source.encoding.encode(head + self._body() + tail)
+
+    def _body(self) -> str:
+        """Join the records. Each keeps the gap before it, and a removed one its blank lines."""
+        text, spans = self.source.text, self.source.spans
+        usual = self._usual_gap()
+        parts = [part for added in self._added.get(-1, ()) for part in (usual, added)]
+        spare = usual
+        for index, (start, _) in enumerate(spans):
+            gap = text[spans[index - 1][1] : start] if index else usual
+            gap = spare if spare != usual and gap == usual else gap
+            spare = gap if index in self._removed else usual
+            if index not in self._removed:
+                parts += (gap, self._text(index))
+            for added in self._added.get(index, ()):
+                parts += (usual, added)
+        return "".join(parts[1:])
+
+    def _usual_gap(self) -> str:
+        text, spans = self.source.text, self.source.spans
+        gaps = (text[end : spans[index + 1][0]] for index, (_, end) in enumerate(spans[:-1][:50]))
+        if not self.source.is_array:
+            alone = self._newline
+        elif spans:
+            alone = "," + text[text.index("[") + 1 : spans[0][0]]
+        else:
+            alone = "," + self._newline + "  "
+        return min(gaps, key=len, default=alone)
+
+    def _text(self, record: int) -> str:
+        start, end = self.source.spans[record]
+        return self._changed.get(record) or self.source.text[start:end]
+
+    def _margin(self, record: int) -> str:
+        return jsontext.margin_at(self.source.text, self.source.spans[record][0])
+
+    def _style(self, record: int) -> Style:
+        start, end = self.source.spans[record]
+        return Style.of(self.source.text[start:end], self._margin(record))

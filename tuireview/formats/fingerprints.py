@@ -1,0 +1,48 @@
+"""Probe fingerprints: one JSON object, `{"probe name": "sha256 hex"}`."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from tuireview.edits import AddRun, Edit, RemoveRun, SetProbe
+from tuireview.errors import Refused
+from tuireview.formats.document import Document
+from tuireview.formats.source import Source
+from tuireview.model import ABSENT, Json, Probe, Run
+
+_DIGEST = re.compile(r"[0-9a-fA-F]{64}")
+
+
+def _is_digest(value: Json) -> bool:
+    return isinstance(value, str) and bool(_DIGEST.fullmatch(value))
+
+
+def recognise(source: Source) -> bool:
+    records = source.records
+    if source.is_array or len(records) != 1 or not isinstance(records[0], dict):
+        return False
+    values = records[0].values()
+    return bool(values) and 2 * sum(map(_is_digest, values)) >= len(values)
+
+
+def read(source: Source) -> Iterator[Run]:
+    if len(source.records) != 1 or not isinstance(source.records[0], dict):
+        raise source.error(0, "is not one object of probe names and fingerprints")
+    for name, digest in source.records[0].items():
+        if not _is_digest(digest):
+            raise source.error(0, f"has no SHA-256 digest for {name!r}. Run `probe` again")
+        yield Run(scenario=name, probe=Probe(digest.lower()))
+
+
+def edit(document: Document, edits: Mapping[int, Sequence[Edit]]) -> None:
+    names = list(document.source.records[0])
+    for index, changes in edits.items():
+        for change in changes:
+            match change:
+                case SetProbe((), digest):
+                    document.assign(0, (names[index],), digest)
+                case RemoveRun():
+                    document.assign(0, (names[index],), ABSENT)
+                case AddRun(Run(scenario=name, probe=Probe(digest), variant=False)):
+                    document.assign(0, (name,), digest)
+                case _:
+                    raise Refused("a fingerprint file holds one digest for each probe and no more")

@@ -1,0 +1,27 @@
+"""The formats, in the order in which they are tried. Each is imported on first use."""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib import import_module
+from typing import Protocol, cast
+
+from tuireview.formats.source import Source
+from tuireview.model import Run
+
+GOLDEN_FORMATS = ("events", "snapshot", "fingerprints", "cases")
+FORMATS = (*GOLDEN_FORMATS,)
+
+
+class Format(Protocol):
+    def recognise(self, source: Source) -> bool: ...
+
+    def read(self, source: Source) -> Iterable[Run]: ...
+
+
+@cache
+def module(name: str) -> Format:
+    return cast(Format, import_module(f"tuireview.formats.{name.replace('-', '_')}"))
+
+
+def detect(source: Source) -> str | None:
+    return next((name for name in FORMATS if module(name).recognise(source)), None)

@@ -1,0 +1,63 @@
+"""Snapshot goldens: one scenario a file, as `[{"tool", "arg_keys", "arg_paths"}]`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from tuireview.edits import Edit, PlaceCall, RemoveCall, RemoveRun, SetArgument
+from tuireview.errors import Refused
+from tuireview.formats.document import Document
+from tuireview.formats.source import Source
+from tuireview.model import Call, Json, Run
+
+FIELDS = ("arg_keys", "arg_paths")
+
+
+def recognise(source: Source) -> bool:
+    records = source.records
+    if not records:
+        return source.is_array
+    return any(isinstance(record, dict) and "arg_keys" in record for record in records[:50])
+
+
+def read(source: Source) -> Iterator[Run]:
+    yield Run(calls=tuple(_call(source, *numbered) for numbered in enumerate(source.records)))
+
+
+def _call(source: Source, index: int, record: Json) -> Call:
+    if not isinstance(record, dict) or not isinstance(record.get("tool"), str):
+        raise source.error(index, 'has a snapshot entry without a "tool". Mend or remove it')
+    args = {field: record.get(field, []) for field in FIELDS}
+    for field, items in args.items():
+        if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+            raise source.error(index, f'has an entry whose "{field}" is not a list of strings')
+    return Call(record["tool"], args)
+
+
+def outline(args: Json) -> dict[str, Json]:
+    """Return all that a snapshot keeps of a call's arguments."""
+    args = args if isinstance(args, dict) else {}
+    paths = [
+        text for text in args.values() if isinstance(text, str) and ("/" in text or "." in text)
+    ]
+    return {"arg_keys": sorted(args), "arg_paths": paths}
+
+
+def is_snapshot(run: Run) -> bool:
+    return run.origin is not None and run.origin.format == "snapshot"
+
+
+def edit(document: Document, edits: Mapping[int, Sequence[Edit]]) -> None:
+    for change in edits[0]:
+        match change:
+            case SetArgument(call, path, value):
+                document.assign(call, path, value)
+            case RemoveCall(call):
+                document.remove(call)
+            case PlaceCall(int(call), after):
+                document.move(call, -1 if after is None else after)
+            case PlaceCall(Call(tool, args), after):
+                kept = args if isinstance(args, dict) else outline(args)
+                document.insert({"tool": tool, **kept}, -1 if after is None else after)
+            case RemoveRun():
+                document.discard()
+            case _:
+                raise Refused("a snapshot holds one run's calls and no more. `pin` a native golden")

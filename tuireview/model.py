@@ -1,0 +1,120 @@
+"""Calls, runs and scenarios: plain immutable data. `None` always means unknown."""
+
+import enum
+from pathlib import Path
+from typing import Any, Final, Literal, TypeAlias
+
+from msgspec import Struct
+
+Json: TypeAlias = Any
+KeyPath: TypeAlias = tuple[str | int, ...]
+Role: TypeAlias = Literal["read", "search", "edit", "test", "shell", "write", "neutral"]
+Phase: TypeAlias = Literal["explore", "act", "verify"]
+Severity: TypeAlias = Literal["breaking", "changed", "info"]
+Verdict: TypeAlias = Literal["accept", "reject", "relax", "variant", "defer"]
+FailOn: TypeAlias = Literal["breaking", "changed", "never"]
+Kind: TypeAlias = Literal[
+    "add", "remove", "move", "argument", "error",  # of one call
+    "status", "reply", "latency", "cost", "probe", "path",  # of a run
+    "forbidden", "missed", "unexpected", "invalid",  # against a contract
+    "missing", "new",  # of a scenario
+]  # fmt: skip
+
+
+class Absent(enum.Enum):
+    """The value of a key that is not there, which JSON's `null` is not."""
+
+    ABSENT = enum.auto()
+
+
+ABSENT: Final = Absent.ABSENT
+
+
+class Call(Struct, frozen=True, gc=False):
+    """One tool call.
+
+    `args` is an object, or the raw text where the model sent something else. A tool that takes
+    free text has it under `input`. Neighbours that share a `batch` ran in parallel.
+    """
+
+    tool: str
+    args: dict[str, Json] | str | None = None
+    result: Json = None
+    error: str | None = None
+    latency_ms: float | None = None
+    batch: int | str | None = None
+
+
+class Usage(Struct, frozen=True, gc=False):
+    """A run's totals. Input tokens include cached ones; latency is model plus tool time."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    latency_ms: float | None = None
+
+    @property
+    def tokens(self) -> int | None:
+        if self.input_tokens is None and self.output_tokens is None:
+            return None
+        return (self.input_tokens or 0) + (self.output_tokens or 0)
+
+
+class Contract(Struct, frozen=True):
+    """The tools that a case must, must not and may call."""
+
+    required: tuple[str, ...] = ()
+    forbidden: tuple[str, ...] = ()
+    allowed: tuple[str, ...] = ()
+
+
+class Probe(Struct, frozen=True):
+    """A probe's fingerprint and, unless only that was kept, its whole output."""
+
+    digest: str
+    result: Json = ABSENT
+
+
+class Origin(Struct, frozen=True, gc=False):
+    """Where a run was read: the `index`th run of a file."""
+
+    path: Path
+    format: str
+    index: int
+
+
+class Run(Struct, frozen=True, kw_only=True, gc=False):
+    """One execution of an agent."""
+
+    scenario: str = ""
+    """The task's own name. A reader leaves it empty where the source has only a random id."""
+    sample: int | str | None = None
+    calls: tuple[Call, ...] = ()
+    reply: str | None = None
+    status: Literal["ok", "error"] = "ok"
+    error: str | None = None
+    ended: bool = True
+    """False where the source marks ends, and this run has none."""
+    model: str | None = None
+    usage: Usage = Usage()
+    outcome: float | None = None
+    """The benchmark's own reward or score."""
+    prompt: str | None = None
+    """The first user message."""
+    cwd: str | None = None
+    schemas: dict[str, Json] | None = None
+    """The JSON Schema of each tool's arguments."""
+    variant: bool = False
+    """An accepted alternative in a golden, and no sample."""
+    contract: Contract | None = None
+    probe: Probe | None = None
+    named_by: Literal["content", "prompt", "path"] = "content"
+    origin: Origin | None = None
+
+
+class Scenario(Struct, frozen=True):
+    """One task, with its runs on each side."""
+
+    name: str
+    baseline: tuple[Run, ...] = ()
+    candidate: tuple[Run, ...] = ()

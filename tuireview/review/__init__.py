@@ -1,0 +1,1 @@
+"""The workspace: loaded traces, decisions, the journal, write-back and watching."""

@@ -1,0 +1,1 @@
+"""The Textual app: shows a workspace and sends it decisions."""
