@@ -1,0 +1,106 @@
+"""Chat requests through the openai SDK, which does the retrying."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+from tuireview.capture.provider_errors import decode, describe, error_in
+from tuireview.capture.replay.endpoint import Endpoint
+from tuireview.credentials import MASK, mask
+from tuireview.errors import MissingExtra, UserError
+from tuireview.model import Json
+
+try:
+    import openai
+except ImportError:
+    raise MissingExtra("Asking a model", "replay") from None
+
+# A wrong key, no credit, and a wrong model or address.
+_HOPELESS_STATUSES = (401, 402, 404)
+_SHORTEST_KEY = 6
+
+
+class NoAnswer(UserError):
+    """A request that failed. If it is `hopeless`, every other one would fail alike."""
+
+    def __init__(self, cause: str, hopeless: bool = False) -> None:
+        super().__init__(cause)
+        self.hopeless = hopeless
+
+
+class Client:
+    def __init__(
+        self, endpoint: Endpoint, notify: Callable[[str], None], timeout: float = 600
+    ) -> None:
+        self._endpoint = endpoint
+        self._notify = notify
+        self._takes_temperature = True
+        self._was_reached = False
+        self._sdk = openai.AsyncOpenAI(
+            base_url=endpoint.base_url,
+            # Left empty, the SDK would send OPENAI_API_KEY to whatever server this is.
+            api_key=endpoint.api_key or "none",
+            timeout=timeout,
+            http_client=openai.DefaultAsyncHttpxClient(event_hooks={"response": [self._inspect]}),
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._sdk.close()
+
+    async def complete(self, request: dict[str, Json]) -> dict[str, Json]:
+        """Return the chat completion for a request's `messages` and `tools`."""
+        try:
+            body = await self._send_at_zero(request)
+        except openai.APIStatusError as error:
+            body, status = decode(error.response.content), error.status_code
+            hopeless = status in _HOPELESS_STATUSES or _is_out_of_credit(body)
+            raise self._failure(describe(body, status), hopeless) from None
+        except openai.APITimeoutError:
+            raise self._failure("the request timed out") from None
+        except openai.APIConnectionError as error:
+            cause = f"the connection to {self._endpoint.base_url} failed: {error.__cause__}"
+            raise self._failure(cause.removesuffix(": "), not self._was_reached) from None
+        except (openai.OpenAIError, ValueError) as error:
+            raise self._failure(f"the request could not be sent: {error}") from None
+        match body:
+            case _ if error_in(body):
+                raise self._failure(describe(body), _is_out_of_credit(body))
+            case {"choices": [{"message": dict(), **choice}, *_]} if not error_in(choice):
+                return dict(body)
+        raise self._failure(f"the answer is no chat completion: {describe(body)}")
+
+    async def _send_at_zero(self, request: dict[str, Json]) -> Json:
+        if self._takes_temperature:
+            try:
+                return await self._send({**request, "temperature": 0})
+            except openai.BadRequestError as error:
+                if "temperature" not in error.response.text.lower():
+                    raise
+        body = await self._send(request)
+        if self._takes_temperature:
+            self._takes_temperature = False
+            self._notify(f"{self._endpoint.model} refuses temperature 0, so it runs at its default")
+        return body
+
+    async def _send(self, request: dict[str, Json]) -> Json:
+        create = self._sdk.chat.completions.with_raw_response.create
+        response = await create(model=self._endpoint.model, **request)
+        return decode(response.http_response.content)
+
+    async def _inspect(self, response: Any) -> None:
+        """Keep the SDK from retrying a 429 that waiting does not cure."""
+        self._was_reached = True
+        if response.status_code == 429 and _is_out_of_credit(decode(await response.aread())):
+            response.headers["x-should-retry"] = "false"
+
+    def _failure(self, cause: str, hopeless: bool = False) -> NoAnswer:
+        key = self._endpoint.api_key
+        cause = cause.replace(key, MASK) if len(key) >= _SHORTEST_KEY else cause
+        return NoAnswer(mask(cause), hopeless)
+
+
+def _is_out_of_credit(body: Json) -> bool:
+    error = error_in(body) or {}
+    return "insufficient_quota" in (error.get("type"), error.get("code"))
