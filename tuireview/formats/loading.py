@@ -27,6 +27,8 @@ class TraceFile(NamedTuple):
     format: str | None = None
     runs: tuple[Run, ...] = ()
     problem: Problem | None = None
+    packed: bool = False
+    """It is gzip or zip, and so cannot be edited."""
 
 
 def walk(root: Path) -> Iterator[Path]:
@@ -47,7 +49,7 @@ def load(root: Path, options: ReadOptions) -> list[TraceFile]:
 def load_file(path: Path, root: Path, options: ReadOptions, data: bytes | None = None) -> TraceFile:
     """Read a file that is, or lies below, `root`. `data` stands in for its bytes."""
     try:
-        source = Source(path, path.read_bytes() if data is None else data)
+        source = Source(path, path.read_bytes() if data is None else data, options.name_field)
         name = options.format or registry.detect(source)
         if name is None:
             if path == root and not source.cut:

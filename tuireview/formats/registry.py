@@ -9,7 +9,16 @@ from tuireview.formats.source import Source
 from tuireview.model import Run
 
 GOLDEN_FORMATS = ("events", "snapshot", "fingerprints", "cases")
-FORMATS = (*GOLDEN_FORMATS,)
+FORMATS = (
+    *GOLDEN_FORMATS,
+    "tau-bench",
+    "tau2-bench",
+    # Other formats wrap these, so they come last.
+    "anthropic",
+    "openai-responses",
+    "gemini",
+    "openai-chat",
+)
 
 
 class Format(Protocol):
@@ -20,7 +29,8 @@ class Format(Protocol):
 
 @cache
 def module(name: str) -> Format:
-    return cast(Format, import_module(f"tuireview.formats.{name.replace('-', '_')}"))
+    package = "tuireview.formats" if name in GOLDEN_FORMATS else "tuireview.formats.logs"
+    return cast(Format, import_module(f"{package}.{name.replace('-', '_')}"))
 
 
 def detect(source: Source) -> str | None:

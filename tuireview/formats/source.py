@@ -49,8 +49,10 @@ def read_value(text: str, position: int) -> tuple[Json, int]:
 class Source:
     """One file. Its records are its JSON values, or the items of its only value, an array."""
 
-    def __init__(self, path: Path, data: bytes) -> None:
+    def __init__(self, path: Path, data: bytes, name_field: str | None = None) -> None:
         self.path = path
+        self.name_field = name_field
+        self.packed = False
         self.data = data
         self.encoding = Encoding.of(data)
         self.cut: Problem | None = None
@@ -89,6 +91,13 @@ class Source:
             position = skip_space(self.text, end)
         return spans
 
+    def name(self, *records: Json) -> str:
+        """Return the chosen name field of the first record that has it, or else nothing."""
+        if self.name_field is None:
+            return ""
+        names = (_lookup(record, self.name_field) for record in records)
+        return next((str(name) for name in names if type(name) in (str, int) and name != ""), "")
+
     def error(self, record: int, message: str) -> InputError:
         """Return an error that points at a record's line."""
         return InputError(self.path, self._line(self.spans[record][0]), message)
@@ -115,3 +124,16 @@ class Source:
             values.append(value)
             spans.append((start, end))
         return values, spans
+
+
+def _lookup(value: Json, path: str) -> Json:
+    """Follow a dotted path. Keys may hold dots themselves, as span attributes do."""
+    if isinstance(value, list):
+        value = {str(index): item for index, item in enumerate(value)}
+    if not isinstance(value, dict):
+        return None
+    if path in value:
+        return value[path]
+    keys = (key for key in value if path.startswith(f"{key}."))
+    found = (_lookup(value[key], path[len(key) + 1 :]) for key in keys)
+    return next((item for item in found if item is not None), None)

@@ -1,0 +1,1 @@
+"""Logs that belong to other tools: read, never written."""

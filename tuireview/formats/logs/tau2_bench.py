@@ -1,0 +1,69 @@
+"""tau2-bench results: simulations of an agent and a user, who may both have tools."""
+
+from collections.abc import Iterator
+
+from tuireview.formats.logs.records import head, read_each, required
+from tuireview.formats.messages import Transcript, chat, read_schemas, stamped
+from tuireview.formats.source import Source
+from tuireview.formats.values import (
+    Record,
+    amount,
+    dig,
+    instant,
+    label,
+    listed,
+    mapping,
+    number,
+    sample,
+    string,
+)
+from tuireview.model import Run, Usage
+
+_CLEAN_ENDS = (None, "user_stop", "agent_stop")
+
+
+def recognise(source: Source) -> bool:
+    return any(
+        {"simulations", "tasks"} <= record.keys()
+        or _is_simulation(mapping(dig(record, "simulations", 0)) or record)
+        for record in head(source)
+    )
+
+
+def _is_simulation(record: Record) -> bool:
+    return {"task_id", "termination_reason", "messages"} <= record.keys()
+
+
+def read(source: Source) -> Iterator[Run]:
+    return read_each(source, _runs)
+
+
+def _runs(source: Source, record: Record) -> Iterator[Run]:
+    tools = mapping(dig(record, "info", "environment_info", "tool_defs"))
+    schemas = read_schemas(
+        [{"name": name, "parameters": dig(tool, "params")} for name, tool in tools.items()]
+    )
+    for simulation in [record] if _is_simulation(record) else required(record, "simulations"):
+        transcript = _transcript(simulation)
+        transcript.model = string(dig(record, "info", "agent_info", "llm"))
+        transcript.schemas = schemas
+        yield transcript.run(
+            scenario=source.name(simulation) or label(simulation.get("task_id")) or "",
+            sample=sample(simulation.get("trial")),
+            outcome=number(dig(simulation, "reward_info", "reward")),
+        )
+
+
+def _transcript(simulation: Record) -> Transcript:
+    transcript = Transcript()
+    for entry in required(simulation, "messages"):
+        for message in listed(entry.get("tool_messages"), "tool messages") or [entry]:
+            if message.get("requestor") != "user":
+                at = instant(message.get("timestamp"))
+                transcript.extend(stamped(chat.read_message(message), at))
+            if message.get("role") == "assistant":
+                transcript.spend(chat.read_usage(mapping(message.get("usage"))))
+    transcript.spend(Usage(cost_usd=amount(simulation.get("agent_cost"))))
+    if (reason := simulation.get("termination_reason")) not in _CLEAN_ENDS:
+        transcript.error = string(reason)
+    return transcript

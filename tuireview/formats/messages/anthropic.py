@@ -1,0 +1,77 @@
+"""Anthropic messages, whose calls and results are blocks of the content."""
+
+from collections.abc import Iterator
+
+from tuireview.formats.messages.steps import (
+    Answer,
+    Prompt,
+    Response,
+    Step,
+    Turn,
+    answer,
+    text_of,
+    tool_use,
+)
+from tuireview.formats.values import Record, arguments, count, dig, mapping, objects, string
+from tuireview.model import Usage
+
+
+def is_message(message: Record) -> bool:
+    return "role" in message and any(
+        _is(block, "tool_use") or _is(block, "tool_result")
+        for block in objects(message.get("content"))
+    )
+
+
+def is_response(body: Record) -> bool:
+    return body.get("type") == "message" and "stop_reason" in body
+
+
+def _is(block: Record, kind: str) -> bool:
+    """Server and MCP tools put a prefix before the kind."""
+    return (string(block.get("type")) or "").endswith(kind)
+
+
+def read_message(message: Record) -> Iterator[Step]:
+    content = message.get("content")
+    blocks = [{"text": content}] if isinstance(content, str) else objects(content)
+    said: list[Record] = []
+    for block in blocks:
+        if _is(block, "tool_result"):
+            yield from _speech(message, said)
+            yield _answer(block)
+            said = []
+        else:
+            said.append(block)
+    yield from _speech(message, said)
+
+
+def _speech(message: Record, blocks: list[Record]) -> Iterator[Step]:
+    text = text_of(blocks)
+    if message.get("role") == "assistant" and blocks:
+        uses = (
+            tool_use(block.get("id"), block.get("name"), arguments(block.get("input")))
+            for block in blocks
+            if _is(block, "tool_use")
+        )
+        yield Turn(text, tuple(uses))
+    elif message.get("role") == "user" and text:
+        yield Prompt(text)
+
+
+def _answer(block: Record) -> Answer:
+    failed = bool(block.get("is_error") or dig(block, "content", "error_code"))
+    return answer(block.get("tool_use_id"), block.get("content"), failed)
+
+
+def read_response(body: Record) -> Response:
+    return Response(
+        list(read_message({**body, "role": "assistant"})),
+        string(body.get("model")),
+        read_usage(mapping(body.get("usage"))),
+    )
+
+
+def read_usage(usage: Record) -> Usage:
+    inputs = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
+    return Usage(count(*map(usage.get, inputs)), count(usage.get("output_tokens")))

@@ -1,0 +1,83 @@
+"""OpenAI chat messages, and the dialects that only move a call's fields about."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from tuireview.formats.messages.steps import (
+    Prompt,
+    Response,
+    Step,
+    ToolUse,
+    Turn,
+    answer,
+    text_of,
+    tool_use,
+)
+from tuireview.formats.values import (
+    Record,
+    amount,
+    arguments,
+    count,
+    dig,
+    error_text,
+    listed,
+    mapping,
+    pick,
+    string,
+)
+from tuireview.model import Usage
+
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+
+
+def is_message(message: Record) -> bool:
+    return message.get("role") in _ROLES and not message.keys().isdisjoint(
+        ("content", "tool_calls", "function_call")
+    )
+
+
+def is_response(body: Record) -> bool:
+    return isinstance(dig(body, "choices", 0, "message"), dict)
+
+
+def read_message(message: Record) -> Iterator[Step]:
+    role, content = message.get("role"), message.get("content")
+    if role == "assistant":
+        calls = listed(message.get("tool_calls"), "tool calls")
+        if not calls and message.get("function_call"):
+            calls = [{"function": message["function_call"]}]
+        yield Turn(text_of(content) or string(message.get("refusal")), tuple(map(read_call, calls)))
+    elif role in ("tool", "function"):
+        call_id = pick(message, "tool_call_id", "id") or dig(message, "tool_call_ids", 0)
+        error = message.get("error")
+        step = answer(call_id, content, error is True, pick(message, "name", "tool_name"))
+        yield step if error is True else replace(step, error=error_text(error))
+    elif role == "user" and (text := text_of(content)):
+        yield Prompt(text)
+
+
+def read_call(call: Record) -> ToolUse:
+    if custom := mapping(call.get("custom")):
+        return tool_use(call.get("id"), custom.get("name"), {"input": custom.get("input")})
+    function = mapping(call.get("function")) or call
+    name = pick(function, "name", "function")
+    return tool_use(call.get("id"), name, arguments(pick(function, "arguments", "args")))
+
+
+def read_response(body: Record) -> Response:
+    message = {**mapping(dig(body, "choices", 0, "message")), "role": "assistant"}
+    return Response(
+        list(read_message(message)),
+        string(body.get("model")),
+        read_usage(mapping(body.get("usage"))),
+        error_text(body.get("error")),
+    )
+
+
+def read_usage(usage: Record) -> Usage:
+    return Usage(
+        count(usage.get("prompt_tokens")),
+        count(usage.get("completion_tokens")),
+        amount(usage.get("cost")),
+    )

@@ -1,0 +1,117 @@
+"""Gemini contents, in camel case from the API and in snake case from its Python SDK."""
+
+from collections.abc import Iterator
+
+from tuireview.formats.messages.steps import (
+    Answer,
+    Prompt,
+    Response,
+    Step,
+    ToolUse,
+    Turn,
+    text_of,
+    tool_use,
+)
+from tuireview.formats.values import (
+    Record,
+    arguments,
+    count,
+    dig,
+    error_text,
+    label,
+    listed,
+    mapping,
+    objects,
+    pick,
+    string,
+)
+from tuireview.model import Json, Usage
+
+_FINISHED = (None, "STOP", "MAX_TOKENS", "FINISH_REASON_UNSPECIFIED")
+
+
+def field(record: Json, name: str) -> Json:
+    """Return the field with this snake-case name, in either spelling."""
+    first, *rest = name.split("_")
+    return pick(record, name, first + "".join(map(str.capitalize, rest)))
+
+
+def is_message(content: Record) -> bool:
+    return content.get("role") in ("user", "model", "function", "tool") and "parts" in content
+
+
+def is_response(body: Record) -> bool:
+    candidate = mapping(dig(body, "candidates", 0))
+    return bool(
+        dig(candidate, "content", "parts")
+        or field(candidate, "finish_reason")
+        or field(field(body, "prompt_feedback"), "block_reason")
+    )
+
+
+def read_message(content: Record) -> Iterator[Step]:
+    parts = content.get("parts")
+    parts = parts if isinstance(parts, list) else [parts]
+    text, uses = text_of(parts), []
+    for part in objects(parts):
+        if (call := field(part, "function_call")) is not None:
+            uses.append(read_call(mapping(call)))
+        elif (response := field(part, "function_response")) is not None:
+            yield read_answer(mapping(response))
+    if uses or (text and content.get("role") == "model"):
+        yield Turn(text, tuple(uses))
+    elif text:
+        yield Prompt(text)
+
+
+def read_call(call: Record) -> ToolUse:
+    # The API leaves `args` out where there are none.
+    return tool_use(call.get("id"), call.get("name"), arguments(call.get("args") or {}))
+
+
+def read_answer(answer: Record) -> Answer:
+    result = answer.get("response")
+    error = error_text(dig(result, "error"))
+    return Answer(label(answer.get("id")), result, error, string(answer.get("name")))
+
+
+def read_response(body: Record) -> Response:
+    candidate = next(iter(listed(body.get("candidates"), "candidates")), {})
+    reason = field(candidate, "finish_reason") or field(
+        field(body, "prompt_feedback"), "block_reason"
+    )
+    return Response(
+        list(read_message({**mapping(candidate.get("content")), "role": "model"})),
+        string(field(body, "model_version")),
+        read_usage(mapping(field(body, "usage_metadata"))),
+        None if reason in _FINISHED else string(reason),
+    )
+
+
+def read_usage(usage: Record) -> Usage:
+    return Usage(
+        count(field(usage, "prompt_token_count")),
+        count(field(usage, "candidates_token_count"), field(usage, "thoughts_token_count")),
+    )
+
+
+def read_schemas(tool: Record) -> Iterator[tuple[Json, Json]]:
+    for function in objects(field(tool, "function_declarations")):
+        schema = field(function, "parameters_json_schema") or _standard(function.get("parameters"))
+        yield function.get("name"), schema
+
+
+def _standard(schema: Json) -> Json:
+    """Return Gemini's OpenAPI dialect as JSON Schema."""
+    if not isinstance(schema, dict):
+        return schema
+    result = {key: value for key, value in schema.items() if value is not None}
+    if kind := string(result.get("type")):
+        result["type"] = [kind.lower(), "null"] if result.get("nullable") else kind.lower()
+    if "items" in result:
+        result["items"] = _standard(result["items"])
+    if properties := mapping(result.get("properties")):
+        result["properties"] = {name: _standard(value) for name, value in properties.items()}
+    if options := objects(result.get("anyOf")):
+        result["anyOf"] = [_standard(option) for option in options]
+    return result

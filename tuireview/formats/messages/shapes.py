@@ -1,0 +1,79 @@
+"""Tells the shapes apart, so that no caller has to."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from tuireview.formats.messages import anthropic, chat, gemini, responses
+from tuireview.formats.messages.steps import Prompt, Request, Response, Step, fuse
+from tuireview.formats.values import Record, dig, error_text, listed, mapping, objects, pick, string
+from tuireview.model import Json
+
+
+class Shape(Protocol):
+    def is_message(self, message: Record, /) -> bool: ...
+
+    def is_response(self, body: Record, /) -> bool: ...
+
+    def read_message(self, message: Record, /) -> Iterator[Step]: ...
+
+    def read_response(self, body: Record, /) -> Response: ...
+
+
+# Chat comes last: a plain `{role, content}` is valid in the others too.
+_SHAPES: dict[str, Shape] = {
+    "anthropic": anthropic,
+    "openai-responses": responses,
+    "gemini": gemini,
+    "openai-chat": chat,
+}
+
+
+def is_message(value: Json) -> bool:
+    return isinstance(value, dict) and any(shape.is_message(value) for shape in _SHAPES.values())
+
+
+def shape_of(values: list[Record]) -> str | None:
+    """Name the shape of some messages and response bodies."""
+    for name, shape in _SHAPES.items():
+        if any(shape.is_response(value) or shape.is_message(value) for value in values):
+            return name
+    return None
+
+
+def read_message(message: Record) -> Iterator[Step]:
+    shape = next((shape for shape in _SHAPES.values() if shape.is_message(message)), None)
+    return (shape or responses).read_message(message)
+
+
+def read_messages(messages: Json) -> list[Step]:
+    return fuse(step for message in listed(messages, "messages") for step in read_message(message))
+
+
+def read_request(body: Record) -> Request:
+    history = pick(body, "messages", "input", "contents")
+    tools = body.get("tools") or body.get("functions") or dig(body, "config", "tools")
+    return Request(
+        [Prompt(history)] if isinstance(history, str) else read_messages(history),
+        string(body.get("model")),
+        read_schemas(tools),
+        string(body.get("previous_response_id")),
+    )
+
+
+def read_response(body: Record) -> Response | None:
+    """Return `None` for a body that is neither a model's response nor an API error."""
+    for shape in _SHAPES.values():
+        if shape.is_response(body):
+            return shape.read_response(body)
+    error = body.get("error")
+    return Response([], error=error_text(error)) if dig(error, "message") else None
+
+
+def read_schemas(tools: Json) -> dict[str, Json] | None:
+    """Return the JSON Schema of each tool in a list of definitions."""
+    found: list[tuple[Json, Json]] = []
+    for tool in objects(tools):
+        function = mapping(tool.get("function")) or tool
+        schema = pick(function, "parameters", "input_schema", "inputSchema")
+        found += [(function.get("name"), schema), *gemini.read_schemas(tool)]
+    return {name: schema for name, schema in found if string(name) and mapping(schema)} or None

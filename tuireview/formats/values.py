@@ -1,0 +1,145 @@
+"""Typed views of other tools' JSON, where any field may be missing or of another type."""
+
+import json
+import math
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import TypeAlias, TypeVar
+
+from tuireview.formats import limits
+from tuireview.model import Json, Usage
+
+Record: TypeAlias = dict[str, Json]
+
+N = TypeVar("N", int, float)
+
+
+class Malformed(ValueError):
+    """A record that is too damaged to trust. Its text completes a sentence about the file."""
+
+
+def mapping(value: Json) -> Record:
+    return value if isinstance(value, dict) else {}
+
+
+def objects(value: Json) -> list[Record]:
+    """Return the objects in a list, and none for anything else."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def listed(value: Json, what: str) -> list[Record]:
+    """Return a list that may hold calls, where passing over damage would lose them."""
+    if value is None:
+        return []
+    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        return value
+    raise Malformed(f"has {what} that are not a list of objects")
+
+
+def dig(value: Json, *path: str | int) -> Json:
+    for key in path:
+        if isinstance(value, dict):
+            value = value.get(key)
+        elif isinstance(value, list) and isinstance(key, int) and -len(value) <= key < len(value):
+            value = value[key]
+        else:
+            return None
+    return value
+
+
+def pick(record: Json, *keys: str) -> Json:
+    """Return the value of the first of `keys` that has one."""
+    record = mapping(record)
+    return next((record[key] for key in keys if record.get(key) is not None), None)
+
+
+def string(value: Json) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def label(value: Json) -> str | None:
+    """Return an id or a name, which sources write as a string or as a number."""
+    return str(value) if type(value) is int else string(value)
+
+
+def sample(value: Json) -> int | str | None:
+    return value if type(value) is int else string(value)
+
+
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def error_text(error: Json) -> str | None:
+    if not error:
+        return None
+    return "failed" if error is True else string(dig(error, "message")) or as_text(error)
+
+
+def embedded(value: Json) -> Json:
+    """Return the JSON that a string holds, or else the value as it is."""
+    if not isinstance(value, str) or limits.is_too_deep(value.encode(errors="replace")):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        return value
+
+
+def arguments(value: Json) -> Record | str | None:
+    """Return a call's arguments as an object, or as raw text where they are none."""
+    if value is None:
+        return None
+    parsed = embedded(value)
+    return parsed if isinstance(parsed, dict) else as_text(value)
+
+
+def number(value: Json) -> float | None:
+    try:
+        result = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return result if math.isfinite(result) else None
+
+
+def amount(value: Json, scale: float = 1) -> float | None:
+    """Return a cost or a duration, which cannot be negative."""
+    result = number(value)
+    return result * scale if result is not None and 0 <= result < 1e15 else None
+
+
+def count(*values: Json) -> int | None:
+    """Add up the token counts that are known."""
+    result = total(map(amount, values))
+    return None if result is None else int(result)
+
+
+def total(figures: Iterable[N | None]) -> N | None:
+    known = [figure for figure in figures if figure is not None]
+    return sum(known) if known else None
+
+
+def summed(usages: Iterable[Usage]) -> Usage:
+    usages = list(usages)
+    return Usage(
+        total(usage.input_tokens for usage in usages),
+        total(usage.output_tokens for usage in usages),
+        total(usage.cost_usd for usage in usages),
+        total(usage.latency_ms for usage in usages),
+    )
+
+
+def instant(value: Json) -> float | None:
+    """Return milliseconds since 1970, from ISO 8601 or from a count in any usual unit."""
+    if (figure := number(value)) is not None:
+        scales = (1e11, 1e3), (1e14, 1), (1e17, 1e-3), (1e20, 1e-6)
+        return next((figure * scale for below, scale in scales if 0 <= figure < below), None)
+    try:
+        moment = datetime.fromisoformat(value)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def elapsed(start: float | None, end: float | None) -> float | None:
+    return None if start is None or end is None or end < start else round(end - start, 3)
