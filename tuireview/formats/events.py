@@ -1,14 +1,20 @@
 """The native format: JSON Lines of events, the same as whatbroke's with a few more fields."""
 
 import hashlib
+import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import TypeAlias, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from tuireview.errors import InputError
+from tuireview.formats import limits
 from tuireview.formats.source import Source
 from tuireview.model import Call, Json, Probe, Run, Usage
 
@@ -78,7 +84,17 @@ _SAMPLE = re.compile(r"(.+)#([0-9]{1,9})", re.DOTALL)
 
 
 def recognise(source: Source) -> bool:
-    return bool(_OPENING.match(source.data)) or any(map(_is_event, source.records[:50]))
+    return _opens_run(source.data) or any(map(_is_event, source.records[:50]))
+
+
+def _opens_run(data: bytes) -> bool:
+    """Tell from the first line alone, which spares a clean file the slower way."""
+    try:
+        return bool(_OPENING.match(data)) or isinstance(
+            _LINES.decode(memoryview(data)[: data.find(b"\n")]), RunStart | LlmCall
+        )
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return False
 
 
 def _is_event(record: Json) -> bool:
@@ -94,13 +110,31 @@ def _is_event(record: Json) -> bool:
 
 
 def read(source: Source) -> Iterator[Run]:
+    _refuse_endless_run(source)
     events = decode(source)
     for positions in split_runs(events):
         first = events[positions[0]]
         if isinstance(first, RunStart) and first.version > VERSION:
             message = f"is in version {first.version} of the format. Upgrade tuireview to read it"
             raise source.error(positions[0], message)
-        yield _run([events[position] for position in positions])
+        run = _run([events[position] for position in positions])
+        if source.name_field and isinstance(first, RunStart):
+            run = replace(run, scenario=source.name({"meta": first.meta}) or run.scenario)
+        yield run
+
+
+def _refuse_endless_run(source: Source) -> None:
+    """Count calls first in a file of millions, where decoding them would fill the memory."""
+    data = source.data
+    if len(data) < 2**25 or data.count(b'"tool_call"') < 4 * limits.CALLS:
+        return
+    calls: Counter[str | int | None] = Counter()
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        for event in map(_LINES.decode, io.BytesIO(data)):
+            calls[event.run] = 0 if type(event) is RunStart else calls[event.run]
+            calls[event.run] += type(event) is ToolCall
+            if calls[event.run] > limits.CALLS:
+                raise InputError(source.path, None, limits.TOO_MANY_CALLS)
 
 
 def decode(source: Source) -> Sequence[Event | None]:

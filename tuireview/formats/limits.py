@@ -1,23 +1,74 @@
-"""How large input may be. Each limit is far above real use, and is checked before parsing."""
+"""How large input may be. Each limit is far above real use."""
+
+import re
+from bisect import bisect_left
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+from tuireview.errors import InputError
 
 FILE_BYTES = 512 * 2**20
 LINE_BYTES = 128 * 2**20
 DEPTH = 200
 CALLS = 250_000
 
-_AS_SQUARE = bytes.maketrans(b"{}", b"[]")
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+TOO_LARGE = f"holds more than {FILE_BYTES >> 20} MiB, the limit for a file. Split it"
+TOO_MANY_CALLS = f"has a run of more than {CALLS:,} calls, the limit. Split the run"
+
+_CHUNK = 2**18
+_ESCAPE = re.compile(rb'\\[\\"]')
+_OPEN, _CLOSE = b"\x01", b"\xff"  # 1 and -1 as signed bytes
+_AS_STEPS = bytes.maketrans(b"[{]}", _OPEN * 2 + _CLOSE * 2)
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[{]}"'))
 
 
-def is_too_deep(data: bytes) -> bool:
-    """Tell whether JSON nests past `DEPTH`, in a few passes that all run in C."""
-    if len(data) <= DEPTH:
-        return False
-    if b"\\" in data:
-        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = data.translate(_AS_SQUARE, _NOT_STRUCTURE).replace(b'""', b"")
-    brackets = b"".join(marks.split(b'"')[::2])
-    for _ in range(DEPTH):
-        if len(brackets) == len(brackets := brackets.replace(b"[]", b"")):
-            break
-    return b"[]" in brackets or b"[" * DEPTH in brackets
+def check(path: Path, data: bytes) -> None:
+    """Refuse UTF-8 JSON with too long a line or too deep a value, before anything parses it."""
+    start = 0
+    while len(data) - start > LINE_BYTES:
+        end = data.rfind(b"\n", start, start + LINE_BYTES + 1)
+        if end < 0:
+            message = f"has a line of more than {LINE_BYTES >> 20} MiB, the limit. Split it"
+            raise InputError(path, data.count(b"\n", 0, start) + 1, message)
+        start = end + 1
+    if (position := too_deep_at(data)) is not None:
+        message = f"nests more than {DEPTH} levels deep, the limit. Flatten this value"
+        raise InputError(path, data.count(b"\n", 0, position) + 1, message)
+
+
+def too_deep_at(data: bytes, limit: int = DEPTH) -> int | None:
+    """Return where JSON nests past `limit`, if it does."""
+    nesting = _Nesting()
+    for start in range(0, len(data), _CHUNK):
+        chunk = data[start : start + _CHUNK]
+        if (after := nesting.after(chunk)).deepest >= limit:
+            sizes = range(len(chunk))
+            return start + bisect_left(sizes, limit, key=partial(nesting.deepest_in, chunk))
+        nesting = after
+    return None
+
+
+class _Nesting(NamedTuple):
+    """A scan of the brackets outside strings. Every file gets one, so each pass runs in C."""
+
+    depth: int = 0
+    deepest: int = 0
+    in_string: bool = False
+    escape: bytes = b""
+
+    def after(self, chunk: bytes) -> "_Nesting":
+        chunk = self.escape + chunk
+        if b"\\" in chunk:
+            chunk = _ESCAPE.sub(b"", chunk)
+        pieces = chunk.translate(_AS_STEPS, _NOT_STRUCTURE).replace(b'""', b"").split(b'"')
+        # Without the innermost pairs there is little to add up, and one level less.
+        steps = b"".join(pieces[self.in_string :: 2]).replace(_OPEN + _CLOSE, b"")
+        depths = list(accumulate(memoryview(steps).cast("b"), initial=self.depth))
+        in_string = self.in_string ^ (len(pieces) % 2 == 0)
+        escape = b"\\" if chunk.endswith(b"\\") else b""
+        return _Nesting(max(depths[-1], 0), max(depths), in_string, escape)
+
+    def deepest_in(self, chunk: bytes, size: int) -> int:
+        return self.after(chunk[:size]).deepest

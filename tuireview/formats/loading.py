@@ -1,16 +1,22 @@
 """From paths to named runs. Bad input becomes a `Problem`, never an exception."""
 
-import os
-from collections.abc import Iterator
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from tuireview.errors import InputError, Problem
-from tuireview.formats import registry
+from tuireview.formats import files, limits, registry
+from tuireview.formats.files import walk
+from tuireview.formats.naming import name_runs
 from tuireview.formats.source import Source
 from tuireview.model import Origin, Run
+
+__all__ = ["ReadOptions", "TraceFile", "load", "load_file", "walk"]
+
+_BLANK = re.compile(rb"[\s\x00\xef\xbb\xbf\xfe\xff]*")  # in any encoding, with its mark
+_NO_TRACE = "is in no known trace format. docs/formats.md lists those that can be read"
 
 
 class ReadOptions(NamedTuple):
@@ -31,42 +37,55 @@ class TraceFile(NamedTuple):
     """It is gzip or zip, and so cannot be edited."""
 
 
-def walk(root: Path) -> Iterator[Path]:
-    """Yield `root`, or the files below it in name order, leaving out hidden ones."""
-    if not root.is_dir():
-        yield root
-        return
-    for folder, folders, names in os.walk(root):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        parent = Path(folder)
-        yield from (parent / name for name in sorted(names) if not name.startswith("."))
-
-
 def load(root: Path, options: ReadOptions) -> list[TraceFile]:
     return [load_file(path, root, options) for path in walk(root)]
 
 
 def load_file(path: Path, root: Path, options: ReadOptions, data: bytes | None = None) -> TraceFile:
     """Read a file that is, or lies below, `root`. `data` stands in for its bytes."""
+    alone = str(path) == str(root)
     try:
-        source = Source(path, path.read_bytes() if data is None else data, options.name_field)
-        name = options.format or registry.detect(source)
-        if name is None:
-            if path == root and not source.cut:
-                raise InputError(path, None, "is in no known trace format")
-            return TraceFile(path, problem=source.cut)
-        fallback = path.name if path == root else path.relative_to(root).as_posix()
-        runs = tuple(
-            replace(
-                run,
-                scenario=run.scenario or fallback.removesuffix(path.suffix),
-                named_by="content" if run.scenario else "path",
-                origin=Origin(path, name, index),
-            )
-            for index, run in enumerate(registry.module(name).read(source))
-        )
-        return TraceFile(path, name, runs, source.cut)
+        data = files.read(path, alone) if data is None else data
+        file = None if data is None else _parse(path, root, options, data)
     except InputError as error:
-        return TraceFile(path, problem=error.problem)
+        file = TraceFile(path, problem=error.problem)
     except OSError as error:
         return TraceFile(path, problem=Problem(path, None, f"cannot be read: {error.strerror}"))
+    except MemoryError:
+        return TraceFile(path, problem=Problem(path, None, "does not fit in memory. Split it"))
+    if file is None:
+        return TraceFile(path, problem=Problem(path, None, _NO_TRACE) if alone else None)
+    if file.format or alone or data is None or files.is_damaged_trace(path, data):
+        return file
+    return TraceFile(path)
+
+
+def _parse(path: Path, root: Path, options: ReadOptions, data: bytes) -> TraceFile | None:
+    source = Source(path, data, options.name_field, root)
+    if _BLANK.fullmatch(source.data):
+        empty = Problem(path, None, "is empty. Let the writer finish, or remove it", waiting=True)
+        return TraceFile(path, problem=source.cut or empty)
+    name = options.format or registry.detect(source)
+    if name is None or (name != "events" and not source.records and source.cut):
+        return TraceFile(path, problem=source.cut) if source.cut else None
+    try:
+        runs = _read(source, name)
+    except InputError as error:
+        return TraceFile(path, name, problem=error.problem, packed=source.packed)
+    return TraceFile(path, name, runs, source.cut, source.packed)
+
+
+def _read(source: Source, name: str) -> tuple[Run, ...]:
+    path = source.path
+    if name not in registry.FORMATS:
+        raise InputError(path, None, f"cannot be read as {name!r}, which is no format")
+    runs = list(registry.module(name).read(source))
+    is_log = name not in registry.GOLDEN_FORMATS
+    if is_log and not runs and not source.cut:
+        raise InputError(path, None, f"holds no runs when read as {name}")
+    if any(len(run.calls) > limits.CALLS for run in runs):
+        raise InputError(path, None, limits.TOO_MANY_CALLS)
+    if not all(run.scenario for run in runs):
+        file = path.name if path == source.root else path.relative_to(source.root).as_posix()
+        runs = list(name_runs(runs, file, by_prompt=is_log))
+    return tuple(replace(run, origin=Origin(path, name, index)) for index, run in enumerate(runs))

@@ -1,17 +1,59 @@
 """Names for runs whose files give none."""
 
 import hashlib
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
 
 from tuireview.model import Run
 
 _PROMPT_LENGTH = 48
+_EXTENSIONS = re.compile(
+    r"(?<=[^/])(?:\.traj\.json|\.[a-z][a-z0-9]{0,7})?(?:\.gz)?\Z", re.IGNORECASE
+)
+_SAMPLE = re.compile(r"(.+)#([0-9]{1,9})", re.DOTALL)
+_RANDOM = re.compile(
+    r"""
+      [0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}                 # a UUID
+    | (?<![0-9a-z])(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{8,}(?![0-9a-z])
+    | 20[0-9]{2}[-_]?[01][0-9][-_]?[0-3][0-9][T_\ -]?[0-2][0-9][-_:.]?[0-5][0-9]
+    | (?<![0-9])1[5-9][0-9]{8}                                    # seconds since 1970
+    | (?:chatcmpl|resp|msg|req|run|trace)[-_](?=[a-z]*[0-9])[0-9a-z]{20}
+    | \bagent-[0-9a-f]{7}                                         # a Claude Code subagent
+    | __[0-9a-z]{7}/agent/                                        # a Harbor trial
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def name_runs(runs: Sequence[Run], file: str, by_prompt: bool) -> Iterator[Run]:
+    """Name each unnamed run after `file`, a relative path, or if that cannot pair, its prompt."""
+    name, sample = _EXTENSIONS.sub("", file, count=1), None
+    if numbered := _SAMPLE.fullmatch(name):
+        name, sample = numbered[1], int(numbered[2])
+    by_prompt = by_prompt and (looks_random(name) or sum(not run.scenario for run in runs) > 1)
+    for run in runs:
+        if run.scenario:
+            yield run
+        elif by_prompt and (asked := prompt_name(run)):
+            yield replace(run, scenario=asked, named_by="prompt")
+        else:
+            own = sample if run.sample is None else run.sample
+            yield replace(run, scenario=name, sample=own, named_by="path")
+
+
+def looks_random(name: str) -> bool:
+    """Tell whether a name holds an id or a time, and so differs from one run to the next."""
+    return bool(_RANDOM.search(name))
 
 
 def prompt_name(run: Run) -> str | None:
     """Return the start of the first user message, with a hash of it all where it is longer."""
     prompt = run.prompt or ""
-    if root := (run.cwd or "").rstrip("/\\"):
-        prompt = prompt.replace(root, ".")
+    root = (run.cwd or "").rstrip("/\\")
+    if "/" in root or "\\" in root:
+        prompt = re.sub(rf"(?<![\w/]){re.escape(root)}(?![\w-])", ".", prompt)
     prompt = " ".join(prompt.split())
     if len(prompt) <= _PROMPT_LENGTH:
         return prompt or None

@@ -13,11 +13,24 @@ FORMATS = (
     *GOLDEN_FORMATS,
     "tau-bench",
     "tau2-bench",
+    "inspect",
+    "adk",
+    "evalview",
+    "atif",
+    "mini-swe-agent",
+    "swe-agent",
+    "codex",
+    "codex-exec",
+    "otel",
+    "langsmith",
+    "langfuse",
+    "claude-code",
     # Other formats wrap these, so they come last.
     "anthropic",
     "openai-responses",
     "gemini",
     "openai-chat",
+    "messages",
 )
 
 

@@ -8,14 +8,26 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tuireview.errors import InputError, Problem
+from tuireview.formats import limits
 from tuireview.model import Json
 
+GZIP = b"\x1f\x8b"
+ZIP = b"PK\x03\x04"
+
 _BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
     (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
-_SPACE = re.compile(r"[ \t\r\n]*")
+# Files joined with `cat` have a byte order mark between their records.
+_SPACE = re.compile("[ \t\r\n\ufeff]*")
+_CONFLICT = re.compile(r"^<{7}(?: |\r?$)", re.MULTILINE)
+_LFS_POINTER = "version https://git-lfs"
+_HALF_TOKEN = re.compile(r"(?:[-+.eE]{1,2}|\\?u[0-9a-fA-F]{0,4}(?:\\u?[0-9a-fA-F]{0,4})?)?")
+_LITERALS = ("true", "false", "null", "NaN", "Infinity", "-Infinity")
+_STOPS_SHORT = "stops in the middle of a record. Let the writer finish, or record again"
 _DECODER = json.JSONDecoder()
 
 
@@ -25,15 +37,24 @@ class Encoding(NamedTuple):
 
     @classmethod
     def of(cls, data: bytes) -> "Encoding":
-        return next(
-            (cls(*known) for known in _BOMS if data.startswith(known[0])), cls(b"", "utf-8")
-        )
+        if data.startswith(b'{"'):
+            return _UTF8
+        for bom, codec in _BOMS:
+            if data.startswith(bom):
+                return cls(bom, codec)
+        # JSON starts with ASCII, so a zero byte shows UTF-16 that has no mark.
+        if data[:4].count(0) == 2 and data[0] != data[1]:
+            return cls(b"", "utf-16-le" if data[0] else "utf-16-be")
+        return _UTF8
 
     def decode(self, data: bytes) -> str:
         return data[len(self.bom) :].decode(self.codec)
 
     def encode(self, text: str) -> bytes:
         return self.bom + text.encode(self.codec)
+
+
+_UTF8 = Encoding(b"", "utf-8")
 
 
 def skip_space(text: str, position: int) -> int:
@@ -49,24 +70,36 @@ def read_value(text: str, position: int) -> tuple[Json, int]:
 class Source:
     """One file. Its records are its JSON values, or the items of its only value, an array."""
 
-    def __init__(self, path: Path, data: bytes, name_field: str | None = None) -> None:
+    def __init__(
+        self, path: Path, data: bytes, name_field: str | None = None, root: Path | None = None
+    ) -> None:
+        """Unpack `data` and check it against the limits. `root` is what is being loaded."""
         self.path = path
+        self.root = root or path
         self.name_field = name_field
-        self.packed = False
-        self.data = data
-        self.encoding = Encoding.of(data)
         self.cut: Problem | None = None
         """Set, once the records are read, if the last one stops short and was left out."""
+        self.packed = data.startswith((GZIP, ZIP))
+        if self.packed:
+            from tuireview.formats.packing import unpack
+
+            data, self.cut = unpack(path, data)
+        self.data = data
+        self.encoding = Encoding.of(data)
+        limits.check(path, data if self.encoding.codec == "utf-8" else self.text.encode())
 
     @cached_property
     def text(self) -> str:
+        decoder = codecs.getincrementaldecoder(self.encoding.codec)()
         try:
-            return self.encoding.decode(self.data)
+            text = decoder.decode(self.data[len(self.encoding.bom) :])
         except UnicodeDecodeError as error:
-            line = self.data.count(b"\n", 0, error.start) + 1
-            waiting = error.reason in ("unexpected end of data", "truncated data")
+            line = error.object.count(b"\n", 0, error.start) + 1
             message = "is not valid UTF-8 or UTF-16. Save it as UTF-8"
-            raise InputError(self.path, line, message, waiting) from None
+            raise InputError(self.path, line, message) from None
+        if decoder.getstate()[0]:
+            self._stop_at(text.count("\n") + 1)
+        return text
 
     @property
     def records(self) -> list[Json]:
@@ -115,15 +148,44 @@ class Source:
             try:
                 value, end = read_value(text, start)
             except json.JSONDecodeError as error:
-                if "\n" in text[error.pos :]:
-                    message = f"is not valid JSON ({error.msg}). Mend or remove this line"
-                    raise InputError(self.path, error.lineno, message) from None
-                message = "stops in the middle of a record. Let the writer finish, or record again"
-                self.cut = Problem(self.path, error.lineno, message, waiting=True)
+                if not _ran_out(error):
+                    raise self._damage(error, start) from None
+                self._stop_at(self._line(min(error.pos, len(text.rstrip()))))
                 break
+            except ValueError:
+                message = "has a number with thousands of digits. Write it as a string"
+                raise InputError(self.path, self._line(start), message) from None
             values.append(value)
             spans.append((start, end))
         return values, spans
+
+    def _stop_at(self, line: int) -> None:
+        self.cut = self.cut or Problem(self.path, line, _STOPS_SHORT, waiting=True)
+
+    def _damage(self, error: json.JSONDecodeError, start: int) -> InputError:
+        """Name the cause of an error in the record that begins at `start`."""
+        text = self.text
+        if text.startswith(_LFS_POINTER):
+            return InputError(self.path, 1, "is a Git LFS pointer. Run `git lfs pull`")
+        if conflict := _CONFLICT.search(text):
+            message = "has merge conflict markers. Resolve the conflict"
+            return InputError(self.path, self._line(conflict.start()), message)
+        # The parser only notices a line that lacks its end when the next record begins.
+        is_one_line = "\n" not in text[start : error.pos].rstrip()
+        lacks_end = is_one_line and error.colno == 1 and text[error.pos] == "{"
+        cause = "the record is not closed" if lacks_end else error.msg.removesuffix(" at")
+        message = f"is not valid JSON ({cause}). Mend or remove this line"
+        return InputError(self.path, self._line(start) if lacks_end else error.lineno, message)
+
+
+def _ran_out(error: json.JSONDecodeError) -> bool:
+    """Tell whether more text could have made the value whole."""
+    rest = error.doc[error.pos : error.pos + 16]
+    return (
+        error.msg.startswith("Unterminated string")
+        or bool(_HALF_TOKEN.fullmatch(rest))
+        or any(literal.startswith(rest) for literal in _LITERALS)
+    )
 
 
 def _lookup(value: Json, path: str) -> Json:

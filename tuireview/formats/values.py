@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import TypeAlias, TypeVar
@@ -12,6 +13,9 @@ from tuireview.model import Json, Usage
 Record: TypeAlias = dict[str, Json]
 
 N = TypeVar("N", int, float)
+
+_JSON_START = re.compile(r'\s*[\[{"]')
+_DEPTH = limits.DEPTH - 10  # leaves room for the record that `pin` puts around it
 
 
 class Malformed(ValueError):
@@ -53,6 +57,12 @@ def pick(record: Json, *keys: str) -> Json:
     return next((record[key] for key in keys if record.get(key) is not None), None)
 
 
+def field(record: Json, name: str) -> Json:
+    """Return the field with this snake-case name, or its camel-case twin."""
+    first, *rest = name.split("_")
+    return pick(record, name, first + "".join(map(str.capitalize, rest)))
+
+
 def string(value: Json) -> str | None:
     return value if isinstance(value, str) and value else None
 
@@ -78,11 +88,13 @@ def error_text(error: Json) -> str | None:
 
 def embedded(value: Json) -> Json:
     """Return the JSON that a string holds, or else the value as it is."""
-    if not isinstance(value, str) or limits.is_too_deep(value.encode(errors="replace")):
+    if not isinstance(value, str) or not _JSON_START.match(value):
+        return value
+    if len(value) > _DEPTH and limits.too_deep_at(value.encode(errors="replace"), _DEPTH):
         return value
     try:
         return json.loads(value)
-    except (ValueError, RecursionError):
+    except ValueError:
         return value
 
 

@@ -21,11 +21,13 @@ from tuireview.formats.messages.steps import (
     Step,
     ToolUse,
     Turn,
+    answer,
     fuse,
     stamped,
     text_of,
+    tool_use,
 )
-from tuireview.formats.messages.transcript import Transcript
+from tuireview.formats.messages.transcript import Transcript, own_words
 
 __all__ = [
     "Answer",
@@ -36,8 +38,10 @@ __all__ = [
     "ToolUse",
     "Transcript",
     "Turn",
+    "answer",
     "fuse",
     "is_message",
+    "own_words",
     "read_message",
     "read_messages",
     "read_request",
@@ -46,4 +50,5 @@ __all__ = [
     "shape_of",
     "stamped",
     "text_of",
+    "tool_use",
 ]

@@ -18,11 +18,11 @@ from tuireview.formats.values import (
     count,
     dig,
     error_text,
+    field,
     label,
     listed,
     mapping,
     objects,
-    pick,
     string,
 )
 from tuireview.model import Json, Usage
@@ -30,14 +30,13 @@ from tuireview.model import Json, Usage
 _FINISHED = (None, "STOP", "MAX_TOKENS", "FINISH_REASON_UNSPECIFIED")
 
 
-def field(record: Json, name: str) -> Json:
-    """Return the field with this snake-case name, in either spelling."""
-    first, *rest = name.split("_")
-    return pick(record, name, first + "".join(map(str.capitalize, rest)))
-
-
 def is_message(content: Record) -> bool:
-    return content.get("role") in ("user", "model", "function", "tool") and "parts" in content
+    roles = ("user", "model", "function", "tool", None)
+    return content.get("role") in roles and any(
+        field(part, name) is not None
+        for part in objects(content.get("parts"))
+        for name in ("text", "content", "function_call", "function_response")
+    )
 
 
 def is_response(body: Record) -> bool:

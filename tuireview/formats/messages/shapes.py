@@ -3,45 +3,63 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from tuireview.formats.messages import anthropic, chat, gemini, responses
+from tuireview.formats.messages import anthropic, chat, gemini, langchain, parts, responses
 from tuireview.formats.messages.steps import Prompt, Request, Response, Step, fuse
-from tuireview.formats.values import Record, dig, error_text, listed, mapping, objects, pick, string
+from tuireview.formats.values import (
+    Malformed,
+    Record,
+    dig,
+    error_text,
+    listed,
+    mapping,
+    objects,
+    pick,
+    string,
+)
 from tuireview.model import Json
 
 
 class Shape(Protocol):
     def is_message(self, message: Record, /) -> bool: ...
 
-    def is_response(self, body: Record, /) -> bool: ...
-
     def read_message(self, message: Record, /) -> Iterator[Step]: ...
+
+
+class Provider(Shape, Protocol):
+    def is_response(self, body: Record, /) -> bool: ...
 
     def read_response(self, body: Record, /) -> Response: ...
 
 
 # Chat comes last: a plain `{role, content}` is valid in the others too.
-_SHAPES: dict[str, Shape] = {
+_PROVIDERS: dict[str, Provider] = {
     "anthropic": anthropic,
     "openai-responses": responses,
     "gemini": gemini,
     "openai-chat": chat,
 }
+_FRAMEWORKS: tuple[Shape, ...] = (langchain, parts)
+_SHAPES: tuple[Shape, ...] = (*_FRAMEWORKS, *_PROVIDERS.values())
 
 
 def is_message(value: Json) -> bool:
-    return isinstance(value, dict) and any(shape.is_message(value) for shape in _SHAPES.values())
+    return isinstance(value, dict) and any(shape.is_message(value) for shape in _SHAPES)
 
 
 def shape_of(values: list[Record]) -> str | None:
-    """Name the shape of some messages and response bodies."""
-    for name, shape in _SHAPES.items():
+    """Name the format of some messages and response bodies."""
+    if any(shape.is_message(value) for shape in _FRAMEWORKS for value in values):
+        return "messages"
+    for name, shape in _PROVIDERS.items():
         if any(shape.is_response(value) or shape.is_message(value) for value in values):
             return name
     return None
 
 
 def read_message(message: Record) -> Iterator[Step]:
-    shape = next((shape for shape in _SHAPES.values() if shape.is_message(message)), None)
+    shape = next((shape for shape in _SHAPES if shape.is_message(message)), None)
+    if shape is None and message.get("tool_calls"):
+        raise Malformed("has tool calls in a message that is not the assistant's")
     return (shape or responses).read_message(message)
 
 
@@ -62,7 +80,7 @@ def read_request(body: Record) -> Request:
 
 def read_response(body: Record) -> Response | None:
     """Return `None` for a body that is neither a model's response nor an API error."""
-    for shape in _SHAPES.values():
+    for shape in _PROVIDERS.values():
         if shape.is_response(body):
             return shape.read_response(body)
     error = body.get("error")

@@ -63,6 +63,7 @@ class Transcript:
         in_tools = total(call.latency_ms for call in self.calls)
         if in_tools is not None:
             latency = max(latency or 0, in_tools)
+        latency = None if latency is None else round(latency, 3)
         return Run(
             calls=tuple(self.calls),
             reply=self.reply,

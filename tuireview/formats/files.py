@@ -1,0 +1,104 @@
+"""Finds the files below a directory, and tells traces from what lies beside them."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from operator import attrgetter
+from pathlib import Path
+
+from tuireview.errors import InputError
+from tuireview.formats import limits
+from tuireview.formats.source import GZIP, ZIP, Encoding
+
+_HEAD_BYTES = 4096
+_TRACE_ENDINGS = tuple(
+    ending + packing
+    for ending in (".jsonl", ".json", ".ndjson", ".traj", ".eval")
+    for packing in ("", ".gz")
+)
+_LEFTOVER_ENDINGS = ("~", ".bak", ".orig", ".rej", ".swp", ".tmp")
+_PROJECT_FILE = re.compile(r"(?:package(?:-lock)?|[jt]sconfig(?:\..+)?|composer)\.json")
+_JSON_START = re.compile(r'\s*(?:<{7} .*\s*)?(?:\[\s*){0,2}\{\s*"')
+_COMMENT = re.compile(r"(?:^|\s)/[/*]")
+_TRACE_KEY = re.compile(
+    r'"(?:run_start|llm_call|tool_calls?|tool_use|arg_keys|case_id|role|parts|trajectory'
+    r'|trace_?id|resourceSpans|session_?id|session_meta|eval_?id|schema_version)"',
+    re.IGNORECASE,
+)
+
+
+def walk(root: Path) -> Iterator[Path]:
+    """Yield `root`, or the files below it in name order, leaving out hidden ones.
+
+    A directory that cannot be listed is yielded too, so that reading it reports why.
+    """
+    return _walk(root, set()) if os.path.isdir(root) else iter((root,))
+
+
+def _walk(folder: Path, seen: set[str]) -> Iterator[Path]:
+    if (real := os.path.realpath(folder)) in seen:
+        return
+    seen.add(real)
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=attrgetter("name"))
+    except OSError:
+        yield folder
+        return
+    folders = []
+    for entry in entries:
+        if entry.name.startswith("."):
+            continue
+        if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+            folders.append(entry.name)
+        else:
+            yield folder / entry.name
+    for name in folders:
+        yield from _walk(folder / name, seen)
+
+
+def read(path: Path, alone: bool) -> bytes | None:
+    """Return a file's bytes, or `None` if it is plainly no trace.
+
+    A file that was named `alone` is judged by its content, whatever its name.
+    """
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        cause = "is a link to nothing. Mend or remove it" if path.is_symlink() else "does not exist"
+        raise InputError(path, None, cause) from None
+    if stat.S_ISDIR(status.st_mode):
+        os.listdir(path)
+    name = path.name.lower()
+    is_beside = name.endswith(_LEFTOVER_ENDINGS) or _PROJECT_FILE.fullmatch(name)
+    if not stat.S_ISREG(status.st_mode) or (is_beside and not alone):
+        return None
+    with open(path, "rb", buffering=0) as file:
+        if not name.endswith(_TRACE_ENDINGS):
+            if not _starts_as_trace(file.read(_HEAD_BYTES), alone):
+                return None
+            file.seek(0)
+        if status.st_size > limits.FILE_BYTES:
+            raise InputError(path, None, limits.TOO_LARGE)
+        return file.readall()
+
+
+def _starts_as_trace(head: bytes, alone: bool) -> bool:
+    return (alone and head.startswith((ZIP, b"[]"))) or bool(_JSON_START.match(_opening(head)))
+
+
+def is_damaged_trace(path: Path, data: bytes) -> bool:
+    """Tell whether a file that does not parse was meant as a trace, and so must be reported."""
+    name, opening = path.name.lower(), _opening(data[: _HEAD_BYTES * 16])
+    has_comments = name.endswith(".json") and _COMMENT.search(opening)
+    return bool(_TRACE_KEY.search(opening)) or (name.endswith(_TRACE_ENDINGS) and not has_comments)
+
+
+def _opening(head: bytes) -> str:
+    if head.startswith(GZIP):
+        from tuireview.formats.packing import peek
+
+        head = peek(head)
+    encoding = Encoding.of(head)
+    return head[len(encoding.bom) :].decode(encoding.codec, errors="replace")

@@ -1,0 +1,142 @@
+"""Google ADK: eval sets and their results, the test files of older versions, and sessions."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+
+from tuireview.formats.logs.records import blame
+from tuireview.formats.messages import (
+    Answer,
+    Prompt,
+    Step,
+    Transcript,
+    Turn,
+    gemini,
+    stamped,
+    text_of,
+    tool_use,
+)
+from tuireview.formats.source import Source
+from tuireview.formats.values import (
+    Record,
+    amount,
+    arguments,
+    dig,
+    embedded,
+    field,
+    instant,
+    label,
+    listed,
+    mapping,
+    objects,
+    string,
+)
+from tuireview.model import Json, Run, Usage
+
+_OUTCOMES = {"1": 1.0, "PASSED": 1.0, "2": 0.0, "FAILED": 0.0}
+
+
+def recognise(source: Source) -> bool:
+    return any(
+        _cases(record) is not None
+        or _is_old_turn(dig(record, "data", 0) or record)
+        or _is_event(dig(record, "events", 0) or record)
+        for record in objects([embedded(value) for value in source.records[:50]])
+    )
+
+
+def _cases(record: Record) -> Json:
+    return field(record, "eval_cases") or field(record, "eval_case_results")
+
+
+def _is_old_turn(record: Json) -> bool:
+    return {"query", "expected_tool_use"} <= mapping(record).keys()
+
+
+def _is_event(record: Json) -> bool:
+    return "author" in mapping(record) and field(record, "invocation_id") is not None
+
+
+def read(source: Source) -> Iterator[Run]:
+    loose = Transcript()
+    has_loose = False
+    for index, value in enumerate(source.records):
+        record = mapping(embedded(value))  # Old result files are JSON inside a JSON string.
+        with blame(source, index):
+            if _is_event(record):
+                _take_event(loose, record)
+            elif "query" in record:
+                loose.extend(_old_steps(record))
+            else:
+                yield from _runs(source, record)
+                continue
+        has_loose = True
+    if has_loose:
+        yield loose.run(scenario=source.name(*source.records))
+
+
+def _runs(source: Source, record: Record) -> Iterator[Run]:
+    if _is_old_turn(dig(record, "data", 0)):
+        turns = listed(record["data"], "turns")
+        transcript = Transcript(step for turn in turns for step in _old_steps(turn))
+        yield transcript.run(scenario=source.name(record) or label(record.get("name")) or "")
+    elif "events" in record:
+        transcript = Transcript()
+        for event in listed(record["events"], "events"):
+            _take_event(transcript, event)
+        yield transcript.run(scenario=source.name(record))
+    for case in listed(_cases(record), "cases"):
+        results = listed(field(case, "eval_metric_result_per_invocation"), "results")
+        turns = [mapping(field(result, "actual_invocation")) for result in results]
+        if turns := turns or listed(case.get("conversation"), "turns"):
+            yield _conversation(turns).run(
+                scenario=source.name(case) or label(field(case, "eval_id")) or "",
+                outcome=_OUTCOMES.get(str(field(case, "final_eval_status"))),
+            )
+
+
+def _conversation(turns: list[Record]) -> Transcript:
+    transcript = Transcript()
+    for turn in turns:
+        if asked := text_of(dig(field(turn, "user_content"), "parts")):
+            transcript.extend([Prompt(asked)])
+        between = field(turn, "intermediate_data")
+        for event in listed(field(between, "invocation_events"), "events"):
+            _take_event(transcript, event)
+        transcript.extend(_listed_steps(between))
+        transcript.extend([Turn(text_of(dig(field(turn, "final_response"), "parts")))])
+        transcript.spend(Usage(latency_ms=amount(turn.get("duration"), 1000)))
+    return transcript
+
+
+def _listed_steps(between: Json) -> Iterator[Step]:
+    """Interleave the two lists in which a turn keeps its calls and their results."""
+    answers: dict[str | None, deque[Answer]] = defaultdict(deque)
+    for answer in map(gemini.read_answer, objects(field(between, "tool_responses"))):
+        answers[answer.tool].append(answer)
+    for use in map(gemini.read_call, listed(field(between, "tool_uses"), "tool calls")):
+        yield Turn(uses=(use,))
+        if answers[use.tool]:
+            yield answers[use.tool].popleft()
+    for rest in answers.values():
+        yield from rest
+
+
+def _take_event(transcript: Transcript, event: Record) -> None:
+    if event.get("partial"):
+        return
+    steps = gemini.read_message(mapping(event.get("content")))
+    transcript.extend(stamped(steps, instant(event.get("timestamp"))))
+    transcript.spend(gemini.read_usage(mapping(field(event, "usage_metadata"))))
+    transcript.model = transcript.model or string(field(event, "model_version"))
+    if error := field(event, "error_message") or field(event, "error_code"):
+        transcript.error = string(error)
+    elif event.get("content"):
+        transcript.error = None
+
+
+def _old_steps(turn: Record) -> Iterator[Step]:
+    yield Prompt(string(turn.get("query")) or "")
+    for call in listed(turn.get("expected_tool_use"), "tool calls"):
+        yield Turn(uses=(tool_use(None, call.get("tool_name"), arguments(call.get("tool_input"))),))
+        yield Answer(None, call.get("mock_tool_output"))
+    yield Turn(string(turn.get("reference")))

@@ -1,0 +1,99 @@
+"""Inspect AI logs. A `.eval` archive comes unpacked, as its header and then each sample."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from tuireview.errors import Problem
+from tuireview.formats.logs.records import blame, head, numbered, required
+from tuireview.formats.messages import Answer, Step, Transcript, chat, read_schemas, text_of
+from tuireview.formats.source import Source
+from tuireview.formats.values import (
+    Record,
+    amount,
+    count,
+    dig,
+    error_text,
+    label,
+    listed,
+    mapping,
+    number,
+    objects,
+    sample,
+    string,
+    summed,
+)
+from tuireview.model import Json, Run, Usage
+
+_GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+_INPUTS = ("input_tokens", "input_tokens_cache_read", "input_tokens_cache_write")
+_UNFINISHED = "is the log of an evaluation that has not finished. Let it finish, or retry it"
+
+
+def recognise(source: Source) -> bool:
+    return any("version" in record and dig(record, "eval", "task") for record in head(source))
+
+
+def read(source: Source) -> Iterator[Run]:
+    spec: Record = {}
+    for index, record in numbered(source):
+        with blame(source, index):
+            if "eval" in record:
+                spec = mapping(record["eval"])
+                if record.get("status", "started") == "started":
+                    source.cut = Problem(source.path, None, _UNFINISHED, waiting=True)
+            for entry in listed(record.get("samples"), "samples") if "eval" in record else [record]:
+                yield _run(source, spec, entry)
+
+
+def _run(source: Source, spec: Record, entry: Record) -> Run:
+    attachments, events = mapping(entry.get("attachments")), objects(entry.get("events"))
+    messages = _resolved(required(entry, "messages"), attachments)
+    steps = (step for message in messages for step in chat.read_message(message))
+    transcript = Transcript(_timed(steps, events))
+    output = _resolved(dig(entry, "output", "choices", 0, "message", "content"), attachments)
+    transcript.reply = text_of(output) or transcript.reply
+    transcript.model = string(spec.get("model"))
+    tools = (event.get("tools") for event in events if event.get("event") == "model")
+    transcript.schemas = read_schemas(_resolved(next(tools, None), attachments))
+    limit = string(dig(entry, "limit", "type"))
+    transcript.error = error_text(entry.get("error")) or (limit and f"reached the {limit} limit")
+    transcript.spend(summed(map(_usage, mapping(entry.get("model_usage")).values())))
+    transcript.spend(Usage(latency_ms=amount(entry.get("total_time"), 1000)))
+    name = "/".join(filter(None, (label(spec.get("task")), label(entry.get("id")))))
+    return transcript.run(
+        scenario=source.name(entry) or name,
+        sample=sample(entry.get("epoch")),
+        outcome=_outcome(mapping(entry.get("scores"))),
+    )
+
+
+def _timed(steps: Iterator[Step], events: list[Record]) -> Iterator[Step]:
+    times = {
+        label(event.get("id")): amount(event.get("working_time"), 1000)
+        for event in events
+        if event.get("event") == "tool"
+    }
+    for step in steps:
+        yield replace(step, latency_ms=times.get(step.id)) if isinstance(step, Answer) else step
+
+
+def _resolved(value: Json, attachments: Record) -> Json:
+    if isinstance(value, str) and value.startswith(("attachment://", "tc://")):
+        return string(attachments.get(value.partition("//")[2])) or value
+    if isinstance(value, list):
+        return [_resolved(item, attachments) for item in value]
+    if isinstance(value, dict):
+        return {key: _resolved(item, attachments) for key, item in value.items()}
+    return value
+
+
+def _usage(usage: Json) -> Usage:
+    usage = mapping(usage)
+    inputs = count(*map(usage.get, _INPUTS))
+    return Usage(inputs, count(usage.get("output_tokens")), amount(usage.get("total_cost")))
+
+
+def _outcome(scores: Record) -> float | None:
+    value = dig(next(iter(scores.values()), None), "value")
+    return _GRADES.get(str(value), number(value))

@@ -1,0 +1,108 @@
+"""Langfuse observations: from its API, a trace's download, or a blob storage export."""
+
+from collections.abc import Iterator
+
+from tuireview.formats.logs.payloads import decoded
+from tuireview.formats.logs.records import blame, head, numbered
+from tuireview.formats.logs.spans import Kind, Span, read_traces, traces
+from tuireview.formats.messages import read_schemas
+from tuireview.formats.source import Source
+from tuireview.formats.values import (
+    Malformed,
+    Record,
+    amount,
+    count,
+    dig,
+    field,
+    instant,
+    label,
+    listed,
+    mapping,
+    pick,
+    string,
+)
+from tuireview.model import Run, Usage
+
+_KINDS: dict[str, Kind] = {"TOOL": "tool", "GENERATION": "model"}
+
+
+def recognise(source: Source) -> bool:
+    return any(
+        _is_observation(row) or _is_observation(mapping(dig(_observations(row), 0)))
+        for record in head(source)
+        for row in (record, mapping(dig(record, "data", 0)))
+    )
+
+
+def _is_observation(row: Record) -> bool:
+    kind = string(row.get("type")) or ""
+    return kind.isupper() and bool(field(row, "start_time")) and bool(pick(row, "id", "name"))
+
+
+def _observations(row: Record) -> object:
+    return row.get("observations") or dig(row, "trace", "observations")
+
+
+def read(source: Source) -> Iterator[Run]:
+    spans: list[Span] = []
+    for index, record in numbered(source):
+        with blame(source, index):
+            for row in listed(record["data"], "rows") if "data" in record else [record]:
+                spans += _spans(row)
+    return read_traces(source, traces(spans))
+
+
+def _spans(row: Record) -> Iterator[Span]:
+    if _is_observation(row):
+        yield _span(row, {})
+        return
+    if "observations" not in row and "trace" not in row:
+        raise Malformed("has a row that is neither a trace nor an observation")
+    trace = mapping(row.get("trace")) or row
+    for observation in listed(_observations(row), "observations"):
+        yield _span(observation, trace)
+
+
+def _span(row: Record, trace: Record) -> Span:
+    metadata = mapping(decoded(row.get("metadata")))
+    attributes = mapping(decoded(metadata.get("attributes")))
+    parent = label(field(row, "parent_observation_id"))
+    kind = _KINDS.get(str(row.get("type")), "other")
+    name = string(attributes.get("gen_ai.tool.name")) or string(row.get("name")) or "(unnamed)"
+    whole = trace if parent is None and kind == "other" else {}
+    failed = row.get("level") == "ERROR"
+    trace_metadata = mapping(decoded(trace.get("metadata")))
+    return Span(
+        trace=label(field(row, "trace_id") or trace.get("id")),
+        id=label(row.get("id")),
+        parent=parent,
+        name=name.removeprefix("execute_tool "),
+        kind="other" if name.startswith("(merged") else kind,
+        start=instant(field(row, "start_time")),
+        end=instant(field(row, "end_time")),
+        record={**row, **trace, "metadata": {**metadata, **trace_metadata}},
+        input=whole.get("input") if row.get("input") is None else row["input"],
+        output=whole.get("output") if row.get("output") is None else row["output"],
+        error=(string(field(row, "status_message")) or "failed") if failed else None,
+        call_id=label(attributes.get("gen_ai.tool.call.id")),
+        model=string(row.get("model") or field(row, "provided_model_name")),
+        usage=_usage(row),
+        schemas=read_schemas(dig(decoded(row.get("input")), "tools")) if kind == "model" else None,
+        title=string(trace.get("name") or field(row, "trace_name")),
+    )
+
+
+def _usage(row: Record) -> Usage:
+    """Langfuse takes cached and reasoning tokens out of `input` and `output`, into `input_*`."""
+    usage = mapping(decoded(field(row, "usage_details"))) or mapping(row.get("usage"))
+    inputs, outputs = (
+        count(*(usage[key] for key in usage if key == side or key.startswith(f"{side}_")))
+        for side in ("input", "output")
+    )
+    cached = map(usage.get, ("cache_read_input_tokens", "cache_creation_input_tokens"))
+    cost = field(row, "total_cost") or field(row, "calculated_total_cost")
+    return Usage(
+        count(inputs or field(usage, "prompt_tokens"), *cached),
+        count(outputs or field(usage, "completion_tokens")),
+        amount(cost or dig(decoded(field(row, "cost_details")), "total")),
+    )

@@ -1,0 +1,102 @@
+"""LangSmith runs: flat, nested in `child_runs`, or as the posts and patches of ingestion."""
+
+from collections.abc import Iterator
+
+from tuireview.formats.logs.payloads import decoded
+from tuireview.formats.logs.records import blame, head, numbered
+from tuireview.formats.logs.spans import Kind, Span, read_traces, traces
+from tuireview.formats.messages import read_schemas
+from tuireview.formats.source import Source
+from tuireview.formats.values import (
+    Record,
+    amount,
+    count,
+    dig,
+    error_text,
+    instant,
+    label,
+    listed,
+    mapping,
+    pick,
+    string,
+)
+from tuireview.model import Json, Run, Usage
+
+_KINDS: dict[str, Kind] = {"tool": "tool", "llm": "model"}
+
+
+def recognise(source: Source) -> bool:
+    rows = (mapping(dig(record, "runs", 0)) or record for record in head(source))
+    return any(
+        "run_type" in row and not row.keys().isdisjoint(("trace_id", "dotted_order", "child_runs"))
+        for row in rows
+    )
+
+
+def read(source: Source) -> Iterator[Run]:
+    rows: dict[object, Record] = {}
+    for index, record in numbered(source):
+        with blame(source, index):
+            for row in _flat(listed(record["runs"], "runs") if "runs" in record else [record], {}):
+                rows.setdefault(label(row.get("id")) or len(rows), {}).update(row)
+    ordered = sorted(rows.values(), key=lambda row: string(row.get("dotted_order")) or "")
+    return read_traces(source, traces(_span(row) for row in ordered if "run_type" in row))
+
+
+def _flat(rows: list[Record], inherited: Record) -> Iterator[Record]:
+    for row in rows:
+        row = {**inherited, **{key: value for key, value in row.items() if value is not None}}
+        row.setdefault("id", row.get("run_id"))
+        yield row
+        family = {"parent_run_id": row["id"], "trace_id": _trace_id(row)}
+        yield from _flat(listed(row.get("child_runs"), "child runs"), family)
+
+
+def _trace_id(row: Record) -> str | None:
+    root = (string(row.get("dotted_order")) or "").partition(".")[0].partition("Z")[2]
+    return label(row.get("trace_id") or root or row.get("id"))
+
+
+def _span(row: Record) -> Span:
+    kind = _KINDS.get(str(row["run_type"]), "other")
+    extra, outputs = mapping(decoded(row.get("extra"))), decoded(row.get("outputs"))
+    parameters = mapping(extra.get("invocation_params"))
+    model = pick(parameters, "model", "model_name") or dig(extra, "metadata", "ls_model_name")
+    is_bare = kind == "tool" and mapping(outputs).keys() == {"output"}
+    return Span(
+        trace=_trace_id(row),
+        id=label(row["id"]),
+        parent=label(row.get("parent_run_id")),
+        name=string(row.get("name")) or "(unnamed)",
+        kind=kind,
+        start=instant(row.get("start_time")),
+        end=instant(row.get("end_time")),
+        record={"metadata": extra.get("metadata"), **row},
+        input=row.get("inputs"),
+        output=outputs["output"] if is_bare else outputs,
+        error=error_text(row.get("error")),
+        call_id=label(extra.get("tool_call_id")),
+        model=string(model),
+        usage=_usage(row, outputs) if kind != "tool" else Usage(),
+        schemas=read_schemas(parameters.get("tools")),
+        running="start_time" in row and row.keys().isdisjoint(("end_time", "outputs", "error")),
+    )
+
+
+def _usage(row: Record, outputs: Json) -> Usage:
+    """The server adds token counts to a run. Before that, they are only in a model's output."""
+    reports = (
+        row,
+        dig(outputs, "generations", 0, 0, "message", "kwargs", "usage_metadata"),
+        dig(outputs, "llm_output", "token_usage"),
+        pick(outputs, "usage_metadata", "usage"),
+    )
+    found = (
+        Usage(
+            count(pick(report, "prompt_tokens", "input_tokens")),
+            count(pick(report, "completion_tokens", "output_tokens")),
+            amount(row.get("total_cost")),
+        )
+        for report in reports
+    )
+    return next((u for u in found if u.tokens), Usage(cost_usd=amount(row.get("total_cost"))))

@@ -1,0 +1,80 @@
+"""mini-swe-agent trajectories: messages around one tool, `bash`."""
+
+import re
+from collections.abc import Iterator
+
+from tuireview.formats.logs.records import head, read_each, required
+from tuireview.formats.messages import (
+    Answer,
+    Prompt,
+    Step,
+    ToolUse,
+    Transcript,
+    Turn,
+    read_message,
+    read_response,
+    stamped,
+)
+from tuireview.formats.source import Source
+from tuireview.formats.values import Record, amount, dig, instant, label, mapping, objects, string
+from tuireview.model import Run, Usage
+
+_FENCE = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\n(.*?)\n```", re.DOTALL)
+
+
+def recognise(source: Source) -> bool:
+    formats = (string(record.get("trajectory_format")) or "" for record in head(source))
+    return any(name.startswith("mini-swe-agent") for name in formats)
+
+
+def read(source: Source) -> Iterator[Run]:
+    return read_each(source, _runs)
+
+
+def _runs(source: Source, record: Record) -> Iterator[Run]:
+    info = mapping(record.get("info"))
+    transcript = _transcript(required(record, "messages"))
+    transcript.spend(Usage(cost_usd=amount(dig(info, "model_stats", "instance_cost")) or None))
+    transcript.model = transcript.model or string(dig(info, "config", "model", "model_name"))
+    transcript.reply = string(info.get("submission"))
+    status = string(info.get("exit_status"))
+    transcript.error = None if status == "Submitted" else status
+    yield transcript.run(
+        scenario=source.name(record) or label(record.get("instance_id")) or "",
+        ended=status is not None,
+        cwd=string(dig(info, "config", "environment", "cwd")),
+    )
+
+
+def _transcript(messages: list[Record]) -> Transcript:
+    transcript = Transcript()
+    is_waiting = False
+    for message in messages:
+        extra = mapping(message.get("extra"))
+        response = read_response(message)
+        steps = response.steps if response else read_message(message)
+        if response := response or read_response(mapping(extra.get("response"))):
+            transcript.spend(response.usage)
+            transcript.model = transcript.model or response.model
+        for step in steps:
+            step = _in_shell_terms(step, extra, is_waiting)
+            is_waiting = isinstance(step, Turn) and bool(step.uses)
+            transcript.extend(stamped([step], instant(extra.get("timestamp"))))
+    return transcript
+
+
+def _in_shell_terms(step: Step, extra: Record, is_waiting: bool) -> Step:
+    """In text mode a command is a fenced block, and its output comes back as the user's words."""
+    error = string(extra.get("exception_info"))
+    match step:
+        case Turn(text, ()):
+            commands = [action.get("command") for action in objects(extra.get("actions"))]
+            fenced = _FENCE.findall(text or "")
+            # The agent runs nothing from a reply with several blocks.
+            commands = commands or [command.strip() for command in fenced if len(fenced) == 1]
+            return Turn(text, tuple(ToolUse(None, "bash", {"command": c}) for c in commands))
+        case Prompt(text) if is_waiting:
+            return Answer(None, extra.get("raw_output", text), error)
+        case Answer(call_id, result):
+            return Answer(call_id, extra.get("raw_output", result), error)
+    return step

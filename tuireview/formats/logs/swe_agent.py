@@ -1,0 +1,102 @@
+"""SWE-agent `.traj` files, whose actions are function calls or else command lines."""
+
+from collections.abc import Iterator
+
+from tuireview.formats.logs.records import head, read_each
+from tuireview.formats.messages import (
+    Answer,
+    Prompt,
+    Step,
+    ToolUse,
+    Transcript,
+    Turn,
+    read_messages,
+    text_of,
+)
+from tuireview.formats.source import Source
+from tuireview.formats.values import (
+    Record,
+    amount,
+    count,
+    dig,
+    embedded,
+    label,
+    listed,
+    mapping,
+    objects,
+    string,
+)
+from tuireview.model import Run, Usage
+
+
+def recognise(source: Source) -> bool:
+    return any(map(_is_trajectory, head(source)))
+
+
+def _is_trajectory(record: Record) -> bool:
+    return (
+        {"trajectory", "history", "info"} <= record.keys()
+        or {"action", "observation"} <= mapping(dig(record, "trajectory", 0)).keys()
+        or any({"role", "action"} <= entry.keys() for entry in objects(record.get("history")))
+    )
+
+
+def read(source: Source) -> Iterator[Run]:
+    return read_each(source, _runs)
+
+
+def _runs(source: Source, record: Record) -> Iterator[Run]:
+    if not _is_trajectory(record):
+        return
+    info, config = mapping(record.get("info")), mapping(embedded(record.get("replay_config")))
+    history = [e for e in listed(record.get("history"), "messages") if not e.get("is_demo")]
+    actions = listed(record.get("trajectory"), "steps") or _actions(history)
+    transcript = Transcript(_steps(history, actions))
+    transcript.prompt = string(dig(config, "problem_statement", "text")) or transcript.prompt
+    transcript.reply = string(info.get("submission"))
+    transcript.model = string(dig(config, "agent", "model", "name"))
+    transcript.spend(_usage(mapping(info.get("model_stats"))))
+    status = string(info.get("exit_status"))
+    transcript.error = None if status == "submitted" else status
+    yield transcript.run(
+        scenario=source.name(record) or label(dig(config, "problem_statement", "id")) or "",
+        ended=status is not None or "info" not in record,
+        cwd=string(dig(embedded(dig(actions, 0, "state")), "working_dir")),
+    )
+
+
+def _actions(history: list[Record]) -> list[Record]:
+    """A demonstration has no trajectory, but its history holds the same steps."""
+    return [
+        {"action": entry["action"], "observation": text_of(dig(history, index + 1, "content"))}
+        for index, entry in enumerate(history)
+        if "action" in entry
+    ]
+
+
+def _steps(history: list[Record], actions: list[Record]) -> Iterator[Step]:
+    told = read_messages(history)
+    uses = [use for step in told if isinstance(step, Turn) for use in step.uses]
+    actions = [step for step in actions if (string(step.get("action")) or "").strip()]
+    if uses and len(uses) != len(actions):
+        yield from told
+        return
+    yield from [step for step in told if isinstance(step, Prompt)][:1]
+    for use, step in zip(uses or map(_command, actions), actions, strict=True):
+        latency = amount(step.get("execution_time"), 1000)
+        yield Turn(uses=(use,))
+        yield Answer(use.id, step.get("observation"), latency_ms=latency)
+
+
+def _command(step: Record) -> ToolUse:
+    command = step["action"].strip()
+    return ToolUse(None, command.split(maxsplit=1)[0], {"command": command})
+
+
+def _usage(stats: Record) -> Usage:
+    """A replayed run has zeros for what it did not measure."""
+    return Usage(
+        count(stats.get("tokens_sent")) or None,
+        count(stats.get("tokens_received")) or None,
+        amount(stats.get("instance_cost")) or None,
+    )

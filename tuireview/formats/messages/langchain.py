@@ -1,0 +1,40 @@
+"""LangChain messages, in each of the ways that it serialises them."""
+
+from collections.abc import Iterator
+
+from tuireview.formats.messages import chat
+from tuireview.formats.messages.steps import Prompt, Step, Turn, answer, text_of
+from tuireview.formats.values import Record, dig, listed, mapping, objects, string
+
+_ROLES = {"human": "user", "ai": "assistant", "tool": "tool", "system": "system"}
+
+
+def _unwrapped(message: Record) -> tuple[str | None, Record]:
+    """Return a message's role and its fields."""
+    if "lc" in message:
+        kind, fields = dig(message, "id", -1), mapping(message.get("kwargs"))
+    else:
+        kind, fields = message.get("type"), mapping(message.get("data")) or message
+    name = (string(kind) or "").removesuffix("Chunk").removesuffix("Message").lower()
+    if "additional_kwargs" in fields:
+        return _ROLES.get(name) or string(fields.get("role")), fields
+    return _ROLES.get(name) if "content" in fields and "role" not in fields else None, fields
+
+
+def is_message(message: Record) -> bool:
+    return _unwrapped(message)[0] is not None
+
+
+def read_message(message: Record) -> Iterator[Step]:
+    role, fields = _unwrapped(message)
+    content = fields.get("content")
+    if role == "assistant":
+        calls = listed(fields.get("tool_calls"), "tool calls")
+        calls = [*calls, *objects(fields.get("invalid_tool_calls"))]
+        calls = calls or listed(dig(fields, "additional_kwargs", "tool_calls"), "tool calls")
+        yield Turn(text_of(content), tuple(map(chat.read_call, calls)))
+    elif role == "tool":
+        failed = fields.get("status") == "error"
+        yield answer(fields.get("tool_call_id"), content, failed, fields.get("name"))
+    elif role == "user" and (text := text_of(content)):
+        yield Prompt(text)

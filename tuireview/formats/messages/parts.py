@@ -1,0 +1,62 @@
+"""Messages made of typed parts: OpenTelemetry gen_ai, the Vercel AI SDK and Bedrock Converse."""
+
+from collections.abc import Iterator
+
+from tuireview.formats.messages.steps import (
+    Answer,
+    Prompt,
+    Step,
+    ToolUse,
+    Turn,
+    answer,
+    text_of,
+    tool_use,
+)
+from tuireview.formats.values import Record, arguments, dig, mapping, objects, pick
+
+_IDS = ("toolCallId", "toolUseId", "id")
+_NAMES = ("toolName", "name")
+
+
+def _parts(message: Record) -> list[Record]:
+    return objects(pick(message, "parts", "content"))
+
+
+def _is_call(part: Record) -> bool:
+    return part.get("type") in ("tool_call", "tool-call", "toolCall") or "toolUse" in part
+
+
+def _is_result(part: Record) -> bool:
+    return part.get("type") in ("tool_call_response", "tool-result") or "toolResult" in part
+
+
+def is_message(message: Record) -> bool:
+    if message.get("role") == "assistant" and "parts" in message:
+        return True
+    return "role" in message and any(_is_call(part) or _is_result(part) for part in _parts(message))
+
+
+def read_message(message: Record) -> Iterator[Step]:
+    parts = _parts(message)
+    text = text_of(parts)
+    if message.get("role") == "assistant":
+        yield Turn(text, tuple(map(read_call, filter(_is_call, parts))))
+    yield from map(_answer, filter(_is_result, parts))
+    if message.get("role") == "user" and text:
+        yield Prompt(text)
+
+
+def read_call(part: Record) -> ToolUse:
+    call = mapping(part.get("toolUse")) or part
+    args = arguments(pick(call, "arguments", "input", "args"))
+    return tool_use(pick(call, *_IDS), pick(call, *_NAMES), args)
+
+
+def _answer(part: Record) -> Answer:
+    part = mapping(part.get("toolResult")) or part
+    result = pick(part, "response", "result", "output", "content")
+    kind = dig(part, "output", "type")
+    if kind in ("text", "json", "error-text", "error-json"):
+        result = dig(part, "output", "value")
+    failed = part.get("status") == "error" or kind in ("error-text", "error-json")
+    return answer(pick(part, *_IDS), result, failed or part.get("isError") is True)
