@@ -5,6 +5,8 @@ import sys
 
 from tuireview.capture.replay.endpoint import Endpoint
 from tuireview.errors import UserError
+from tuireview.formats.messages import text_of
+from tuireview.formats.values import dig
 from tuireview.text import visible
 
 
@@ -18,10 +20,10 @@ async def _ask(prompt: str, endpoint: Endpoint) -> str:
 
     async with Client(endpoint, lambda notice: print(visible(notice), file=sys.stderr)) as client:
         try:
-            body = await client.complete({"messages": [{"role": "user", "content": prompt}]})
+            body, _ = await client.complete({"messages": [{"role": "user", "content": prompt}]})
         except NoAnswer as cause:
             raise UserError(f"{endpoint.model} gave no answer: {cause}") from None
-    reply = body["choices"][0]["message"].get("content")
-    if not isinstance(reply, str) or not reply:
+    reply = text_of(dig(body, "choices", 0, "message", "content"))
+    if not reply:
         raise UserError(f"{endpoint.model} answered without any text")
     return reply

@@ -1,12 +1,14 @@
 """Chat requests through the openai SDK, which does the retrying."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+from tuireview.capture.concealing import concealed
 from tuireview.capture.provider_errors import decode, describe, error_in
 from tuireview.capture.replay.endpoint import Endpoint
-from tuireview.credentials import MASK, mask
 from tuireview.errors import MissingExtra, UserError
+from tuireview.formats.messages import chat
+from tuireview.formats.values import Record
 from tuireview.model import Json
 
 try:
@@ -16,7 +18,6 @@ except ImportError:
 
 # A wrong key, no credit, and a wrong model or address.
 _HOPELESS_STATUSES = (401, 402, 404)
-_SHORTEST_KEY = 6
 
 
 class NoAnswer(UserError):
@@ -25,6 +26,12 @@ class NoAnswer(UserError):
     def __init__(self, cause: str, hopeless: bool = False) -> None:
         super().__init__(cause)
         self.hopeless = hopeless
+
+
+class Completion(NamedTuple):
+    body: Json
+    latency_ms: float
+    """Of the attempt that succeeded: waiting out a rate limit does not make a model slower."""
 
 
 class Client:
@@ -49,10 +56,10 @@ class Client:
     async def __aexit__(self, *_: object) -> None:
         await self._sdk.close()
 
-    async def complete(self, request: dict[str, Json]) -> dict[str, Json]:
+    async def complete(self, request: Record) -> Completion:
         """Return the chat completion for a request's `messages` and `tools`."""
         try:
-            body = await self._send_at_zero(request)
+            completion = await self._send_at_zero(request)
         except openai.APIStatusError as error:
             body, status = decode(error.response.content), error.status_code
             hopeless = status in _HOPELESS_STATUSES or _is_out_of_credit(body)
@@ -64,30 +71,31 @@ class Client:
             raise self._failure(cause.removesuffix(": "), not self._was_reached) from None
         except (openai.OpenAIError, ValueError) as error:
             raise self._failure(f"the request could not be sent: {error}") from None
-        match body:
-            case _ if error_in(body):
-                raise self._failure(describe(body), _is_out_of_credit(body))
-            case {"choices": [{"message": dict(), **choice}, *_]} if not error_in(choice):
-                return dict(body)
-        raise self._failure(f"the answer is no chat completion: {describe(body)}")
+        body = completion.body
+        if error_in(body):
+            raise self._failure(describe(body), _is_out_of_credit(body))
+        if not chat.is_response(body):
+            raise self._failure(f"the answer is no chat completion: {describe(body)}")
+        return completion
 
-    async def _send_at_zero(self, request: dict[str, Json]) -> Json:
+    async def _send_at_zero(self, request: Record) -> Completion:
         if self._takes_temperature:
             try:
                 return await self._send({**request, "temperature": 0})
             except openai.BadRequestError as error:
                 if "temperature" not in error.response.text.lower():
                     raise
-        body = await self._send(request)
+        completion = await self._send(request)
         if self._takes_temperature:
             self._takes_temperature = False
             self._notify(f"{self._endpoint.model} refuses temperature 0, so it runs at its default")
-        return body
+        return completion
 
-    async def _send(self, request: dict[str, Json]) -> Json:
+    async def _send(self, request: Record) -> Completion:
         create = self._sdk.chat.completions.with_raw_response.create
         response = await create(model=self._endpoint.model, **request)
-        return decode(response.http_response.content)
+        last = response.http_response
+        return Completion(decode(last.content), last.elapsed.total_seconds() * 1000)
 
     async def _inspect(self, response: Any) -> None:
         """Keep the SDK from retrying a 429 that waiting does not cure."""
@@ -96,9 +104,7 @@ class Client:
             response.headers["x-should-retry"] = "false"
 
     def _failure(self, cause: str, hopeless: bool = False) -> NoAnswer:
-        key = self._endpoint.api_key
-        cause = cause.replace(key, MASK) if len(key) >= _SHORTEST_KEY else cause
-        return NoAnswer(mask(cause), hopeless)
+        return NoAnswer(concealed(cause, [self._endpoint.api_key]), hopeless)
 
 
 def _is_out_of_credit(body: Json) -> bool:

@@ -1,0 +1,382 @@
+"""The proxy, with the real SDKs as its clients."""
+
+import gzip
+import http.client
+import json
+import threading
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+
+import anthropic
+import openai
+import pytest
+
+from tests.capture import provider as says
+from tests.capture.provider import PATIENCE, Reply, as_json, as_stream, refusal, serving, sse, turn
+from tests.capture.proxying import (
+    AGENTS,
+    KEY,
+    SYSTEM,
+    TOOLS,
+    recording,
+    run_agent,
+    run_tool,
+    wait_until,
+)
+
+HELLO = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
+LOOKUP = ("lookup_order", {"id": "A-1 \u2028 é"})
+REFUND = ("issue_refund", {"amount": 42.5})
+
+
+@pytest.fixture(scope="module")
+def upstream():
+    with serving() as provider:
+        yield provider
+
+
+@pytest.fixture(scope="module")
+def proxy(upstream, tmp_path_factory):
+    """Its runs stay open, so a test reads what was written as it happened."""
+    out = tmp_path_factory.mktemp("proxy") / "runs.jsonl"
+    with recording(out, upstream.origin, "--idle", "3600", "--run", "unnamed") as running:
+        yield running
+
+
+@pytest.fixture
+def name(request, upstream):
+    upstream.received.clear()
+    return request.node.name
+
+
+def send(proxy, name, path="/v1/chat/completions", body=None, method="POST", **headers):
+    connection = http.client.HTTPConnection(proxy.origin.removeprefix("http://"), timeout=PATIENCE)
+    headers = {key.replace("_", "-"): value for key, value in headers.items()}
+    data = json.dumps(HELLO).encode() if body is None else body
+    connection.request(method, path, data, {"x-tuireview-run": name, **headers})
+    return connection.getresponse()
+
+
+def errors(proxy, name):
+    return [event.get("error") for event in proxy.events(name, "llm_call")]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("api", AGENTS)
+def test_records_a_whole_conversation(proxy, upstream, name, api, stream):
+    second = ("lookup_order", {"id": "B-2"})
+    turns = [((LOOKUP, second), "Looking."), ((REFUND,), None), ((), "Refunded ✓")]
+
+    def respond(request):
+        calls, text = turns.pop(0)
+        return turn(request, *calls, text=text)
+
+    upstream.respond = respond
+
+    assert run_agent(proxy, api, name, stream=stream) == "Refunded ✓"
+
+    [run] = proxy.runs(name)
+    expected = [(tool, args, run_tool(tool, args)) for tool, args in (LOOKUP, second, REFUND)]
+    assert [(call.tool, call.args, call.result) for call in run.calls] == expected
+    assert [call.batch for call in run.calls] == [1, 1, None]
+    assert (run.prompt, run.reply, run.model, run.ended) == (
+        "Refund A-1.",
+        "Refunded ✓",
+        "m",
+        False,
+    )
+    assert (run.usage.input_tokens, run.usage.output_tokens) == (90, 15)
+    assert run.usage.latency_ms > 0
+    assert run.schemas == {t["function"]["name"]: t["function"]["parameters"] for t in TOOLS}
+    first, *later = proxy.events(name, "llm_call")
+    assert (first["messages"][0]["content"], first["tools"]) == (SYSTEM, TOOLS)
+    assert not any("messages" in event or "tools" in event for event in later)
+
+
+def test_relays_bytes_unchanged_in_both_directions(proxy, upstream, name):
+    content = b": hello\r\n\r\n" + b"".join(map(sse, says.completion_events(LOOKUP)))
+    headers = {"content-type": "text/event-stream", "x-request-id": "r1", "set-cookie": "a=b"}
+    upstream.script(Reply([content], headers=headers))
+    body = b'{"model":  "m",\n"stream": true, "messages": []}'
+    path = "/v1/chat/completions?api-version=a%2Fb"
+
+    for _ in range(2):
+        response = send(
+            proxy, name, path, body, authorization="Bearer k", connection="x-a", x_a="1"
+        )
+        assert response.read() == content
+
+    request = upstream.received[-1]
+    assert (request.path, request.data, response.getheader("x-request-id")) == (path, body, "r1")
+    assert {key.lower(): value for key, value in request.headers.items()} == {
+        "host": upstream.origin.removeprefix("http://"),
+        "authorization": "Bearer k",
+        "accept-encoding": "identity",
+        "content-length": str(len(body)),
+    }
+
+
+def test_a_chunk_reaches_the_agent_before_the_next_is_sent(proxy, upstream, name):
+    arrived = threading.Event()
+
+    def chunks():
+        yield sse(says.chunk(content="One"))
+        assert arrived.wait(PATIENCE)
+        yield sse(says.chunk("stop", content=" two"))
+
+    upstream.script(as_stream(chunks()))
+    for _ in proxy.openai(name).chat.completions.create(**HELLO, stream=True):
+        arrived.set()
+
+    assert proxy.runs(name)[0].reply == "One two"
+
+
+def test_calls_are_written_before_the_agent_sees_the_end(proxy, upstream, name):
+    seen = threading.Event()
+
+    def chunks():
+        yield from map(sse, says.completion_events(REFUND))
+        seen.wait(PATIENCE)
+
+    upstream.script(as_stream(chunks()))
+    response = send(proxy, name)
+    while b"[DONE]" not in response.readline():
+        pass
+
+    assert [call.tool for call in proxy.runs(name)[0].calls] == ["issue_refund"]
+    seen.set()
+
+
+def test_reads_that_split_lines_and_characters(proxy, upstream, name):
+    content = b"".join(map(sse, says.completion_events(LOOKUP)))
+    upstream.script(as_stream(bytes([byte]) for byte in content))
+
+    assert send(proxy, name).read() == content
+    assert proxy.runs(name)[0].calls[0].args == LOOKUP[1]
+
+
+def test_fifty_streams_at_once_are_recorded_whole(proxy, upstream, name):
+    all_open = threading.Barrier(50)
+
+    def chunks(request):
+        call = ("lookup_order", {"id": request.body["messages"][0]["content"]})
+        first, *rest = map(sse, says.completion_events(call))
+        yield first
+        all_open.wait(PATIENCE)
+        yield from rest
+
+    def ask(number):
+        body = {"model": "m", "messages": [{"role": "user", "content": f"order {number}"}]}
+        send(proxy, f"{name}#{number}", body=json.dumps(body).encode()).read()
+
+    upstream.respond = lambda request: as_stream(chunks(request))
+    with ThreadPoolExecutor(50) as pool:
+        list(pool.map(ask, range(50)))
+
+    recorded = {run.sample: [call.args for call in run.calls] for run in proxy.runs(name)}
+    assert recorded == {number: [{"id": f"order {number}"}] for number in range(50)}
+
+
+def test_a_compressed_response_stays_compressed(proxy, upstream, name):
+    packed = gzip.compress(json.dumps(says.completion(REFUND)).encode())
+    upstream.script(Reply(packed, headers={"content-encoding": "gzip"}))
+
+    assert send(proxy, name, accept_encoding="br, gzip").read() == packed
+    assert upstream.received[0].headers["accept-encoding"] == "gzip"
+    assert proxy.runs(name)[0].calls[0].args == REFUND[1]
+
+
+def test_a_compressed_request_and_a_large_one(proxy, upstream, name):
+    prompt = "word " * 500_000
+    packed = zlib.compress(json.dumps({"input": prompt, "model": "big"}).encode(), level=0)
+    upstream.script(says.response(text="Hi"))
+
+    send(proxy, name, "/v1/responses", packed, content_encoding="deflate").read()
+
+    assert upstream.received[0].data == packed
+    assert proxy.runs(name)[0].model == "big"
+
+
+def test_a_result_follows_a_previous_response_id(proxy, upstream, name):
+    upstream.script(says.response(REFUND), says.response(text="Done"))
+    create = proxy.openai(name).responses.create
+    first = create(model="m", input="Refund it.")
+    result = {"type": "function_call_output", "call_id": "c0", "output": "sent"}
+    create(model="m", previous_response_id=first.id, input=[result])
+
+    [run] = proxy.runs(name)
+    assert (run.prompt, run.calls[0].result, run.reply) == ("Refund it.", "sent", "Done")
+
+
+def test_a_tool_error_is_kept_and_old_calls_are_not(proxy, upstream, name):
+    upstream.script(says.message(REFUND), says.message(text="Sorry"))
+    create = proxy.anthropic(name).messages.create
+    messages = list(HELLO["messages"])
+    for call, result in (
+        (LOOKUP, {"content": "found"}),
+        (REFUND, {"content": "jammed", "is_error": True}),
+    ):
+        answer = {"type": "tool_result", "tool_use_id": "c0", **result}
+        messages.append({"role": "assistant", "content": says.message(call)["content"]})
+        messages.append({"role": "user", "content": [answer]})
+        create(model="m", max_tokens=9, messages=messages)
+
+    assert [(call.tool, call.error) for call in proxy.runs(name)[0].calls] == [
+        (REFUND[0], "jammed")
+    ]
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [refusal(429), refusal(529), says.HANG_UP, Reply(b'{"choices":', cut=True)],
+    ids=["429", "529", "hang-up", "cut body"],
+)
+def test_an_attempt_that_the_sdk_retries_is_no_step(proxy, upstream, name, fault):
+    upstream.script(fault, says.completion(REFUND))
+
+    proxy.openai(name, max_retries=1).chat.completions.create(**HELLO)
+
+    assert len(upstream.received) == 2
+    assert errors(proxy, name) == [None]
+    assert len(proxy.runs(name)[0].calls) == 1
+
+
+def test_the_proxy_itself_never_retries(proxy, upstream, name):
+    upstream.script(refusal(503, "busy"), says.completion())
+
+    with pytest.raises(openai.InternalServerError, match="busy"):
+        proxy.openai(name).chat.completions.create(**HELLO)
+
+    assert len(upstream.received) == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (refusal(400, "bad tool"), "HTTP 400: bad tool"),
+        (as_json([{"error": {"message": "wrapped"}}], 400), "HTTP 400: wrapped"),
+        (as_json({"error": {"message": "in a 200"}}), "in a 200"),
+        (Reply(b"<html>Sign in</html>"), "no known shape: <html>"),
+        (as_json({"choices": [{"message": {"tool_calls": 7}}]}), "could not be read"),
+        (as_stream([sse(says.chunk(content="a")), sse({"error": {"message": "late"}})]), "late"),
+        (as_stream([sse(says.call_chunk("{", "issue_refund", index=0))]), "stopped short"),
+        (as_stream([sse({"choices": 7})]), "could not be read"),
+    ],
+)
+def test_a_failure_is_relayed_and_recorded(proxy, upstream, name, reply, cause):
+    upstream.script(reply)
+
+    response = send(proxy, name)
+
+    content = reply.content if isinstance(reply.content, bytes) else b"".join(reply.content)
+    assert (response.status, response.read()) == (reply.status, content)
+    [error] = errors(proxy, name)
+    assert cause in error
+    assert proxy.runs(name)[0].calls == ()
+
+
+def test_an_error_event_from_anthropic(proxy, upstream, name):
+    overloaded = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    upstream.script(as_stream([sse(next(says.message_events())), sse(overloaded)]))
+
+    with pytest.raises(anthropic.APIStatusError, match="Overloaded"):
+        run_agent(proxy, "anthropic", name, stream=True)
+
+    assert errors(proxy, name) == ["Overloaded"]
+
+
+def test_a_stream_that_is_cut_is_cut_for_the_agent_too(proxy, upstream, name):
+    upstream.script(as_stream([sse(says.chunk(content="Hal"))], cut=True))
+
+    with pytest.raises(http.client.IncompleteRead):
+        send(proxy, name).read()
+
+    assert "closed the connection" in errors(proxy, name)[0]
+
+
+def test_an_agent_that_hangs_up(proxy, upstream, name):
+    gone = threading.Event()
+
+    def chunks():
+        yield sse(says.chunk(content="Hal"))
+        gone.wait(PATIENCE)
+
+    upstream.script(as_stream(chunks()))
+    with proxy.openai(name).chat.completions.create(**HELLO, stream=True) as stream:
+        next(stream)
+
+    wait_until(lambda: errors(proxy, name))
+    gone.set()
+    assert "hung up" in errors(proxy, name)[0]
+
+
+def test_arguments_that_are_no_json_are_kept(proxy, upstream, name):
+    upstream.script(says.completion(("issue_refund", '{"amount": 4'), finish="length"))
+
+    send(proxy, name).read()
+
+    assert proxy.runs(name)[0].calls[0].args == '{"amount": 4'
+    assert proxy.events(name, "llm_call")[0]["stop_reason"] == "length"
+
+
+@pytest.mark.parametrize("body", [b"not json", b'{"messages": 7}', b"[" * 100_000, b""], ids=len)
+def test_a_request_that_cannot_be_read_goes_through(proxy, upstream, name, body):
+    upstream.script(says.completion(text="Fine"))
+
+    send(proxy, name, body=body).read()
+
+    assert upstream.received[0].data == body
+    assert proxy.runs(name)[0].reply == "Fine"
+
+
+@pytest.mark.parametrize("path", ["/v1/models", "/v1/messages/count_tokens", "//v1/../x%0A"])
+def test_other_routes_are_relayed_and_not_recorded(proxy, upstream, name, path):
+    upstream.script(Reply(b"\xff\x00", 418))
+
+    response = send(proxy, name, path)
+
+    assert (response.status, response.read()) == (418, b"\xff\x00")
+    assert len(upstream.received) == 1
+    assert proxy.runs(name) == []
+
+
+def test_no_credential_is_stored(proxy, upstream, name):
+    leak = ("login", {"password": "hunter", "note": f"use {KEY}", "user": "ann"})
+    upstream.script(says.completion(leak), refusal(401, f"Incorrect API key: {KEY}"))
+
+    with pytest.raises(openai.AuthenticationError, match=KEY):
+        run_agent(proxy, "chat", name, prompt="My key is sk-" + "a1" * 16)
+
+    [run] = proxy.runs(name)
+    assert run.calls[0].args == {"password": "[masked]", "note": "use [masked]", "user": "ann"}
+    assert errors(proxy, name)[-1] == "HTTP 401: Incorrect API key: [masked]"
+    assert not any(secret in proxy.out.read_text() for secret in (KEY, "a1a1", "hunter"))
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{"origin": "https://page.test"}, {"sec_fetch_site": "cross-site"}, {"host": "page.test"}],
+)
+def test_web_pages_are_refused(proxy, upstream, name, headers):
+    assert send(proxy, name, **headers).status == 403
+    assert (upstream.received, proxy.runs(name)) == ([], [])
+
+
+def test_nothing_goes_to_another_server(proxy, upstream, name):
+    with serving() as other:
+        upstream.script(Reply(b"", 307, {"location": f"{other.origin}/v1/chat/completions"}))
+
+        assert send(proxy, name).status == 307
+        assert send(proxy, name, f"{other.origin}/v1/chat/completions").status == 403
+        assert other.received == []
+
+
+def test_a_run_is_named_by_either_header_or_else_by_the_flag(proxy, upstream, name):
+    upstream.script(says.completion(text="Hi"))
+
+    send(proxy, "", x_whatbroke_run="theirs").read()
+    send(proxy, "ours", x_whatbroke_run="theirs").read()
+    proxy.openai().chat.completions.create(**HELLO)
+
+    assert [proxy.runs(run)[0].reply for run in ("theirs", "ours", "unnamed")] == ["Hi"] * 3
+    assert not any("x-whatbroke-run" in request.headers for request in upstream.received)

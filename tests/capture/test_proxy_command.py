@@ -1,0 +1,186 @@
+"""`tuireview record` from start to stop, and on to the review."""
+
+import signal
+import socket
+import threading
+
+import openai
+import pytest
+
+from tests.capture import provider as says
+from tests.capture.provider import PATIENCE, as_stream, refusal, serving, sse, turn
+from tests.capture.proxying import recording, run_agent
+from tests.support import call, diff, run, tuireview, write
+from tuireview.capture.proxy import upstreams
+
+HELLO = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
+
+
+@pytest.fixture
+def upstream():
+    with serving() as provider:
+        yield provider
+
+
+def refunding(amount):
+    def respond(request):
+        if b"done" in request.data:
+            return turn(request, text="Refunded")
+        return turn(request, ("issue_refund", {"amount": amount}))
+
+    return respond
+
+
+def test_from_recording_through_a_change_to_accept(upstream, tmp_path):
+    golden, candidate = tmp_path / "golden", tmp_path / "candidate.jsonl"
+    for out, api, amount in (golden, "chat", 42.5), (candidate, "anthropic", 425):
+        upstream.respond = refunding(amount)
+        with recording(out, upstream.origin, "--run", "refund") as proxy:
+            run_agent(proxy, api, None, stream=True)
+
+    def changes():
+        report = diff(golden, candidate, "--latency", "1000000")
+        return report["status"], report["findings"]
+
+    status, [finding] = changes()
+    assert status == 1
+    assert (finding["row"], finding["before"], finding["after"]) == ("args-changed", 42.5, 425)
+    decided = tuireview("decide", golden, candidate, "accept", finding["id"], "--note", "meant")
+    assert decided.returncode == 0, decided.stderr
+    assert changes() == (0, [])
+    assert '"args":{"amount":425}' in (golden / "refund.jsonl").read_text()
+
+
+def test_an_idle_run_ends_and_its_name_then_makes_a_new_sample(upstream, tmp_path):
+    out = write(tmp_path / "runs.jsonl", run("hello", call("old")))
+    out.write_bytes(out.read_bytes().rstrip())
+    upstream.script(says.completion(text="One"), says.completion(text="Two"))
+
+    with recording(out, upstream.origin, "--idle", "0.05") as proxy:
+        for samples in (2, 3):
+            proxy.openai("hello").chat.completions.create(**HELLO)
+            proxy.ended("hello", samples)
+
+    assert [sample.reply for sample in proxy.runs("hello")] == [None, "One", "Two"]
+
+
+def test_a_run_is_not_idle_while_it_waits_for_the_model(upstream, tmp_path):
+    release = threading.Event()
+
+    def chunks():
+        yield sse(says.chunk(content="Slow"))
+        release.wait(PATIENCE)
+        yield sse(says.chunk("stop"))
+
+    upstream.script(as_stream(chunks()), says.completion(text="Quick"))
+    with recording(tmp_path / "runs.jsonl", upstream.origin, "--idle", "0.05") as proxy:
+        slow = proxy.openai("busy").chat.completions.create(**HELLO, stream=True)
+        for name in ("busy", "clock"):
+            proxy.openai(name).chat.completions.create(**HELLO)
+        proxy.ended("clock")
+        assert not proxy.runs("busy")[0].ended
+        release.set()
+        list(slow)
+
+        assert proxy.ended("busy").reply == "Quick\nSlow"
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_stopping_ends_every_run_as_it_stands(upstream, tmp_path, how):
+    stopped = threading.Event()
+
+    def chunks():
+        yield sse(says.chunk(content="Hal"))
+        stopped.wait(PATIENCE)
+
+    upstream.script(says.completion(text="Hi"), refusal(500, "broke"), as_stream(chunks()))
+    with recording(tmp_path / "runs.jsonl", upstream.origin) as proxy:
+        proxy.openai("whole").chat.completions.create(**HELLO)
+        with pytest.raises(openai.InternalServerError):
+            proxy.openai("failed").chat.completions.create(**HELLO)
+        with proxy.openai("cut").chat.completions.create(**HELLO, stream=True):
+            assert proxy.stop(how) == 0
+        stopped.set()
+
+    runs = [proxy.runs(name)[0] for name in ("whole", "failed", "cut")]
+    assert [(r.ended, r.status) for r in runs] == [(True, "ok"), (True, "error"), (True, "error")]
+    assert proxy.events("failed", "llm_call")[0]["error"] == runs[1].error == "HTTP 500: broke"
+
+
+def test_an_upstream_that_is_down_gives_502(tmp_path):
+    with socket.socket() as unserved:
+        unserved.bind(("127.0.0.1", 0))
+        target = f"http://127.0.0.1:{unserved.getsockname()[1]}"
+        with (
+            recording(tmp_path / "runs.jsonl", target) as proxy,
+            pytest.raises(openai.APIStatusError) as raised,
+        ):
+            proxy.openai().chat.completions.create(**HELLO)
+
+    assert raised.value.status_code == 502
+    assert f"no response from {target}" in proxy.runs("default")[0].error
+
+
+def test_names_and_replies_stay_text(upstream, tmp_path):
+    upstream.script(says.completion(text="<tool_call>{}"), refusal(400, "\x1b[2J"))
+    out = tmp_path / "deep" / "runs"
+
+    with recording(out, upstream.origin) as proxy:
+        proxy.openai("../up#1").chat.completions.create(**HELLO)
+        with pytest.raises(openai.BadRequestError):
+            proxy.openai("../up#2").chat.completions.create(**HELLO)
+
+    assert [path.parent for path in tmp_path.rglob("*.jsonl")] == [out]
+    assert [sample.sample for sample in proxy.runs("../up")] == [1, 2]
+    assert "wrote a call as text" in proxy.log
+    assert "\\x1b[2J" in proxy.log
+
+
+def test_a_file_that_cannot_be_written_does_not_stop_the_agent(upstream, tmp_path):
+    (tmp_path / "taken.jsonl").write_text("My notes\n")
+    upstream.script(says.completion(text="Hi"))
+
+    with recording(tmp_path, upstream.origin) as proxy:
+        answer = proxy.openai("taken").chat.completions.create(**HELLO)
+        assert proxy.stop() == 2
+
+    assert answer.choices[0].message.content == "Hi"
+    assert "taken: not recorded" in proxy.log
+    assert (tmp_path / "taken.jsonl").read_text() == "My notes\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "content", "message"),
+    [
+        (["--target", "nonsense"], "", "takes an origin"),
+        (["--target", "{origin}/v1/"], "", "Use --target {origin}"),
+        (["--target", "http://me:pw@127.0.0.1:{port}"], "", "no credentials"),
+        (["--port", "{port}"], "", "own address"),
+        (["--port", "{port}", "--target", "http://127.0.0.1:1"], "", "Choose another --port"),
+        ([], "[]", "no whole file of events"),
+        ([], '{"type": "run_start"}\n{"type": "tool_', "no whole file of events"),
+    ],
+)
+def test_wrong_usage(upstream, tmp_path, flags, content, message):
+    out = tmp_path / "runs.jsonl"
+    out.write_text(content)
+    known = {"origin": upstream.origin, "port": upstream.server_port}
+    flags = [flag.format(**known) for flag in flags]
+
+    done = tuireview("record", "--out", out, "--port", 0, "--target", upstream.origin, *flags)
+
+    assert done.returncode == 2
+    assert message.format(**known) in done.stderr
+    assert out.read_text() == content
+
+
+@pytest.mark.parametrize(
+    ("path", "headers", "origin"),
+    [
+        ("/v1/messages", {}, upstreams.ANTHROPIC),
+        ("/v1/models", {"anthropic-version": "2023-06-01"}, upstreams.ANTHROPIC),
+        ("/v1/models", {}, upstreams.OPENAI),
+    ],
+)
+def test_without_a_target_a_key_goes_to_its_own_provider(path, headers, origin):
+    assert upstreams.provider(path, headers) == origin

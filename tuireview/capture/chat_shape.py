@@ -1,0 +1,70 @@
+"""Conversations from any API, in the shape of OpenAI chat, which is what a case holds."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from tuireview.formats.messages import Answer, Prompt, Step, ToolUse, Turn, read_schemas, text_of
+from tuireview.formats.values import Record, as_text, mapping, objects, pick, string
+from tuireview.model import Json
+
+CALL_AS_TEXT = "the model wrote a call as text. Check the server's tool parser and chat template"
+
+_CALL_MARKUP = re.compile(r"<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\]")
+_BARE_CALL = re.compile(
+    r'\s*(?:```\w*\s*)?(?:\[\s*)?(?:\{.{0,500}?"name"\s*:\s*"([^"]+)"|([\w.-]+)\()', re.DOTALL
+)
+
+
+def system_messages(request: Record) -> list[Record]:
+    history = objects(pick(request, "messages", "input"))
+    contents = [pick(request, "system", "instructions")]
+    contents += (m.get("content") for m in history if m.get("role") in ("system", "developer"))
+    return [{"role": "system", "content": text} for text in map(text_of, contents) if text]
+
+
+def chat_messages(steps: Iterable[Step]) -> Iterator[Record]:
+    for step in steps:
+        match step:
+            case Prompt(text):
+                yield {"role": "user", "content": text}
+            case Turn(text, uses) if uses:
+                yield {"role": "assistant", "content": text, "tool_calls": list(map(_call, uses))}
+            case Turn(text) if text:
+                yield {"role": "assistant", "content": text}
+            case Answer(call_id, result, error):
+                content = (error or "") if result is None else as_text(result)
+                yield {"role": "tool", "tool_call_id": call_id, "content": content}
+
+
+def _call(use: ToolUse) -> Record:
+    function = {"name": use.tool, "arguments": as_text(use.args or {})}
+    return {"id": use.id, "type": "function", "function": function}
+
+
+def chat_tools(definitions: Json) -> list[Record]:
+    """Return the definitions that have a name, which some tools of the provider lack."""
+    schemas = read_schemas(definitions) or {}
+    functions = (mapping(tool.get("function")) or tool for tool in objects(definitions))
+    descriptions = {
+        function["name"]: string(function.get("description"))
+        for function in functions
+        if string(function.get("name"))
+    }
+    return define_tools(dict.fromkeys(descriptions) | schemas, descriptions)
+
+
+def define_tools(
+    schemas: Mapping[str, Json], descriptions: Mapping[str, str | None] | None = None
+) -> list[Record]:
+    tools = []
+    for name, schema in schemas.items():
+        fields = {"name": name, "description": (descriptions or {}).get(name), "parameters": schema}
+        function = {key: value for key, value in fields.items() if value}
+        tools.append({"type": "function", "function": function})
+    return tools
+
+
+def is_call_as_text(reply: str, tools: Collection[str]) -> bool:
+    """Tell whether a reply is a call that the server's parser or template did not recognise."""
+    bare = _BARE_CALL.match(reply)
+    return bool(_CALL_MARKUP.search(reply) or (bare and (bare[1] or bare[2]) in tools))

@@ -1,0 +1,51 @@
+"""Where recordings go: the end of one file, or of each scenario's file in a directory."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from tuireview.errors import InputError
+from tuireview.formats.events_writer import Record, encode, file_name
+from tuireview.formats.loading import ReadOptions, load_file
+
+_SAMPLE_NUMBER = re.compile(r"(?<=.)#[0-9]+$")
+
+
+class Destination:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._is_directory = path.is_dir() or not (path.suffix or path.exists())
+        self._prepared: set[Path] = set()
+        if self._is_directory:
+            path.mkdir(parents=True, exist_ok=True)
+        else:
+            self._prepare(path)
+
+    def append(self, run: str, records: Iterable[Record]) -> None:
+        path = self._path
+        if self._is_directory:
+            path /= file_name(_SAMPLE_NUMBER.sub("", run))
+        if path not in self._prepared:
+            self._prepare(path)
+        # One write, so that a review never meets half an exchange.
+        with path.open("ab") as file:
+            file.write(encode(records))
+
+    def _prepare(self, path: Path) -> None:
+        """Make sure that events can follow what the file holds."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b") as file:
+            file.seek(0)
+            if (data := file.read()).strip():
+                _check(path, data)
+                file.seek(0, os.SEEK_END)
+                file.write(b"" if data.endswith(b"\n") else b"\n")
+        self._prepared.add(path)
+
+
+def _check(path: Path, data: bytes) -> None:
+    trace = load_file(path, path, ReadOptions(), data)
+    if trace.format != "events" or not data.rstrip().endswith(b"}") or trace.problem:
+        line = trace.problem.line if trace.problem else None
+        raise InputError(path, line, "is no whole file of events. Mend it, or choose another --out")

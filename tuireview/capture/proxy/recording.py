@@ -1,0 +1,102 @@
+"""One run, as the events that each request and response adds to it."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tuireview.capture.chat_shape import chat_messages, chat_tools, system_messages
+from tuireview.capture.provider_errors import decode
+from tuireview.capture.proxy.listener import UNREADABLE, Outcome, unpacker
+from tuireview.formats import events_writer as events
+from tuireview.formats.messages import Answer, Prompt, Request, Step, Transcript, Turn, read_request
+from tuireview.formats.values import Record, mapping, pick
+from tuireview.model import Call, Run
+
+
+class Question(NamedTuple):
+    """A request to a model. A retry has the same `digest`."""
+
+    digest: int
+    body: Record
+    request: Request
+
+    @classmethod
+    def read(cls, data: bytes, headers: Mapping[str, str]) -> "Question":
+        try:
+            body = mapping(decode(unpacker(headers)(data)))
+            return cls(hash(data), body, read_request(body))
+        except UNREADABLE:
+            # Judging it is the provider's job, and the answer is still worth keeping.
+            return cls(hash(data), {}, Request([]))
+
+    @property
+    def news(self) -> list[Step]:
+        """What follows the model's last turn. The rest repeats earlier requests."""
+        steps = self.request.steps
+        turns = (index for index, step in enumerate(steps, 1) if isinstance(step, Turn))
+        return steps[max(turns, default=0) :]
+
+
+class Recording:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.error: str | None = None
+        self.calls: list[Call] = []
+        self._transcript = Transcript()
+        self._has_started = self._has_answer = False
+        self._tools: list[Record] = []
+        self._attempts: dict[int, Record] = {}
+        """Failures that are no step of the run if a retry follows."""
+
+    def ask(self, question: Question) -> Iterator[Record]:
+        request = question.request
+        if not self._has_started:
+            self._has_started = True
+            prompt = Transcript(request.steps).prompt
+            run = Run(model=request.model, prompt=prompt, schemas=request.schemas)
+            yield events.start_record(run, self.name)
+        self._transcript.extend(step for step in question.news if isinstance(step, Answer))
+        yield from self._call_records()
+
+    def answer(self, question: Question, outcome: Outcome, latency_ms: float) -> Iterator[Record]:
+        response = outcome.response
+        self.error = response.error
+        self._attempts.pop(question.digest, None)
+        model = response.model or question.request.model
+        usage = replace(response.usage, latency_ms=latency_ms)
+        record = events.llm_record(self.name, model, usage, response.error)
+        if outcome.may_be_retried:
+            self._attempts[question.digest] = record
+            return
+        if response.steps:
+            extras = {"stop_reason": outcome.stop_reason, **self._context(question)}
+            record |= {key: value for key, value in extras.items() if value}
+        yield record
+        self._transcript.extend(response.steps)
+        yield from self._call_records()
+        if reply := outcome.reply:
+            yield events.output_record(self.name, reply)
+
+    def end(self) -> Iterator[Record]:
+        yield from self._attempts.values()
+        yield events.end_record(self.name, "error" if self.error else "ok", self.error)
+
+    def _call_records(self) -> Iterator[Record]:
+        """Yield what the transcript has learnt since the last time."""
+        written, self.calls = self.calls, list(self._transcript.calls)
+        for index, call in enumerate(self.calls):
+            if index >= len(written):
+                yield events.call_record(self.name, call)
+            elif call is not written[index]:
+                yield events.result_record(self.name, index, call)
+
+    def _context(self, question: Question) -> Record:
+        """Return what the model was told that no other event holds. Cases are made of it."""
+        if self._has_answer:
+            messages = list(chat_messages(s for s in question.news if isinstance(s, Prompt)))
+        else:
+            messages = [*system_messages(question.body), *chat_messages(question.request.steps)]
+        known, self._tools = self._tools, chat_tools(pick(question.body, "tools", "functions"))
+        self._has_answer = True
+        return {"messages": messages, "tools": self._tools if self._tools != known else None}

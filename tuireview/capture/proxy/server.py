@@ -1,0 +1,68 @@
+"""Serves the relay on loopback until a signal says to stop."""
+
+import asyncio
+import logging
+import os
+import signal
+from collections.abc import Callable
+
+from aiohttp import web
+
+from tuireview.capture.proxy.relay import Relay, upstream_session
+from tuireview.capture.proxy.runs import Runs
+from tuireview.errors import UserError
+
+_HOST = "127.0.0.1"
+_GRACE_SECONDS = 1
+_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
+
+
+async def serve(
+    runs: Runs, port: int, target: str | None, default_run: str, on_ready: Callable[[str], None]
+) -> None:
+    stop = _stop_event()
+    # aiohttp logs a bad request with its raw lines, and one of them may be a key.
+    logging.getLogger("aiohttp.server").disabled = True
+    async with upstream_session() as session:
+        app = web.Application()
+        app.router.add_route(
+            "*", "/{path:(?s:.*)}", Relay(session, runs, target, default_run).handle
+        )
+        runner = web.AppRunner(
+            app,
+            access_log=None,
+            auto_decompress=False,
+            handler_cancellation=True,
+            shutdown_timeout=_GRACE_SECONDS,
+        )
+        await runner.setup()
+        try:
+            await _listen(runner, port)
+            on_ready(f"http://{_HOST}:{runner.addresses[0][1]}")
+            await stop.wait()
+        finally:
+            await runner.cleanup()
+            runs.close()
+
+
+async def _listen(runner: web.AppRunner, port: int) -> None:
+    try:
+        await web.TCPSite(runner, _HOST, port).start()
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else error
+        raise UserError(f"cannot listen on port {port}: {cause}. Choose another --port") from None
+
+
+def _stop_event() -> asyncio.Event:
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+
+    def on_signal(*_: object) -> None:
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(stop.set)
+
+    for name in _STOP_SIGNALS:
+        number = getattr(signal, name, None)
+        # Under nohup, a hang-up is meant to be ignored.
+        if number and not (name == "SIGHUP" and signal.getsignal(number) is signal.SIG_IGN):
+            signal.signal(number, on_signal)
+    return stop
