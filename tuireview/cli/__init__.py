@@ -18,6 +18,9 @@ COMMANDS = (
     "decide",
     "undo",
     "log",
+    "replay",
+    "record",
+    "cases",
 )
 
 

@@ -1,0 +1,143 @@
+"""`tuireview cases`: from recorded conversations to replay cases."""
+
+import json
+
+import pytest
+
+from tests.capture.provider import completion, serving, tool, turn
+from tests.capture.proxying import AGENTS, SYSTEM, TOOLS, recording, run_agent, run_tool
+from tests.support import TRACES, call, needs_traces, run, tuireview, write
+
+LOOKUP = ("lookup_order", {"id": "A-1"})
+
+
+def cases(*args):
+    done = tuireview("cases", *args)
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.split("\n")[:-1]]
+
+
+def user(text):
+    return {"role": "user", "content": text}
+
+
+def test_every_api_that_the_proxy_records_gives_the_same_cases(tmp_path):
+    def respond(request):
+        return turn(request, text="Found") if b"done" in request.data else turn(request, LOOKUP)
+
+    with serving() as upstream, recording(tmp_path, upstream.origin) as proxy:
+        upstream.respond = respond
+        for number, api in enumerate(AGENTS):
+            run_agent(proxy, api, f"order#{number}", "Where is A-1?")
+
+    first, second = cases(tmp_path, "--forbid", "issue_refund", "--forbid", "lookup_order")
+
+    opening = [{"role": "system", "content": SYSTEM}, user("Where is A-1?")]
+    assert first == {
+        "case_id": "order/1",
+        "messages": opening,
+        "tools": TOOLS,
+        "required_actions": ["lookup_order"],
+        "forbidden_actions": ["issue_refund"],
+    }
+    said, result = second["messages"][2:]
+    [made] = said["tool_calls"]
+    assert made["function"] == {"name": "lookup_order", "arguments": '{"id": "A-1"}'}
+    assert result == {"role": "tool", "tool_call_id": made["id"], "content": run_tool(*LOOKUP)}
+    assert second["required_actions"] == []
+
+
+def test_the_proxy_keeps_what_the_user_says_later(tmp_path):
+    history = [user("Hello"), {"role": "assistant", "content": "Which order?"}, user("A-1")]
+    with serving() as upstream, recording(tmp_path, upstream.origin) as proxy:
+        upstream.script(completion(text="Which order?"), completion(LOOKUP))
+        for messages in history[:1], history:
+            proxy.openai().chat.completions.create(model="m", messages=messages, tools=TOOLS)
+
+    assert [case["messages"] for case in cases(tmp_path)] == [history[:1], history]
+
+
+def test_a_log_of_requests_gives_each_turn_once(tmp_path):
+    opening = [{"role": "system", "content": SYSTEM}, user("Hello")]
+    later = [*opening, {"role": "assistant", "content": "Which order?"}, user("A-1")]
+    exchanges = [(opening, completion(text="Which order?")), (later, completion(LOOKUP))]
+    log = [{"request": {"messages": m, "tools": TOOLS}, "response": r} for m, r in exchanges]
+
+    made = cases(write(tmp_path / "log.jsonl", log))
+
+    assert [(case["case_id"], case["messages"], case["required_actions"]) for case in made] == [
+        ("log/1", opening, []),
+        ("log/2", later, ["lookup_order"]),
+    ]
+    assert made[0]["tools"] == TOOLS
+
+
+def test_samples_require_what_all_did_and_allow_the_rest(tmp_path):
+    both = [{**call(name), "batch": 1} for name in ("read", "search")]
+    source = write(
+        tmp_path / "runs.jsonl",
+        run("t#1", *both, prompt="Go"),
+        run("t#2", call("read"), prompt="Go"),
+        run("t#3", call("explode"), prompt="Go", status="error"),
+    )
+
+    [case] = cases(source)
+
+    assert (case["required_actions"], case["allowed_actions"]) == (["read"], ["search"])
+
+
+def test_tools_are_guessed_unless_given(tmp_path):
+    source = write(tmp_path / "runs.jsonl", run("t", call("pay", sum=5, to="ann"), prompt="Go"))
+    given = tmp_path / "tools.json"
+    given.write_text(json.dumps([tool("pay", sum="integer")]))
+
+    [guess] = cases(source)[0]["tools"]
+
+    properties = guess["function"]["parameters"]["properties"]
+    assert properties == {"sum": {"type": "number"}, "to": {"type": "string"}}
+    assert cases(source, "--tools", given)[0]["tools"] == [tool("pay", sum="integer")]
+
+
+def test_credentials_are_masked(tmp_path):
+    login = {**call("login", password="hunter"), "result": {"api_key": "opaque"}}
+    source = write(tmp_path / "runs.jsonl", run("t", login, prompt="Go", reply="In"))
+
+    text = json.dumps(cases(source)[1])
+
+    assert text.count("[masked]") == 2
+    assert "hunter" not in text
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("", "found no conversation"), ('{"type": "run_start"}\n{"ty', "stops in the middle")],
+)
+def test_bad_input(tmp_path, content, message):
+    (tmp_path / "runs.jsonl").write_text(content or json.dumps(call("no_prompt")))
+
+    done = tuireview("cases", tmp_path)
+
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+
+
+@needs_traces
+def test_each_turn_of_real_conversations_becomes_a_case():
+    source = TRACES / "tau-bench-airline" / "gpt-4o" / "trial-0.json"
+    turns = [
+        (
+            result["task_id"],
+            index,
+            sorted({c["function"]["name"] for c in m.get("tool_calls") or ()}),
+        )
+        for result in json.loads(source.read_text())
+        for index, m in enumerate(result["traj"])
+        if m["role"] == "assistant"
+    ]
+
+    made = cases(source)
+
+    assert turns == [
+        (int(case["case_id"].split("/")[0]), len(case["messages"]), case["required_actions"])
+        for case in made
+    ]

@@ -1,0 +1,414 @@
+"""`tuireview replay`, against a scripted server."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from tests.capture.provider import (
+    HANG_UP,
+    PATIENCE,
+    Reply,
+    as_json,
+    completion,
+    refusal,
+    serving,
+    tool,
+)
+from tests.capture.proxying import KEY, wait_until
+from tests.support import COMMAND, call, diff, run, tuireview, write
+from tuireview.capture.asking import ask
+from tuireview.cli import main
+from tuireview.errors import UserError
+from tuireview.formats.loading import ReadOptions, load
+
+TOOLS = [tool("lookup", id="string"), tool("refund", amount="number"), tool("email")]
+LOOKUP, REFUND, EMAIL = ("lookup", {"id": "A"}), ("refund", {"amount": 5}), ("email", {})
+
+
+def case(name, required=(), forbidden=(), **fields):
+    return {
+        "case_id": name,
+        "messages": [{"role": "user", "content": str(name)}],
+        "tools": TOOLS,
+        "required_actions": required,
+        "forbidden_actions": forbidden,
+        **fields,
+    }
+
+
+def asked(request):
+    return request.body["messages"][0]["content"]
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with serving() as provider:
+        monkeypatch.setenv("MODEL_BASE_URL", f"{provider.origin}/v1")
+        monkeypatch.setenv("MODEL_API_KEY", KEY)
+        monkeypatch.setenv("MODEL_NAME", "small")
+        monkeypatch.delenv("TOKEN_BUDGET", raising=False)
+        yield provider
+
+
+class Replay:
+    """Runs the command in this process, which loads the SDK only once."""
+
+    def __init__(self, folder, monkeypatch, capsys):
+        self.cases, self.out = folder / "cases.jsonl", folder / "out"
+        self._monkeypatch, self._capsys = monkeypatch, capsys
+
+    def __call__(self, cases, *flags):
+        if cases is not None:
+            write(self.cases, cases)
+        args = ["tuireview", "replay", self.cases, "--out", self.out, *flags]
+        self._monkeypatch.setattr(sys, "argv", list(map(str, args)))
+        with pytest.raises(SystemExit) as exit:
+            main()
+        out, self.log = self._capsys.readouterr()
+        self.counters = json.loads(out) if out else None
+        return exit.value.code
+
+    def runs(self):
+        return [run for trace in load(self.out, ReadOptions()) for run in trace.runs]
+
+
+@pytest.fixture
+def replay(server, tmp_path, monkeypatch, capsys):
+    return Replay(tmp_path, monkeypatch, capsys)
+
+
+def test_from_replay_through_a_change_to_accept(server, replay):
+    cases = [case("status", ["lookup"], ["refund"]), case("return", ["lookup", "refund"])]
+    answers = {"status": completion(LOOKUP, EMAIL), "return": completion(LOOKUP)}
+    server.respond = lambda request: answers[asked(request)]
+    assert replay(cases) == 1
+
+    report = diff(replay.cases, replay.out)
+    found = {(f["scenario"], f["row"], f["tool"]): f["id"] for f in report["findings"]}
+    assert report["status"] == 1
+    assert found.keys() == {
+        ("status", "unexpected-call", "email"),
+        ("return", "missed-required", "refund"),
+    }
+    done = tuireview("decide", replay.cases, replay.out, "accept", *found.values(), "--note", "ok")
+    assert done.returncode == 0, done.stderr
+
+    status, returned = map(json.loads, replay.cases.read_text().splitlines())
+    assert (status["allowed_actions"], returned["required_actions"]) == (["email"], ["lookup"])
+    assert diff(replay.cases, replay.out)["findings"] == []
+    assert (replay(None), len(server.received)) == (0, 2)
+
+
+def test_sends_each_case_at_temperature_0(server, replay):
+    server.script(completion(LOOKUP))
+
+    assert replay([case(7, ["lookup"]), case("bare", tools=[])], "--jobs", 1) == 0
+
+    first, second = server.received
+    sent = {"model": "small", "temperature": 0, "messages": case(7)["messages"], "tools": TOOLS}
+    assert (first.path, first.body) == ("/v1/chat/completions", sent)
+    assert first.headers["authorization"] == f"Bearer {KEY}"
+    assert "tools" not in second.body
+    saved = replay.runs()[0]
+    assert (saved.scenario, saved.model, saved.calls[0].args) == ("7", "small", {"id": "A"})
+    assert saved.usage.latency_ms > 0
+
+
+def test_counts_distinct_tools_in_each_case(server, replay):
+    server.script(completion(REFUND, REFUND, EMAIL, EMAIL), completion(LOOKUP, REFUND))
+    cases = [case("a", ["lookup"], ["refund"]), case("b", ["lookup"], allowed_actions=["refund"])]
+
+    assert replay(cases, "--samples", 2, "--jobs", 1) == 1
+
+    assert replay.counters == {
+        "tokens": 140,
+        "cases": 2,
+        "forbidden_calls": 1,
+        "missed_required": 1,
+        "unexpected_calls": 1,
+    }
+    assert [saved.sample for saved in replay.runs()] == [1, 2, 1, 2]
+
+
+def test_flags_beat_the_environment_and_no_other_key_is_sent(server, replay, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "meant-for-openai")
+    monkeypatch.delenv("MODEL_API_KEY")
+
+    replay([case("a")], "--base-url", f"{server.origin}/other", "--model", "large")
+
+    [request] = server.received
+    assert (request.path, request.body["model"]) == ("/other/chat/completions", "large")
+    assert "meant-for-openai" not in str(request.headers)
+
+
+def test_asks_several_at_once(server, replay):
+    together = threading.Barrier(4)
+    server.respond = lambda _: completion(text=str(together.wait(PATIENCE)))
+
+    assert replay([case(number) for number in range(8)]) == 0
+
+
+def test_history_is_sent_as_strict_servers_want_it(server, replay):
+    signature = {"google": {"thought_signature": "abc"}}
+    calls = [
+        {
+            "id": id,
+            "function": {"name": "lookup", "arguments": {"id": id}},
+            "extra_content": signature,
+        }
+        for id in "ab"
+    ]
+    messages = [
+        {"role": "assistant", "tool_calls": calls},
+        {"role": "tool", "tool_call_id": "a", "content": "found"},
+        {"role": "user", "content": "And?"},
+    ]
+
+    replay([case("a", messages=messages, tools=[TOOLS[0]["function"]])])
+
+    said, *results, _ = server.received[0].body["messages"]
+    assert said["tool_calls"][0]["function"]["arguments"] == '{"id": "a"}'
+    assert said["tool_calls"][0]["extra_content"] == signature
+    assert [(r["tool_call_id"], r["content"]) for r in results] == [("a", "found"), ("b", "")]
+    assert server.received[0].body["tools"] == TOOLS[:1]
+
+
+def test_resends_once_without_temperature(server, replay):
+    picky = refusal(400, "Unsupported value", param="temperature", code="unsupported_value")
+    server.respond = lambda request: picky if "temperature" in request.body else completion()
+
+    assert replay([case("a"), case("b")], "--jobs", 1) == 0
+
+    assert ["temperature" in request.body for request in server.received] == [True, False, False]
+    assert replay.log.count("refuses temperature 0") == 1
+
+
+@pytest.mark.parametrize("fault", [*map(refusal, (408, 409, 429, 500, 529)), HANG_UP])
+def test_a_passing_fault_is_retried(server, replay, fault):
+    server.script(fault, completion())
+
+    assert (replay([case("a")]), len(server.received)) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        refusal(429, type="insufficient_quota", code="credit_balance_exhausted"),
+        refusal(429, code="insufficient_quota"),
+        refusal(402),
+        refusal(401, f"Incorrect API key {KEY}"),
+    ],
+)
+def test_a_hopeless_fault_stops_the_replay(server, replay, fault):
+    server.script(fault)
+
+    assert (replay([case("a"), case("b")], "--jobs", 1), len(server.received)) == (2, 1)
+    assert f"Stopped: HTTP {fault.status}" in replay.log
+    assert KEY not in replay.log + replay.runs()[0].error
+
+
+def test_a_server_that_is_down_stops_the_replay(replay):
+    with socket.socket() as unserved:
+        unserved.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unserved.getsockname()[1]}/v1"
+
+        assert replay([case("a"), case("b")], "--base-url", url, "--jobs", 1) == 2
+
+    assert f"Stopped: the connection to {url} failed" in replay.log
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (refusal(400, "too long"), "HTTP 400: too long"),
+        (as_json({"error": "later"}, 500, x_should_retry="false"), "HTTP 500: later"),
+        (as_json({"error": {"message": "in a 200"}}), "in a 200"),
+        (as_json({"choices": []}), "no chat completion"),
+        (Reply(b"<html>"), "no chat completion: <html>"),
+        (completion(("", {})), "without a name"),
+    ],
+)
+def test_no_answer_is_a_failed_run_that_is_asked_again(server, replay, fault, cause):
+    server.script(fault, completion())
+
+    assert replay([case("a"), case("b")], "--jobs", 1) == 2
+    assert replay.counters["cases"] == 1
+    assert cause in replay.runs()[0].error
+
+    assert replay(None) == 0
+    assert list(map(asked, server.received)) == ["a", "b", "a"]
+    assert [saved.status for saved in replay.runs()] == ["ok", "ok"]
+    assert replay.counters["tokens"] == 70
+
+
+@pytest.mark.parametrize(
+    "last", [refusal(400), completion(tokens=(900, 0))], ids=["fault", "budget"]
+)
+def test_the_gate_fails_where_one_sample_has_no_answer(server, replay, last):
+    server.script(completion(), last, refusal(400))
+
+    assert replay([case("a")], "--samples", 3, "--jobs", 1, "--budget", 1100) == 2
+
+    report = diff(replay.cases, replay.out)
+    assert (report["status"], {f["row"] for f in report["findings"]}) == (1, {"run-failed"})
+
+
+def test_stays_within_the_budget_and_resumes(server, replay, monkeypatch):
+    server.script(completion(tokens=(900, 100)))
+    monkeypatch.setenv("TOKEN_BUDGET", "5000")
+
+    assert replay([case(number) for number in range(10)], "--jobs", 8) == 2
+    assert (replay.counters["tokens"], replay.counters["cases"]) == (4000, 4)
+    assert "90% of TOKEN_BUDGET" in replay.log
+    assert (replay(None), len(server.received)) == (2, 4)
+
+    assert replay(None, "--budget", 20_000) == 0
+    assert sorted(map(asked, server.received)) == list("0123456789")
+
+
+def test_the_budget_holds_without_usage(server, replay):
+    server.script(completion(text="word " * 800, tokens=None))
+
+    assert replay([case(number) for number in range(10)], "--budget", 3000) == 2
+    assert len(server.received) == 2
+
+
+def test_a_request_too_large_for_the_budget_is_not_sent(server, replay):
+    assert (replay([case("a")], "--budget", 50), server.received) == (2, [])
+
+
+def test_tokens_that_only_the_total_shows_are_counted(server, replay):
+    body = completion()
+    body["usage"]["total_tokens"] = 500
+    server.script(body)
+
+    replay([case("a")])
+
+    assert replay.counters["tokens"] == 500
+
+
+def test_resuming_asks_for_new_samples_and_changed_cases_alone(server, replay):
+    name = "../issue#12"
+    replay([case(name), case("b")])
+    server.received.clear()
+
+    replay([case(name, ["lookup"]), case("b", tools=TOOLS[:1])], "--samples", 2)
+
+    assert sorted(map(asked, server.received)) == [name, "b", "b"]
+    assert [saved.scenario for saved in replay.runs()] == ["b", "b", name, name]
+
+
+def test_an_answer_to_an_older_case_never_stands_for_the_new_one(server, replay):
+    replay([case("a")])
+
+    assert replay([case("a", tools=[])], "--budget", 0) == 2
+    assert [saved.status for saved in replay.runs()] == ["error"]
+
+
+def test_never_replaces_another_models_answers_or_anothers_file(server, replay):
+    replay([case("a")])
+    golden = write(replay.out / "b.jsonl", run("b", call("lookup")))
+    before = {path: path.read_bytes() for path in replay.out.iterdir()}
+
+    assert replay([case("a")], "--model", "large") == 2
+    assert "holds answers from small" in replay.log
+    assert replay([case("b")]) == 2
+    assert f"{golden}: is not from a replay" in replay.log
+    assert {path: path.read_bytes() for path in replay.out.iterdir()} == before
+
+
+def test_ctrl_c_keeps_what_is_finished(server, replay):
+    stopped = threading.Event()
+    server.respond = lambda request: completion(text=str(asked(request) == "a" or stopped.wait()))
+    write(replay.cases, [case("a"), case("b")])
+    command = [COMMAND, "replay", replay.cases, "--out", replay.out, "--jobs", "1"]
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        wait_until(lambda: len(server.received) == 2)
+        process.send_signal(signal.SIGINT)
+        log = process.communicate(timeout=PATIENCE)[1]
+    stopped.set()
+
+    assert process.returncode == 130
+    assert "Traceback" not in log
+    assert (replay(None), list(map(asked, server.received))) == (0, ["a", "b", "b"])
+
+
+@pytest.mark.parametrize(
+    ("answer", "remark"),
+    [
+        (completion(("refund", {"amount": "5"})), "break the tool's schema"),
+        (completion(("refund", TOOLS[1]["function"]["parameters"])), "echoed back"),
+        (completion(("refund", '{"amou'), finish="length"), "cut at the length limit"),
+        (completion(text="<tool_call>{}</tool_call>"), "call as text"),
+        (completion(text='```json\n{"name": "refund", "arguments": {}}'), "call as text"),
+        (completion(text="[refund(amount=5)]"), "call as text"),
+        (completion(text="A refund(s) is due"), "a: ok"),
+        (completion(("\x1b[2J", {})), "unexpected \\x1b[2J"),
+    ],
+)
+def test_remarks_on_an_answer(server, replay, answer, remark):
+    server.script(answer)
+
+    assert replay([case("a")]) == 0
+    assert remark in replay.log
+
+
+def test_credentials_in_an_answer_are_masked(server, replay):
+    server.script(completion(("login", {"password": "hunter"})))
+
+    replay([case("a")])
+
+    assert replay.runs()[0].calls[0].args == {"password": "[masked]"}
+
+
+@pytest.mark.parametrize(
+    ("content", "variables", "message"),
+    [
+        ("", {}, "holds no cases"),
+        ('{"case_id": "a"}\n', {}, "cases.jsonl:1: has a bad case"),
+        ('{"case_id": "a", "messages": []}\n{"case_', {}, "cases.jsonl:2: stops in the middle"),
+        ("", {"MODEL_BASE_URL": ""}, "set MODEL_BASE_URL"),
+        ("", {"MODEL_BASE_URL": "127.0.0.1:8080"}, "set MODEL_BASE_URL"),
+        ("", {"MODEL_NAME": ""}, "set MODEL_NAME"),
+        ("", {"MODEL_API_KEY": "clé"}, "MODEL_API_KEY"),
+        ("", {"TOKEN_BUDGET": "lots"}, "TOKEN_BUDGET"),
+    ],
+)
+def test_bad_input(server, replay, monkeypatch, content, variables, message):
+    replay.cases.write_text(content)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+
+    assert (replay(None), server.received) == (2, [])
+    assert message in replay.log
+
+
+@pytest.mark.parametrize(
+    ("module", "args", "extra"),
+    [("openai", ["replay", "cases.jsonl"], "replay"), ("aiohttp", ["record"], "proxy")],
+)
+def test_a_missing_extra_names_the_install_command(tmp_path, module, args, extra):
+    code = f"import sys; sys.modules[{module!r}] = None; from tuireview.cli import main; main()"
+    command = [sys.executable, "-c", code, *args, "--out", "out"]
+
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE)
+
+    assert done.returncode == 2
+    assert f"pip install '.[{extra}]'" in done.stderr
+
+
+def test_asking_one_question(server):
+    server.script(completion(text="Yes"), refusal(400, "too long"), completion())
+
+    assert ask("Well?") == "Yes"
+    assert asked(server.received[0]) == "Well?"
+    with pytest.raises(UserError, match="small gave no answer: HTTP 400: too long"):
+        ask("Well?")
+    with pytest.raises(UserError, match="without any text"):
+        ask("Well?")

@@ -1,0 +1,42 @@
+"""`tuireview cases`: replay cases from recorded conversations."""
+
+from pathlib import Path
+
+import click
+
+from tuireview.cli.stderr import say
+
+
+@click.command("cases", short_help="Make replay cases from recorded conversations.")
+@click.argument(
+    "sources", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="SOURCE..."
+)
+@click.option(
+    "--tools",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A JSON list of tool definitions, in place of those recorded.",
+)
+@click.option(
+    "--forbid",
+    multiple=True,
+    metavar="TOOL",
+    help="Forbid this tool wherever the recording did not call it. Repeatable.",
+)
+def command(sources: tuple[Path, ...], tools: Path | None, forbid: tuple[str, ...]) -> int:
+    """Print a case for each turn that a model took, requiring the tools that it called then."""
+    from tuireview.capture.replay.making import make_cases
+    from tuireview.capture.replay.sources import read_conversations, read_tools
+    from tuireview.errors import UserError
+    from tuireview.formats.events_writer import encode
+    from tuireview.text import plural
+
+    made = 0
+    scenarios = read_conversations(sources, read_tools(tools) if tools else None, say)
+    for scenario, samples in scenarios.items():
+        for case in make_cases(scenario, samples, forbid):
+            click.echo(encode([case]), nl=False)
+            made += 1
+    if not made:
+        raise UserError("found no conversation: a case needs a user's message and a model's turn")
+    say(f"Made {plural(made, 'case')} from {plural(len(scenarios), 'scenario')}")
+    return 0
