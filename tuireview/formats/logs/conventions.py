@@ -87,6 +87,7 @@ def described(span: Span, attributes: Record, events: dict[str | None, Record]) 
         or _vercel_message(details)
         or pick(details, *_OUTPUTS)
         or _event_message(events.get("gen_ai.choice"), "assistant"),
+        is_agent=agent is not None,
         model=model,
         usage=_usage(attributes),
         schemas=_schemas(attributes),

@@ -22,6 +22,7 @@ from tuireview.formats.messages import (
 )
 from tuireview.formats.source import Source
 from tuireview.formats.values import (
+    Malformed,
     Record,
     amount,
     dig,
@@ -44,6 +45,7 @@ _NAMES = (
     "run", "scenario", "case_id", "task_id", "instance_id", "test_name", "custom_id",
     "_ng_task_index",
 )  # fmt: skip
+_MAY_HOLD_CALLS = ("messages", "tool_calls", "choices")
 _SAMPLES = ("trial", "epoch", "sample", "_ng_rollout_index")
 
 
@@ -70,6 +72,8 @@ def read(source: Source) -> Iterator[Run]:
                 log.add_messages(source, loose)
                 log.add(_Exchange(_name(source, record), record, _request(request), response))
                 loose = []
+            elif not isinstance(value, dict | list) or any(map(record.get, _MAY_HOLD_CALLS)):
+                raise Malformed("has a record that is no message, request or response")
     log.add_messages(source, loose)
     return (conversation.run() for conversation in log.conversations)
 
@@ -134,27 +138,30 @@ class _Conversation:
     def add(self, exchange: _Exchange, known: int = 0) -> None:
         """Take an exchange, whose request repeats `known` steps."""
         _, record, request, response = exchange
-        transcript = self.transcript
-        steps = request.steps[known:] if request else []
-        transcript.extend(steps)
+        steps: list[Step] = []
         if request:
-            transcript.schemas = request.schemas or transcript.schemas
+            steps += request.steps[known:]
+            self.transcript.extend(steps)
+            self.transcript.schemas = request.schemas or self.transcript.schemas
             self.requested_model = self.requested_model or request.model
         if response:
-            transcript.respond(response)
-            transcript.schemas = transcript.schemas or read_schemas(
-                _response_body(record).get("tools")
-            )
             steps += response.steps
-        transcript.spend(_logged_usage(record, response))
-        transcript.error = transcript.error or error_text(record.get("error"))
-        transcript.prompt = transcript.prompt or string(
-            dig(record, "responses_create_params", "metadata", "problem_statement")
-        )
-        if "reward" in record:
-            self.outcome = number(record["reward"])
+            self.transcript.respond(response)
+            self.transcript.error = response.error or response.cut_by
+        self._take_notes(record, response)
         self.digest = _digests(self.digest, steps)[-1]
         self.last = steps[-1] if steps else self.last
+
+    def _take_notes(self, record: Record, response: Response | None) -> None:
+        """Take what loggers and benchmarks write around the messages."""
+        transcript = self.transcript
+        task = dig(record, "responses_create_params", "metadata", "problem_statement")
+        transcript.prompt = transcript.prompt or string(task)
+        transcript.error = transcript.error or error_text(record.get("error"))
+        transcript.schemas = transcript.schemas or read_schemas(_response_body(record).get("tools"))
+        transcript.spend(_logged_usage(record, response))
+        if "reward" in record:
+            self.outcome = number(record["reward"])
 
     @property
     def is_over(self) -> bool:

@@ -46,6 +46,8 @@ class Span(Struct, kw_only=True, eq=False):
     schemas: dict[str, Json] | None = None
     title: str | None = None
     """The whole trace's name, where that is not its root's."""
+    is_agent: bool = False
+    """Its name is that of an agent, which does many tasks."""
     running: bool = False
 
 
@@ -59,14 +61,18 @@ def traces(spans: Iterable[Span]) -> list["Trace"]:
 
 
 def read_traces(source: Source, found: list["Trace"]) -> Iterator[Run]:
+    """Yield each trace's run, without its name where the prompt or the file gives a better one."""
     runs = [trace.run() for trace in found]
     prompts: dict[str, set[str | None]] = defaultdict(set)
     for run in runs:
         prompts[run.scenario].add(run.prompt)
     for trace, run in zip(found, runs, strict=True):
-        name = run.scenario
-        has_better = run.prompt is not None or len(runs) == 1
-        is_shared = len(prompts[name] - {None}) > 1 or (has_better and _GENERIC.fullmatch(name))
+        name, root = run.scenario, trace.root
+        is_shared = bool(_GENERIC.fullmatch(name))
+        if run.prompt is None:
+            is_shared &= len(runs) == 1
+        else:
+            is_shared |= (root.is_agent and name == root.name) or len(prompts[name] - {None}) > 1
         chosen = source.name(trace.root.record, *(span.record for span in trace.spans))
         yield replace(run, scenario=chosen or ("" if is_shared or looks_random(name) else name))
 

@@ -65,10 +65,12 @@ def _answer(block: Record) -> Answer:
 
 
 def read_response(body: Record) -> Response:
+    reason = body.get("stop_reason")
     return Response(
         list(read_message({**body, "role": "assistant"})),
         string(body.get("model")),
         read_usage(mapping(body.get("usage"))),
+        cut_by=reason if reason in ("max_tokens", "pause_turn") else None,
     )
 
 

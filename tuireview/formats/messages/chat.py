@@ -67,11 +67,13 @@ def read_call(call: Record) -> ToolUse:
 
 def read_response(body: Record) -> Response:
     message = {**mapping(dig(body, "choices", 0, "message")), "role": "assistant"}
+    reason = dig(body, "choices", 0, "finish_reason")
     return Response(
         list(read_message(message)),
         string(body.get("model")),
         read_usage(mapping(body.get("usage"))),
         error_text(body.get("error")),
+        cut_by=reason if reason in ("length", "content_filter") else None,
     )
 
 

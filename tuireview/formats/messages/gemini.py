@@ -84,6 +84,7 @@ def read_response(body: Record) -> Response:
         string(field(body, "model_version")),
         read_usage(mapping(field(body, "usage_metadata"))),
         None if reason in _FINISHED else string(reason),
+        cut_by=reason if reason == "MAX_TOKENS" else None,
     )
 
 

@@ -67,6 +67,8 @@ class Response(Struct, frozen=True):
     usage: Usage = Usage()
     error: str | None = None
     id: str | None = None
+    cut_by: str | None = None
+    """Why the model stopped before it had finished."""
 
 
 def tool_use(id: Json, tool: Json, args: Record | str | None) -> ToolUse:

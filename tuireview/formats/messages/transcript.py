@@ -12,7 +12,7 @@ from tuireview.model import Call, Json, Run, Usage
 
 # What harnesses put into the user's role, ahead of the user's own words.
 _INJECTED = re.compile(
-    r"\s*(?:# AGENTS\.md instructions[^\n]*\s*)?"
+    r"\s*+(?:# AGENTS\.md instructions[^\n]*+\s*+)?"
     r"<(system-reminder|environment_context|user_instructions|INSTRUCTIONS|turn_aborted"
     r"|local-command-[a-z]+|ide_[a-z_]+)>.*?</\1>",
     re.DOTALL,

@@ -1,0 +1,273 @@
+"""One small file of each format. In every one the agent calls `tide(port="A")`, and gets "high"."""
+
+import json
+
+from tests.support import call, run
+from tuireview.formats.loading import ReadOptions, load_file
+
+ASKED, REPLY, ARGS = "Tide at A?", "It is high.", {"port": "A"}
+SCHEMA = {"type": "object", "properties": {"port": {"type": "string"}}}
+
+
+def lines(records):
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+def save(path, content, **options):
+    """Write records, text or bytes, and load the file as part of its directory."""
+    content = lines(content) if isinstance(content, list) else content
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return load_file(path, path.parent, ReadOptions(**options))
+
+
+def user(text=ASKED):
+    return {"role": "user", "content": text}
+
+
+def says(text=REPLY):
+    return {"role": "assistant", "content": text}
+
+
+def asks(*calls):
+    """Return a chat message that makes each `(id, tool, arguments)` call."""
+    return {
+        "role": "assistant",
+        "content": None,
+        "tool_calls": [
+            {"id": id, "type": "function", "function": {"name": tool, "arguments": text}}
+            for id, tool, text in calls
+        ],
+    }
+
+
+def answers(id, content):
+    return {"role": "tool", "tool_call_id": id, "content": content}
+
+
+def completion(message, tokens=10, finish="stop"):
+    return {
+        "object": "chat.completion",
+        "model": "m",
+        "choices": [{"message": message, "finish_reason": finish}],
+        "usage": {"prompt_tokens": tokens, "completion_tokens": 2},
+    }
+
+
+def claude(uuid, role, content, second=0, *, reply=None, output=2, **more):
+    message = {"role": role, "content": content}
+    if role == "assistant":
+        usage = {"input_tokens": 3, "cache_read_input_tokens": 7, "output_tokens": output}
+        message |= {"id": reply or uuid, "model": "m", "usage": usage}
+    stamp = f"2026-01-01T00:00:{second:02}Z"
+    return {
+        "type": role, "sessionId": "s", "uuid": uuid, "timestamp": stamp, "cwd": "/work/a",
+        "message": message, **more,
+    }  # fmt: skip
+
+
+def codex(kind, **payload):
+    return {"timestamp": "2026-01-01T00:00:00Z", "type": kind, "payload": payload}
+
+
+def codex_tokens(running, last):
+    info = {
+        "total_token_usage": {"input_tokens": running},
+        "last_token_usage": {"input_tokens": last},
+    }
+    return codex("event_msg", type="token_count", info=info)
+
+
+def span(id, name, attributes, parent="root", start=0, end=None, trace="t", **more):
+    def nanoseconds(second):
+        return str((1_700_000_000 + second) * 10**9)
+
+    def wrapped(value):
+        return {"intValue" if isinstance(value, int) else "stringValue": str(value)}
+
+    return {
+        "traceId": trace,
+        "spanId": id,
+        "parentSpanId": "" if id == "root" else parent,
+        "name": name,
+        "startTimeUnixNano": nanoseconds(start),
+        "endTimeUnixNano": nanoseconds(start + 1 if end is None else end),
+        "attributes": [{"key": key, "value": wrapped(value)} for key, value in attributes.items()],
+        **more,
+    }
+
+
+def otlp(*spans):
+    return {"resourceSpans": [{"scopeSpans": [{"spans": list(spans)}]}]}
+
+
+CHAT = [user(), asks(("c1", "tide", json.dumps(ARGS))), answers("c1", "high"), says()]
+USE = {"type": "tool_use", "id": "c1", "name": "tide", "input": ARGS}
+RESULT = {"type": "tool_result", "tool_use_id": "c1", "content": [{"type": "text", "text": "high"}]}
+ITEMS = [
+    {"type": "message", "role": "user", "content": [{"type": "input_text", "text": ASKED}]},
+    {"type": "function_call", "call_id": "c1", "name": "tide", "arguments": json.dumps(ARGS)},
+    {"type": "function_call_output", "call_id": "c1", "output": "high"},
+    {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": REPLY}]},
+]
+CONTENTS = [
+    {"role": "user", "parts": [{"text": ASKED}]},
+    {"role": "model", "parts": [{"functionCall": {"name": "tide", "args": ARGS}}]},
+    {"role": "user", "parts": [{"functionResponse": {"name": "tide", "response": "high"}}]},
+    {"role": "model", "parts": [{"text": "Hmm.", "thought": True}, {"text": REPLY}]},
+]
+FLAT = {"role": "assistant", "tool_calls": [{"id": "c1", "name": "tide", "arguments": ARGS}]}
+INSPECT_HEADER = {"version": 2, "status": "success", "eval": {"task": "harbour", "model": "m"}}
+INSPECT_SAMPLE = {
+    "id": 1,
+    "epoch": 2,
+    "messages": [
+        user(),
+        {"role": "assistant", "tool_calls": [{"id": "c1", "function": "tide", "arguments": ARGS}]},
+        answers("c1", "attachment://h"),
+        says(),
+    ],
+    "attachments": {"h": "high"},
+    "scores": {"match": {"value": "C"}},
+    "model_usage": {"m": {"input_tokens": 3, "input_tokens_cache_read": 7, "output_tokens": 2}},
+    "total_time": 1.5,
+}
+TOOL_SPAN = {
+    "gen_ai.operation.name": "execute_tool",
+    "gen_ai.tool.name": "tide",
+    "gen_ai.tool.call.arguments": json.dumps(ARGS),
+    "gen_ai.tool.call.result": "high",
+}
+_START, _END = "2026-01-01 00:00:00.000000", "2026-01-01 00:00:02.000000"
+
+# fmt: off
+SPECIMENS = {
+    "events": run("harbour", {**call("tide", **ARGS), "result": "high"}, reply=REPLY, prompt=ASKED),
+    "openai-chat": [{
+        "messages": CHAT[:3], "response": completion(says()),
+        "tools": [{"type": "function", "function": {"name": "tide", "parameters": SCHEMA}}],
+    }],
+    "openai-responses": [{
+        "request": {"model": "m", "input": ASKED},
+        "response": {"object": "response", "id": "r1", "output": ITEMS[1:]},
+    }],
+    "anthropic": [user(), {"role": "assistant", "content": [USE]}, user([RESULT]), says()],
+    "gemini": [{
+        "contents": CONTENTS,
+        "tools": [{"functionDeclarations": [{"name": "tide", "parameters": {
+            "type": "OBJECT", "properties": {"port": {"type": "STRING"}},
+        }}]}],
+    }],
+    "messages": [
+        {"type": "human", "data": {"content": ASKED}},
+        {"type": "ai", "content": "", "tool_calls": [{"id": "c1", "name": "tide", "args": ARGS}]},
+        {"role": "tool", "content": [{
+            "type": "tool-result", "toolCallId": "c1", "output": {"type": "text", "value": "high"},
+        }]},
+        {"lc": 1, "id": ["langchain", "AIMessage"], "kwargs": {"content": REPLY}},
+    ],
+    "tau-bench": [{"results": [{"task_id": 7, "trial": 0, "reward": 1.0, "traj": CHAT}]}],
+    "tau2-bench": [{"tasks": [], "simulations": [{
+        "task_id": "7", "trial": 1, "termination_reason": "user_stop", "agent_cost": 0.5,
+        "reward_info": {"reward": 0.0},
+        "messages": [
+            user(), FLAT, {"role": "tool", "id": "c1", "content": "high", "error": False},
+            {**FLAT, "role": "user"}, {"role": "tool", "id": "c1", "requestor": "user"}, says(),
+        ],
+    }]}],
+    "inspect": [{**INSPECT_HEADER, "samples": [INSPECT_SAMPLE]}],
+    "adk": [{"evalSetId": "set", "evalCases": [{"evalId": "harbour", "conversation": [{
+        "userContent": CONTENTS[0], "finalResponse": CONTENTS[3],
+        "intermediateData": {
+            "toolUses": [{"name": "tide", "args": ARGS}],
+            "toolResponses": [{"name": "tide", "response": "high"}],
+        },
+    }]}]}],
+    "evalview": [{
+        "metadata": {"test_name": "harbour"}, "tool_sequence": ["tide"],
+        "trace": {
+            "final_output": REPLY,
+            "steps": [{"tool_name": "tide", "parameters": ARGS, "output": "high", "success": True}],
+        },
+    }],
+    "atif": [{"schema_version": "ATIF-v1.7", "agent": {"model_name": "m"}, "steps": [
+        {"source": "user", "message": "An older task", "is_copied_context": True},
+        {"source": "user", "message": ASKED},
+        {
+            "source": "agent", "message": "", "metrics": {"prompt_tokens": 10, "cost_usd": 0.5},
+            "tool_calls": [{"tool_call_id": "c1", "function_name": "tide", "arguments": ARGS}],
+            "observation": {"results": [{"source_call_id": "c1", "content": "high"}]},
+        },
+        {"source": "agent", "message": REPLY},
+    ], "final_metrics": {"total_prompt_tokens": 10, "total_cost_usd": 0.5}}],
+    "mini-swe-agent": [{
+        "trajectory_format": "mini-swe-agent-1.1", "instance_id": "harbour",
+        "info": {"exit_status": "Submitted", "submission": REPLY},
+        "messages": [
+            *CHAT[:2],
+            {**answers("c1", "<output>"), "extra": {"raw_output": "high", "returncode": 1}},
+        ],
+    }],
+    "swe-agent": [{
+        "trajectory": [{"action": "tide A", "observation": "high", "execution_time": 0.5}],
+        "history": [{**user("A demonstration"), "is_demo": True}, *CHAT[:2]],
+        "info": {"exit_status": "submitted", "submission": REPLY},
+    }],
+    "claude-code": [
+        {"type": "file-history-snapshot"},
+        claude("0", "user", "Caveat: ignore this", isMeta=True),
+        claude("1", "user", f"<system-reminder>Be brief</system-reminder>\n{ASKED}", 10),
+        claude("2", "assistant", [USE], 12),
+        claude("3", "user", [RESULT], 13),
+        claude("4", "assistant", [{"type": "text", "text": REPLY}], 15),
+    ],
+    "codex": [
+        codex("session_meta", id="parent", cwd="/work/a"),
+        codex("event_msg", type="task_started"),
+        codex("response_item", **user("<environment_context>zsh</environment_context>")),
+        *(codex("response_item", **item) for item in ITEMS),
+        codex_tokens(10, 10),
+        codex_tokens(10, 10),
+        codex("event_msg", type="task_complete"),
+    ],
+    "codex-exec": [
+        {"type": "thread.started"},
+        {"type": "item.completed", "item": {
+            "type": "mcp_tool_call", "tool": "tide", "arguments": ARGS, "result": "high",
+        }},
+        {"type": "item.completed", "item": {"type": "agent_message", "text": REPLY}},
+        {"type": "turn.completed", "usage": {"input_tokens": 10}},
+    ],
+    "otel": [
+        otlp(span("tool", "execute_tool tide", TOOL_SPAN, start=1)),
+        otlp(span("root", "harbour", {"input.value": ASKED, "output.value": REPLY}, end=3)),
+    ],
+    "langfuse": [
+        {
+            "id": "a", "trace_id": "t", "type": "TOOL", "name": "tide", "start_time": _START,
+            "parent_observation_id": "root", "input": json.dumps(ARGS), "output": "high",
+        },
+        {
+            "id": "b", "trace_id": "t", "type": "GENERATION", "start_time": _START,
+            "parent_observation_id": "root", "provided_model_name": "m", "total_cost": "0.5",
+            "usage_details": {"input": 3, "input_cached_tokens": 7, "output": 2, "total": 12},
+        },
+        {
+            "id": "root", "trace_id": "t", "type": "SPAN", "trace_name": "harbour",
+            "start_time": _START, "end_time": _END, "input": ASKED, "output": REPLY,
+        },
+    ],
+    "langsmith": [{
+        "id": "root", "trace_id": "t", "run_type": "chain", "name": "harbour",
+        "start_time": _START, "end_time": _END, "prompt_tokens": 10, "total_cost": "0.5",
+        "inputs": {"question": ASKED}, "outputs": {"answer": REPLY},
+        "child_runs": [
+            {"id": "a", "run_type": "llm", "prompt_tokens": 10, "total_cost": "0.5"},
+            {
+                "id": "b", "run_type": "tool", "name": "tide",
+                "inputs": {"input": repr(ARGS)}, "outputs": {"output": "high"},
+            },
+        ],
+    }],
+}
+# fmt: on

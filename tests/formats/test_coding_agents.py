@@ -1,0 +1,143 @@
+import json
+
+import pytest
+
+from tests.formats.specimens import (
+    ASKED,
+    ITEMS,
+    REPLY,
+    RESULT,
+    SPECIMENS,
+    USE,
+    claude,
+    codex,
+    codex_tokens,
+    save,
+    says,
+    user,
+)
+from tuireview.formats.loading import ReadOptions, load
+from tuireview.model import Call, Usage
+
+TRANSCRIPT, ROLLOUT = SPECIMENS["claude-code"], SPECIMENS["codex"]
+INIT = {"type": "system", "subtype": "init", "session_id": "s"}
+
+
+def test_a_message_split_over_lines_is_one_model_call(runs_of):
+    blocks = {"type": "text", "text": "Looking."}, USE, {**USE, "id": "c2"}
+    [run] = runs_of(
+        [
+            claude(str(index), "assistant", [block], reply="m1", output=output)
+            for index, (block, output) in enumerate(zip(blocks, (2, 2, 31), strict=True))
+        ]
+    )
+    assert (run.usage.input_tokens, run.usage.output_tokens, run.reply) == (10, 31, None)
+    assert run.calls[0].batch == run.calls[1].batch is not None
+
+
+def test_resumed_history_and_subagents_stay_out(runs_of):
+    inner = claude("9", "assistant", [{**USE, "name": "inner"}], isSidechain=True)
+    [run] = runs_of([*TRANSCRIPT, inner, *TRANSCRIPT])
+    assert ([call.tool for call in run.calls], run.usage.input_tokens) == (["tide"], 20)
+
+
+def test_waiting_for_the_user_is_no_latency(runs_of):
+    later = [claude("5", "user", "Thanks", 50), claude("6", "assistant", "Welcome", 51)]
+    [run] = runs_of([*TRANSCRIPT, *later])
+    assert (run.usage.latency_ms, run.calls[0].latency_ms) == (6000, 1000)
+
+
+def test_an_api_error_is_no_reply(runs_of):
+    [run] = runs_of([*TRANSCRIPT, claude("5", "assistant", "Overloaded", isApiErrorMessage=True)])
+    assert (run.reply, run.status, run.error) == (REPLY, "error", "Overloaded")
+
+
+def test_a_local_command_is_no_prompt(runs_of):
+    command = claude("a", "user", "<command-name>/model</command-name>")
+    output = claude("b", "user", "<local-command-stdout>Set</local-command-stdout>")
+    assert runs_of([command, output, *TRANSCRIPT])[0].prompt == ASKED
+
+
+def test_a_stream_ends_with_its_result(runs_of):
+    stream = [INIT, claude("1", "assistant", [USE]), claude("2", "user", [RESULT])]
+    result = {
+        "type": "result", "subtype": "error_max_turns", "total_cost_usd": 0.5,
+        "duration_ms": 900, "usage": {"input_tokens": 5, "output_tokens": 40},
+    }  # fmt: skip
+    done, running = runs_of([*stream, result, {**INIT, "session_id": "next"}, *stream[1:]])
+    assert (done.ended, done.error, done.usage) == (True, "error_max_turns", Usage(5, 40, 0.5, 900))
+    assert (running.ended, len(running.calls)) == (False, 1)
+
+
+OWN = [codex("response_item", **{**ITEMS[1], "call_id": "c2", "name": "wind"}), codex_tokens(15, 5)]
+FORK = [codex("session_meta", id="fork", forked_from_id="parent"), *ROLLOUT, *OWN]
+
+
+def summary(run):
+    return [call.tool for call in run.calls], run.usage.input_tokens
+
+
+def test_a_fork_beside_its_parent_counts_their_history_once(tmp_path):
+    save(tmp_path / "01/rollout-parent.jsonl", ROLLOUT)
+    save(tmp_path / "02/rollout-fork.jsonl", [{**line, "timestamp": "2026-02-02"} for line in FORK])
+    runs = [run for file in load(tmp_path, ReadOptions()) for run in file.runs]
+    assert list(map(summary, runs)) == [(["tide"], 10), (["wind"], 5)]
+
+
+def test_a_fork_without_its_parent_keeps_the_history(runs_of):
+    assert list(map(summary, runs_of(FORK))) == [(["tide", "wind"], 15)]
+
+
+def test_a_fork_joined_to_its_parent_counts_their_history_once(runs_of):
+    assert list(map(summary, runs_of([*ROLLOUT, *FORK]))) == [(["tide"], 10), (["wind"], 5)]
+
+
+def test_a_subagent_starts_at_its_ordinal(runs_of):
+    meta = codex("session_meta", id="sub", subagent_history_start_ordinal=len(ROLLOUT))
+    numbered = [{**line, "ordinal": n} for n, line in enumerate([meta, *ROLLOUT[1:], *OWN])]
+    assert list(map(summary, runs_of(numbered))) == [(["wind"], 5)]
+
+
+@pytest.mark.parametrize(
+    ("output", "result"),
+    [
+        (
+            "Chunk ID: a1\nWall time: 0.2 seconds\nProcess exited with code 1\nOutput:\nno\n",
+            "Process exited with code 1\nOutput:\nno\n",
+        ),
+        (json.dumps({"output": "no", "metadata": {"exit_code": 1}}), "no"),
+    ],
+)
+def test_a_failing_command_is_a_result(runs_of, output, result):
+    answer = codex("response_item", **{**ITEMS[2], "output": output})
+    [run] = runs_of([codex("response_item", **ITEMS[1]), answer])
+    assert (run.calls[0].result, run.calls[0].error) == (result, None)
+
+
+def test_a_rollout_marks_its_end(runs_of):
+    aborted = codex("event_msg", type="turn_aborted", reason="interrupted")
+    assert not runs_of(ROLLOUT[:-1])[0].ended
+    assert runs_of([*ROLLOUT[:-1], aborted])[0].error == "interrupted"
+
+
+def test_a_failing_command_of_codex_exec_is_a_result(runs_of):
+    item = {
+        "type": "command_execution", "command": "pytest", "aggregated_output": "1 failed",
+        "exit_code": 1, "status": "failed",
+    }  # fmt: skip
+    [run] = runs_of([{"type": "thread.started"}, {"type": "item.completed", "item": item}])
+    assert (run.calls, run.ended) == ((Call("shell", {"command": "pytest"}, "1 failed"),), False)
+
+
+def test_mini_swe_agent_in_text_mode(runs_of):
+    messages = [user(), says("I look.\n```bash\nls -a\n```"), user("a.py"), says("No block")]
+    record = {"trajectory_format": "mini-swe-agent-1", "messages": messages}
+    [run] = runs_of([{**record, "info": {"exit_status": "LimitsExceeded"}}])
+    assert run.calls == (Call("bash", {"command": "ls -a"}, "a.py"),)
+    assert (run.prompt, run.error) == (ASKED, "LimitsExceeded")
+    assert not runs_of([record])[0].ended
+
+
+def test_a_swe_agent_demonstration_has_only_history(runs_of):
+    [run] = runs_of([{"history": [user(), {**says(), "action": "open a.py\n"}, user("1: x")]}])
+    assert (run.calls, run.ended) == ((Call("open", {"command": "open a.py"}, "1: x"),), True)

@@ -1,0 +1,107 @@
+import io
+import json
+import struct
+import sys
+import zipfile
+import zlib
+
+import pytest
+import zstandard
+
+from tests.formats.specimens import (
+    ARGS,
+    CHAT,
+    CONTENTS,
+    INSPECT_HEADER,
+    INSPECT_SAMPLE,
+    SPECIMENS,
+    answers,
+    save,
+)
+
+MEMBERS = {"samples/1_epoch_2.json": INSPECT_SAMPLE, "header.json": INSPECT_HEADER}
+
+
+def archive(members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as file:
+        for name, record in members.items():
+            file.writestr(name, json.dumps(record))
+    return packed.getvalue()
+
+
+def zstd_archive(members):
+    """Store each member as two zstd frames, then relabel it, which `zipfile` cannot do itself."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as file:
+        for name, record in members.items():
+            data = json.dumps(record).encode()
+            file.writestr(name, zstandard.compress(data[:20]) + zstandard.compress(data[20:]))
+            member = file.getinfo(name)
+            member.compress_type, member.CRC, member.file_size = 93, zlib.crc32(data), len(data)
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize("pack", [archive, zstd_archive])
+def test_an_eval_archive_reads_as_its_json(tmp_path, runs_of, pack):
+    file = save(tmp_path / "log.eval", pack(MEMBERS))
+    assert (file.format, file.packed, file.problem) == ("inspect", True, None)
+    assert file.runs[0].calls == runs_of(SPECIMENS["inspect"])[0].calls
+    assert (file.runs[0].scenario, file.runs[0].sample) == ("harbour/1", 2)
+
+
+def test_zstd_without_its_extra_says_what_to_install(tmp_path, monkeypatch):
+    data = zstd_archive(MEMBERS)
+    monkeypatch.setitem(sys.modules, "zstandard", None)
+    assert "[zstd]" in save(tmp_path / "log.eval", data).problem.message
+
+
+def test_a_damaged_zstd_member(tmp_path):
+    data = bytearray(zstd_archive(MEMBERS))
+    struct.pack_into("I", data, 120, 0)
+    problem = save(tmp_path / "log.eval", bytes(data)).problem
+    assert "cannot be unpacked" in problem.message
+    assert not problem.waiting
+
+
+def test_an_unfinished_evaluation_waits(tmp_path):
+    start = {"version": 2, "eval": INSPECT_HEADER["eval"]}
+    members = {"_journal/start.json": start, "samples/1_epoch_2.json": INSPECT_SAMPLE}
+    file = save(tmp_path / "log.eval", archive(members))
+    assert (len(file.runs), file.problem.waiting) == (1, True)
+    assert save(tmp_path / "log.eval", archive(MEMBERS)[:-30]).problem.waiting
+
+
+def test_inspect_failures(runs_of):
+    failed = {**answers("c1", ""), "error": {"type": "timeout", "message": "too slow"}}
+    sample = {**INSPECT_SAMPLE, "messages": [*CHAT[:2], failed], "limit": {"type": "token"}}
+    [run] = runs_of([{**INSPECT_HEADER, "samples": [sample]}])
+    assert (run.calls[0].error, run.error) == ("too slow", "reached the token limit")
+
+
+def test_a_tau_bench_result_that_starts_with_error_failed(runs_of):
+    [run] = runs_of([{"task_id": 0, "traj": [*CHAT[:2], answers("c1", "Error: no port")]}])
+    assert (run.scenario, run.calls[0].error) == ("0", "Error: no port")
+
+
+def test_adk_results_encoded_twice(runs_of):
+    events = [{"author": "agent", "content": content} for content in CONTENTS[1:3]]
+    actual = {"user_content": CONTENTS[0], "intermediate_data": {"invocation_events": events}}
+    case = {
+        "eval_id": "harbour",
+        "final_eval_status": 2,
+        "eval_metric_result_per_invocation": [{"actual_invocation": actual}],
+    }
+    [run] = runs_of([json.dumps({"eval_case_results": [case]})])
+    assert (run.scenario, run.outcome, run.calls[0].result) == ("harbour", 0.0, "high")
+
+
+def test_an_old_adk_test_file_is_one_run(runs_of):
+    turn = {"query": "Tide?", "expected_tool_use": [{"tool_name": "tide", "tool_input": ARGS}]}
+    [run] = runs_of(json.dumps([turn, turn]))
+    assert [(call.args, call.batch) for call in run.calls] == [(ARGS, None)] * 2
+
+
+def test_an_evalview_variant_is_no_sample(runs_of):
+    assert runs_of(SPECIMENS["evalview"], "a.variant_b.golden.json")[0].variant
+    assert not runs_of(SPECIMENS["evalview"], "a.golden.json")[0].variant

@@ -1,0 +1,158 @@
+import pytest
+
+from tests.formats.specimens import (
+    ASKED,
+    CHAT,
+    ITEMS,
+    REPLY,
+    RESULT,
+    USE,
+    answers,
+    asks,
+    completion,
+    save,
+    says,
+    user,
+)
+from tuireview.model import Call
+
+
+def test_a_reused_id_answers_the_latest_unanswered_call(runs_of):
+    first, second = asks(("c", "tide", "{}")), asks(("c", "wind", "{}"))
+    [run] = runs_of([first, second, answers("c", "calm"), answers("c", "high")])
+    assert [(call.tool, call.result) for call in run.calls] == [("tide", "high"), ("wind", "calm")]
+
+
+@pytest.mark.parametrize("text", ["", '{"port": ', "[1]", '"A"', "[" * 5000])
+def test_arguments_that_are_no_object_stay_text(runs_of, text):
+    [run] = runs_of([asks(("c", "tide", text))])
+    assert run.calls[0].args == text
+
+
+def test_each_group_of_parallel_calls_has_its_own_batch(runs_of):
+    pair = asks(("a", "tide", "{}"), ("b", "wind", "{}"))
+    [run] = runs_of([pair, answers("b", "calm"), answers("a", "high"), pair, says(), CHAT[1]])
+    a, b, c, d, alone = (call.batch for call in run.calls)
+    assert (a, c, alone) == (b, d, None)
+    assert len({a, c, None}) == 3
+    assert [call.result for call in run.calls[:2]] == ["high", "calm"]
+
+
+def test_legacy_and_free_text_calls(runs_of):
+    custom = {"id": "c", "type": "custom", "custom": {"name": "sql", "input": "{}"}}
+    [run] = runs_of(
+        [
+            {"role": "assistant", "function_call": {"name": "tide", "arguments": "{}"}},
+            {"role": "function", "name": "tide", "content": "high"},
+            {"role": "assistant", "tool_calls": [custom]},
+        ]
+    )
+    assert run.calls == (Call("tide", {}, "high"), Call("sql", {"input": "{}"}))
+
+
+def test_text_beside_a_call_is_no_reply(runs_of):
+    [chat] = runs_of([user(), {**CHAT[1], "content": "Let me look."}])
+    [items] = runs_of([ITEMS[0], ITEMS[3], ITEMS[1]])
+    assert chat.reply is items.reply is None
+
+
+def test_hosted_tools_hold_their_own_results(runs_of):
+    search = {"type": "web_search_call", "id": "w", "action": {"query": "tide"}}
+    mcp = {"type": "mcp_call", "id": "m", "name": "tide", "arguments": "{}", "error": "down"}
+    [run] = runs_of([{"object": "response", "output": [search, mcp, ITEMS[3]]}])
+    assert run.calls == (Call("web_search", {"query": "tide"}), Call("tide", {}, error="down"))
+    assert run.reply == REPLY
+
+
+def test_anthropic_errors_and_server_tools(runs_of):
+    server = [
+        {**USE, "type": "server_tool_use"},
+        {**RESULT, "type": "web_search_tool_result"},
+        {"type": "text", "text": REPLY},
+    ]
+    [run] = runs_of([says([USE]), user([{**RESULT, "is_error": True}]), says(server)])
+    assert [(call.result, call.error) for call in run.calls] == [("high", "high"), ("high", None)]
+    assert (run.prompt, run.reply) == (None, REPLY)
+
+
+def test_gemini_results_pair_by_name_and_order(runs_of):
+    calls = [{"function_call": {"name": name}} for name in ("tide", "wind", "tide")]
+    given = ("wind", {"knots": 3}), ("tide", {"metres": 1}), ("tide", {"error": "no port"})
+    results = [{"function_response": {"name": name, "response": body}} for name, body in given]
+    [run] = runs_of([{"role": "model", "parts": calls}, {"role": "user", "parts": results}])
+    assert [call.result for call in run.calls] == [given[1][1], given[0][1], given[2][1]]
+    assert [call.error for call in run.calls] == [None, None, "no port"]
+
+
+def test_bedrock_converse(runs_of):
+    use = {"toolUse": {"toolUseId": "c", "name": "tide", "input": {}}}
+    result = {"toolResult": {"toolUseId": "c", "content": "down", "status": "error"}}
+    [run] = runs_of([says([use]), user([result])])
+    assert run.calls == (Call("tide", {}, "down", "down"),)
+
+
+def exchange(history, message, **more):
+    return {"request": {"messages": history}, "response": completion(message), **more}
+
+
+def test_interleaved_requests_that_repeat_history_count_it_once(runs_of):
+    other = [user("Wind at B?"), asks(("c9", "wind", "{}")), answers("c9", "calm"), says("Calm.")]
+    log = [exchange(chat[:size], chat[size]) for size in (1, 3) for chat in (CHAT, other)]
+    runs = runs_of(log)
+    assert [(run.scenario, [c.result for c in run.calls], run.usage.tokens) for run in runs] == [
+        (ASKED, ["high"], 24),
+        ("Wind at B?", ["calm"], 24),
+    ]
+
+
+def test_one_task_logged_twice_is_two_samples(runs_of):
+    runs = runs_of([exchange(CHAT[:size], CHAT[size]) for size in (1, 3, 1, 3)])
+    assert [(run.scenario, len(run.calls), run.reply) for run in runs] == [(ASKED, 1, REPLY)] * 2
+
+
+def test_requests_and_responses_on_their_own_lines(runs_of):
+    [run] = runs_of(
+        [{"messages": CHAT[:1]}, completion(CHAT[1]), {"messages": CHAT[:3]}, completion(says())]
+    )
+    assert (run.calls[0].result, run.reply, run.usage.input_tokens) == ("high", REPLY, 20)
+
+
+def test_a_chain_of_responses_is_one_run(runs_of):
+    def turn(id, sent, received, previous=None):
+        request = {"input": [sent], "previous_response_id": previous}
+        return {"request": request, "response": {"id": id, "output": [received]}}
+
+    [run] = runs_of([turn("r1", *ITEMS[:2]), turn("r2", *ITEMS[2:], previous="r1")])
+    assert (run.calls[0].result, run.reply) == ("high", REPLY)
+
+
+def test_an_api_error_fails_the_run_unless_a_retry_succeeds(runs_of):
+    failed = {"request": {"messages": CHAT[:1]}, "response": {"error": {"message": "overloaded"}}}
+    assert [(run.status, run.error) for run in runs_of([failed])] == [("error", "overloaded")]
+    assert [run.status for run in runs_of([failed, exchange(CHAT[:1], says())])] == ["ok"]
+
+
+def test_a_reply_that_was_cut_off_fails_the_run(runs_of):
+    [run] = runs_of([completion(says("It i"), finish="length")])
+    assert (run.status, run.error) == ("error", "length")
+
+
+def test_batch_output_is_named_by_its_custom_id(runs_of):
+    body = {"status_code": 200, "body": completion(CHAT[1])}
+    runs = runs_of([{"custom_id": name, "response": body} for name in ("oak", "elm")])
+    assert [(run.scenario, len(run.calls)) for run in runs] == [("oak", 1), ("elm", 1)]
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        asks(("c", None, "{}")),
+        {"role": "assistant", "tool_calls": "tide"},
+        {**CHAT[1], "role": "asistant"},
+        {"messages": "lost"},
+        7,
+    ],
+)
+def test_a_damaged_call_is_never_passed_over(tmp_path, damaged):
+    problem = save(tmp_path / "a.jsonl", [user(), damaged, says()]).problem
+    assert (problem.line, problem.waiting) == (2, False)

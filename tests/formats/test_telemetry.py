@@ -1,0 +1,165 @@
+import json
+
+import pytest
+
+from tests.formats.specimens import (
+    ARGS,
+    ASKED,
+    CHAT,
+    REPLY,
+    SPECIMENS,
+    TOOL_SPAN,
+    otlp,
+    save,
+    span,
+    user,
+)
+from tuireview.model import Usage
+
+TOOL = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "tide"}
+
+
+def chat(tokens=10, given=(), said=()):
+    return {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.usage.input_tokens": tokens,
+        "gen_ai.input.messages": json.dumps(given),
+        "gen_ai.output.messages": json.dumps(said),
+    }
+
+
+def requests(*ports):
+    parts = [
+        {"type": "tool_call", "id": port, "name": "tide", "arguments": {"port": port}}
+        for port in ports
+    ]
+    return [{"role": "assistant", "parts": parts}]
+
+
+@pytest.mark.parametrize("wrapper", ["invoke_agent", "chat"])
+def test_a_wrapper_span_does_not_double_the_tokens(runs_of, wrapper):
+    outer = span("root", "job", {**chat(70), "gen_ai.operation.name": wrapper})
+    [run] = runs_of([otlp(outer, span("a", "chat", chat("30")), span("b", "chat", chat("40")))])
+    assert run.usage.input_tokens == 70
+
+
+def test_a_subagent_below_a_model_call_adds_its_tokens(runs_of):
+    nested = span("a", "tide", TOOL), span("b", "chat", chat(5), parent="a")
+    assert runs_of([otlp(span("root", "chat", chat(30)), *nested)])[0].usage.input_tokens == 35
+
+
+def test_arguments_that_were_not_captured_are_unknown(runs_of):
+    [run] = runs_of([otlp(span("a", "tide", TOOL))])
+    assert (run.calls[0].args, run.usage) == (None, Usage(latency_ms=1000))
+
+
+def test_a_call_seen_three_ways_counts_once(runs_of):
+    [run] = runs_of(
+        [
+            otlp(
+                span("a", "chat", chat(said=requests("A"))),
+                span("b", "tide", TOOL, start=1),
+                span("c", "tide", {"openinference.span.kind": "TOOL"}, parent="b", start=1),
+            )
+        ]
+    )
+    assert [(call.tool, call.args) for call in run.calls] == [("tide", ARGS)]
+
+
+def test_calls_asked_for_together_are_a_batch(runs_of):
+    tools = [
+        span(port, "tide", {**TOOL, "gen_ai.tool.call.id": port}, start=second)
+        for second, port in enumerate("BAC", 1)
+    ]
+    [run] = runs_of([otlp(span("m", "chat", chat(said=requests("A", "B"))), *tools)])
+    assert [(call.args, call.batch) for call in run.calls] == [
+        ({"port": "B"}, 1),
+        ({"port": "A"}, 1),
+        (None, None),
+    ]
+
+
+def test_without_tool_spans_calls_come_from_the_model(runs_of):
+    turns = [span(str(n), "chat", chat(given=CHAT[:n], said=[CHAT[n]]), start=n) for n in (1, 3)]
+    [run] = runs_of([otlp(*turns)])
+    assert [(call.args, call.result) for call in run.calls] == [(ARGS, "high")]
+    assert (run.prompt, run.reply) == (ASKED, REPLY)
+
+
+def test_flattened_lists_sort_by_number(runs_of):
+    key = "llm.output_messages.0.message.tool_calls.{}.tool_call.function.name"
+    attributes = {key.format(index): f"t{index}" for index in (10, 2)}
+    attributes |= {
+        "openinference.span.kind": "LLM",
+        "llm.output_messages.0.message.role": "assistant",
+    }
+    [run] = runs_of([otlp(span("a", "llm", attributes))])
+    assert [call.tool for call in run.calls] == ["t2", "t10"]
+
+
+@pytest.mark.parametrize("code", [2, "STATUS_CODE_ERROR"])
+def test_failed_spans(runs_of, code):
+    status = {"code": code, "message": "jammed"}
+    spans = span("root", "job", {}, status=status), span("a", "tide", TOOL, status=status)
+    [run] = runs_of([otlp(*spans)])
+    assert (run.status, run.error, run.calls[0].error) == ("error", "jammed", "jammed")
+
+
+def test_structured_attribute_values(runs_of):
+    numbers = {"arrayValue": {"values": [{"intValue": "9007199254740993"}, {"boolValue": True}]}}
+    value = {"kvlistValue": {"values": [{"key": "ids", "value": numbers}]}}
+    tool = span("a", "tide", TOOL)
+    tool["attributes"].append({"key": "gen_ai.tool.call.arguments", "value": value})
+    assert runs_of([otlp(tool)])[0].calls[0].args == {"ids": [9007199254740993, True]}
+
+
+def test_traces_that_are_not_of_an_agent(tmp_path, runs_of):
+    health = otlp(span("root", "GET /health", {"http.method": "GET"}, trace="other"))
+    assert len(runs_of([health, *SPECIMENS["otel"]])) == 1
+    assert "no spans of a model" in save(tmp_path / "a.json", [health]).problem.message
+
+
+def test_parents_that_form_a_loop(runs_of):
+    spans = span("a", "tide", TOOL_SPAN, parent="b"), span("b", "chat", chat(), parent="a")
+    assert len(runs_of([otlp(*spans)])[0].calls) == 1
+
+
+def trace(id, name, prompt):
+    return otlp(span("root", name, chat(given=[user(prompt)]) | AGENT, trace=id))
+
+
+AGENT = {"gen_ai.operation.name": "invoke_agent"}
+
+
+@pytest.mark.parametrize(
+    ("names", "prompts", "scenarios"),
+    [
+        (["oak", "elm"], "xy", ["oak", "elm"]),
+        (["oak", "oak"], "xx", ["oak", "oak"]),
+        (["support", "support"], "xy", ["x", "y"]),
+        (["LangGraph", "ai.generateText"], "xy", ["x", "y"]),
+        (["LangGraph"], "x", ["trace"]),
+    ],
+)
+def test_a_name_shared_by_unrelated_tasks_is_not_used(runs_of, names, prompts, scenarios):
+    runs = runs_of(list(map(trace, "12", names, prompts)))
+    assert [run.scenario for run in runs] == scenarios
+
+
+def test_a_name_field_may_be_an_attribute(runs_of):
+    [run] = runs_of(SPECIMENS["otel"], name_field="gen_ai.tool.name")
+    assert run.scenario == "tide"
+
+
+def test_langfuse_pages_and_errors(runs_of):
+    tool, *rest = SPECIMENS["langfuse"]
+    [run] = runs_of([{"data": [{**tool, "level": "ERROR", "status_message": "jammed"}, *rest]}])
+    assert (run.calls[0].error, run.status) == ("jammed", "ok")
+
+
+def test_a_langsmith_run_ends_with_its_patch(runs_of):
+    post = {"id": "r", "trace_id": "r", "run_type": "chain", "start_time": "2026-01-01T00:00:00"}
+    patch = {"id": "r", "end_time": "2026-01-01T00:00:01Z", "error": "boom"}
+    assert not runs_of([post])[0].ended
+    [run] = runs_of([post, patch])
+    assert (run.ended, run.error, run.usage.latency_ms) == (True, "boom", 1000)
