@@ -155,6 +155,14 @@ def test_reads_that_split_lines_and_characters(proxy, upstream, name):
     assert proxy.runs(name)[0].calls[0].args == LOOKUP[1]
 
 
+def test_a_stream_without_its_content_type(proxy, upstream, name):
+    upstream.script(Reply(map(sse, says.response_events(REFUND))))
+
+    send(proxy, name, "/v1/responses").read()
+
+    assert proxy.runs(name)[0].calls[0].args == REFUND[1]
+
+
 def test_fifty_streams_at_once_are_recorded_whole(proxy, upstream, name):
     all_open = threading.Barrier(50)
 

@@ -14,7 +14,7 @@ from tuireview.errors import MissingExtra
     "--out",
     type=click.Path(path_type=Path),
     required=True,
-    help="A file to append to, or a directory for one file a scenario.",
+    help="A .jsonl file to append to, or a directory for one file a scenario.",
 )
 @click.option(
     "--port",

@@ -1,6 +1,5 @@
 """Where recordings go: the end of one file, or of each scenario's file in a directory."""
 
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,13 +8,14 @@ from tuireview.errors import InputError
 from tuireview.formats.events_writer import Record, encode, file_name
 from tuireview.formats.loading import ReadOptions, load_file
 
+_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _SAMPLE_NUMBER = re.compile(r"(?<=.)#[0-9]+$")
 
 
 class Destination:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._is_directory = path.is_dir() or not (path.suffix or path.exists())
+        self._is_directory = path.is_dir() if path.exists() else path.suffix not in _SUFFIXES
         self._prepared: set[Path] = set()
         if self._is_directory:
             path.mkdir(parents=True, exist_ok=True)
@@ -39,13 +39,13 @@ class Destination:
             file.seek(0)
             if (data := file.read()).strip():
                 _check(path, data)
-                file.seek(0, os.SEEK_END)
                 file.write(b"" if data.endswith(b"\n") else b"\n")
         self._prepared.add(path)
 
 
 def _check(path: Path, data: bytes) -> None:
     trace = load_file(path, path, ReadOptions(), data)
-    if trace.format != "events" or not data.rstrip().endswith(b"}") or trace.problem:
+    is_plain_lines = data.rstrip().endswith(b"}")  # no array, archive or UTF-16
+    if trace.problem or trace.format != "events" or not is_plain_lines:
         line = trace.problem.line if trace.problem else None
         raise InputError(path, line, "is no whole file of events. Mend it, or choose another --out")

@@ -70,6 +70,10 @@ class Listener:
     def outcome(self, interruption: str | None = None) -> Outcome:
         """Return what was heard. `interruption` is why the rest, if any, will not come."""
         try:
+            if self._status < 300 and self._body.startswith((b"data:", b"event:")):
+                # A stream that was not labelled as one.
+                self._events = EventReader()
+                self._hear(self._events.feed(bytes(self._body)))
             if self._events:
                 return self._stream_outcome(self._events, interruption)
             if self._error or interruption:

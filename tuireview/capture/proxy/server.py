@@ -7,6 +7,7 @@ import signal
 from collections.abc import Callable
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from tuireview.capture.proxy.relay import Relay, upstream_session
 from tuireview.capture.proxy.runs import Runs
@@ -21,8 +22,7 @@ async def serve(
     runs: Runs, port: int, target: str | None, default_run: str, on_ready: Callable[[str], None]
 ) -> None:
     stop = _stop_event()
-    # aiohttp logs a bad request with its raw lines, and one of them may be a key.
-    logging.getLogger("aiohttp.server").disabled = True
+    logging.getLogger("aiohttp.server").addFilter(_is_worth_logging)
     async with upstream_session() as session:
         app = web.Application()
         app.router.add_route(
@@ -51,6 +51,12 @@ async def _listen(runner: web.AppRunner, port: int) -> None:
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
         raise UserError(f"cannot listen on port {port}: {cause}. Choose another --port") from None
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """A hang-up is recorded with its run, and a garbled request's lines may hold a key."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, ConnectionError | HttpProcessingError)
 
 
 def _stop_event() -> asyncio.Event:

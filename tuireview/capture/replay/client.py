@@ -35,9 +35,7 @@ class Completion(NamedTuple):
 
 
 class Client:
-    def __init__(
-        self, endpoint: Endpoint, notify: Callable[[str], None], timeout: float = 600
-    ) -> None:
+    def __init__(self, endpoint: Endpoint, notify: Callable[[str], None]) -> None:
         self._endpoint = endpoint
         self._notify = notify
         self._takes_temperature = True
@@ -46,7 +44,6 @@ class Client:
             base_url=endpoint.base_url,
             # Left empty, the SDK would send OPENAI_API_KEY to whatever server this is.
             api_key=endpoint.api_key or "none",
-            timeout=timeout,
             http_client=openai.DefaultAsyncHttpxClient(event_hooks={"response": [self._inspect]}),
         )
 
