@@ -53,6 +53,12 @@ def test_a_forced_format_refuses_other_json(tmp_path, name, text):
     assert not file.runs
 
 
+def test_an_empty_array_is_no_fingerprint_file(tmp_path):
+    assert (
+        "not one object" in save(tmp_path / "a.json", "[]", format="fingerprints").problem.message
+    )
+
+
 def test_a_forced_format_overrides_recognition(tmp_path):
     record = {**SPECIMENS["mini-swe-agent"][0], "trajectory_format": None}
     assert save(tmp_path / "a.json", [record]).format == "openai-chat"

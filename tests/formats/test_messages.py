@@ -89,6 +89,8 @@ def test_bedrock_converse(runs_of):
     result = {"toolResult": {"toolUseId": "c", "content": "down", "status": "error"}}
     [run] = runs_of([says([use]), user([result])])
     assert run.calls == (Call("tide", {}, "down", "down"),)
+    [run] = runs_of([{"output": {"message": says([use])}, "stopReason": "tool_use"}])
+    assert run.calls == (Call("tide", {}),)
 
 
 def exchange(history, message, **more):

@@ -151,6 +151,26 @@ def test_a_name_field_may_be_an_attribute(runs_of):
     assert run.scenario == "tide"
 
 
+def test_a_jaeger_download(runs_of):
+    tags = [{"key": key, "type": "string", "value": value} for key, value in TOOL_SPAN.items()]
+    tool = {"spanID": "a", "operationName": "tide", "startTime": 17 * 10**14, "duration": 5000}
+    [run] = runs_of([{"data": [{"traceID": "t", "spans": [{**tool, "tags": tags}]}]}])
+    assert (run.calls[0].args, run.calls[0].latency_ms) == (ARGS, 5)
+
+
+def test_two_instrumentations_of_one_model_call_count_once(runs_of):
+    again = span("c", "chat", chat(30), start=5)
+    [run] = runs_of([otlp(span("a", "invoke", chat(30)), span("b", "chat", chat(30)), again)])
+    assert run.usage.input_tokens == 60
+
+
+def test_a_plain_langfuse_span_that_names_a_tool_is_a_call(runs_of):
+    tool, *rest = SPECIMENS["langfuse"]
+    metadata = json.dumps({"attributes": {"gen_ai.tool.name": "tide"}})
+    [run] = runs_of([{**tool, "type": "SPAN", "name": "tool.Tide", "metadata": metadata}, *rest])
+    assert [(call.tool, call.args) for call in run.calls] == [("tide", ARGS)]
+
+
 def test_langfuse_pages_and_errors(runs_of):
     tool, *rest = SPECIMENS["langfuse"]
     [run] = runs_of([{"data": [{**tool, "level": "ERROR", "status_message": "jammed"}, *rest]}])

@@ -133,7 +133,8 @@ class Source:
 
     def error(self, record: int, message: str) -> InputError:
         """Return an error that points at a record's line."""
-        return InputError(self.path, self._line(self.spans[record][0]), message)
+        line = self._line(self.spans[record][0]) if self.spans else None
+        return InputError(self.path, line, message)
 
     def _line(self, position: int) -> int:
         return self.text.count("\n", 0, position) + 1

@@ -30,7 +30,7 @@ _KINDS = (
 )  # fmt: skip
 _TOOL_KINDS = ("execute_tool", "tool", "ai.toolcall")
 _MODEL_KINDS = ("chat", "generate_content", "text_completion", "completion", "call_llm", "llm")
-_TOOL_NAMES = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
+_TOOL_NAMES = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
 _CALL_IDS = ("gen_ai.tool.call.id", "tool_call.id", "tool.id", "ai.toolCall.id")
 _ARGUMENTS = (
     "gen_ai.tool.call.arguments", "ai.toolCall.args", "ai.toolCall.input", "gen_ai.tool.args",
@@ -67,9 +67,9 @@ def is_about_agents(attributes: Record) -> bool:
 
 def described(span: Span, attributes: Record, events: dict[str | None, Record]) -> Span:
     """Return a span with all that its attributes say. One span can speak several dialects."""
-    kinds = [str(attributes[key]).lower() for key in _KINDS if key in attributes]
+    kinds = _kinds(attributes)
     is_tool = any(kind in _TOOL_KINDS for kind in kinds)
-    if is_tool or (not kinds and ("gen_ai.tool.name" in attributes or _is_named_as_tool(span))):
+    if is_tool or tool_name(attributes) or span.name.startswith("execute_tool "):
         return _tool(span, attributes, events)
     model = string(pick(attributes, *_MODELS))
     is_model = any(k in _MODEL_KINDS or k.endswith((".dogenerate", ".dostream")) for k in kinds)
@@ -94,12 +94,20 @@ def described(span: Span, attributes: Record, events: dict[str | None, Record]) 
     )
 
 
-def _is_named_as_tool(span: Span) -> bool:
-    return span.name.startswith("execute_tool ")
+def tool_name(attributes: Record) -> str | None:
+    """Return the tool that a span ran, if it names one and claims to be nothing else."""
+    kinds = _kinds(attributes)
+    is_tool = not kinds or any(kind in _TOOL_KINDS for kind in kinds)
+    return string(pick(attributes, *_TOOL_NAMES)) if is_tool else None
+
+
+def _kinds(attributes: Record) -> list[str]:
+    return [str(attributes[key]).lower() for key in _KINDS if key in attributes]
 
 
 def _tool(span: Span, attributes: Record, events: dict[str | None, Record]) -> Span:
-    name = string(pick(attributes, *_TOOL_NAMES)) or span.name.removeprefix("execute_tool ")
+    name = tool_name(attributes) or string(attributes.get("traceloop.entity.name"))
+    name = name or span.name.removeprefix("execute_tool ")
     if name.startswith("(merged"):  # ADK adds a span that sums up parallel calls.
         return span
     logged = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tuireview.formats.logs.conventions import tool_name
 from tuireview.formats.logs.payloads import decoded
 from tuireview.formats.logs.records import blame, head, numbered
 from tuireview.formats.logs.spans import Kind, Span, read_traces, traces
@@ -67,8 +68,9 @@ def _span(row: Record, trace: Record) -> Span:
     metadata = mapping(decoded(row.get("metadata")))
     attributes = mapping(decoded(metadata.get("attributes")))
     parent = label(field(row, "parent_observation_id"))
-    kind = _KINDS.get(str(row.get("type")), "other")
-    name = string(attributes.get("gen_ai.tool.name")) or string(row.get("name")) or "(unnamed)"
+    tool = tool_name(attributes)
+    kind = _KINDS.get(str(row.get("type")), "tool" if tool else "other")
+    name = tool or string(row.get("name")) or "(unnamed)"
     whole = trace if parent is None and kind == "other" else {}
     failed = row.get("level") == "ERROR"
     trace_metadata = mapping(decoded(trace.get("metadata")))

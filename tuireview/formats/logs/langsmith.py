@@ -85,8 +85,10 @@ def _span(row: Record) -> Span:
 
 def _usage(row: Record, outputs: Json) -> Usage:
     """The server adds token counts to a run. Before that, they are only in a model's output."""
+    cost = amount(row.get("total_cost") or dig(row, "costs", "total_cost"))
     reports = (
         row,
+        row.get("token_usage"),
         dig(outputs, "generations", 0, 0, "message", "kwargs", "usage_metadata"),
         dig(outputs, "llm_output", "token_usage"),
         pick(outputs, "usage_metadata", "usage"),
@@ -95,8 +97,8 @@ def _usage(row: Record, outputs: Json) -> Usage:
         Usage(
             count(pick(report, "prompt_tokens", "input_tokens")),
             count(pick(report, "completion_tokens", "output_tokens")),
-            amount(row.get("total_cost")),
+            cost,
         )
         for report in reports
     )
-    return next((u for u in found if u.tokens), Usage(cost_usd=amount(row.get("total_cost"))))
+    return next((u for u in found if u.tokens), Usage(cost_usd=cost))

@@ -1,4 +1,4 @@
-"""OpenTelemetry spans: OTLP JSON, Tempo's batches, and the plain JSON that SDKs print."""
+"""OpenTelemetry spans: OTLP JSON, downloads from Tempo and Jaeger, and what SDKs print."""
 
 import re
 from collections.abc import Iterator
@@ -10,11 +10,13 @@ from tuireview.formats.logs.spans import Span, read_traces, traces
 from tuireview.formats.source import Source
 from tuireview.formats.values import (
     Record,
+    amount,
     dig,
     instant,
     label,
     listed,
     mapping,
+    number,
     objects,
     pick,
     string,
@@ -30,10 +32,20 @@ _NO_AGENT = "holds no spans of a model, a tool or an agent. Turn on GenAI instru
 
 def recognise(source: Source) -> bool:
     return any(
-        pick(dig(pick(record, *_RESOURCES), 0), *_SCOPES) is not None
-        or _is_span(mapping(dig(record, "spans", 0)) or record)
+        _holds_spans(mapping(holder))
         for record in head(source)
+        for holder in (record, record.get("data"), dig(record, "data", 0))
     )
+
+
+def _holds_spans(record: Record) -> bool:
+    first = mapping(dig(record, "spans", 0))
+    has_scopes = pick(dig(pick(record, *_RESOURCES), 0), *_SCOPES) is not None
+    return has_scopes or _is_span(first or record) or _is_jaeger(first)
+
+
+def _is_jaeger(record: Record) -> bool:
+    return {"spanID", "operationName"} <= record.keys()
 
 
 def _is_span(record: Record) -> bool:
@@ -56,16 +68,34 @@ def read(source: Source) -> Iterator[Run]:
 
 
 def _span_records(value: Json) -> Iterator[Record]:
+    record = mapping(value)
     if isinstance(value, list):
-        yield from listed(value, "spans")
-    elif _is_span(record := mapping(value)):
+        yield from (span for item in listed(value, "spans") for span in _span_records(item))
+    elif _is_jaeger(record):
+        yield _from_jaeger(record)
+    elif _is_span(record):
         yield record
-    else:
-        yield from listed(record.get("spans"), "spans")
-        for batch in listed(pick(record, *_RESOURCES), "resource spans"):
-            for scope in listed(pick(batch, *_SCOPES), "scope spans"):
-                for span in listed(scope.get("spans"), "spans"):
-                    yield {**span, "resource": batch.get("resource")}
+    elif (inner := pick(record, "spans", "data")) is not None:
+        yield from _span_records(inner)
+    for batch in listed(pick(record, *_RESOURCES), "resource spans"):
+        for scope in listed(pick(batch, *_SCOPES), "scope spans"):
+            for span in listed(scope.get("spans"), "spans"):
+                yield {**span, "resource": batch.get("resource")}
+
+
+def _from_jaeger(record: Record) -> Record:
+    tags, start = _attributes(record.get("tags")), number(record.get("startTime"))
+    return {
+        "trace_id": record.get("traceID"),
+        "span_id": record["spanID"],
+        "parent_id": dig(record, "references", 0, "spanID"),
+        "name": record["operationName"],
+        "start_time": start,
+        "end_time": start and start + (amount(record.get("duration")) or 0),
+        "attributes": tags,
+        "status_code": tags.get("otel.status_code"),
+        "status_message": tags.get("otel.status_description"),
+    }
 
 
 def _span_id(record: Record) -> str | None:

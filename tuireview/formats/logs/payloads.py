@@ -11,7 +11,18 @@ from tuireview.model import Json
 _HOLDERS = (
     "messages", "contents", "new_message", "generations", "message", "output", "input", "content",
 )  # fmt: skip
-_TEXTS = ("output", "answer", "final_output", "raw", "input", "prompt", "query", "question", "text")
+_TEXTS = (
+    "output",
+    "answer",
+    "final_output",
+    "raw",
+    "input",
+    "prompt",
+    "query",
+    "question",
+    "text",
+    "contents",
+)
 _LONGEST_REPR = 2**20
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -20,7 +20,7 @@ Kind: TypeAlias = Literal["tool", "model", "other"]
 
 # Names that frameworks give to every trace, and names of an agent and not of its task.
 _GENERIC = re.compile(
-    r"(?:ai\.|invoke_agent|invocation|agent.run|Runnable|Chat[A-Z]|(?:GET|POST|PUT)\b).*"
+    r"(?:ai\.|invoke_agent|invocation|[Aa]gent.run|Runnable|(?:GET|POST|PUT)\b).*"
     r"|(?i:.*(?:agent|executor|assistant|bot|workflow|graph|chain|pipeline|kickoff|session))"
     r"|(?i:main|root|run|chat|trace|default)"
 )
@@ -100,8 +100,9 @@ class Trace:
         transcript.schemas = {name: each[name] for each in schemas for name in each} or None
         transcript.spend(self._usage())
         titles = (span.title for span in (self.root, *self.spans))
-        root_name = self.root.name if self.root.kind == "other" else ""
-        name = next(filter(None, titles), root_name)
+        name = next(filter(None, titles), self.root.name)
+        if self.root.kind != "other" and name == self.root.name:
+            name = ""
         return transcript.run(scenario=name, ended=not self.root.running)
 
     def _turns(self) -> Iterator[tuple[Span, Turn]]:
@@ -173,8 +174,8 @@ class Trace:
         )
 
     def _usage(self) -> Usage:
-        counted = self._innermost(span for span in self.spans if span.usage.tokens)
-        priced = self._innermost(span for span in self.spans if span.usage.cost_usd)
+        counted = _once(self._innermost(span for span in self.spans if span.usage.tokens))
+        priced = _once(self._innermost(span for span in self.spans if span.usage.cost_usd))
         tokens = summed(span.usage for span in counted)
         starts = [span.start for span in self.spans if span.start is not None]
         ends = [span.end for span in self.spans if span.end is not None]
@@ -235,6 +236,15 @@ def _agree(logged: Record | str | None, asked: Record | str) -> bool:
     if not isinstance(logged, dict):
         return False
     return not isinstance(asked, dict) or not asked or not logged.keys().isdisjoint(asked)
+
+
+def _once(spans: list[Span]) -> list[Span]:
+    """Leave out a model call that a second instrumentation logged beside the first."""
+    return spans[:1] + [
+        span
+        for before, span in pairwise(spans)
+        if span.name == before.name or span.usage != before.usage or not _overlap(before, span)
+    ]
 
 
 def _overlap(first: Span, second: Span) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tuireview.formats.messages.steps import (
     Answer,
     Prompt,
+    Response,
     Step,
     ToolUse,
     Turn,
@@ -12,7 +13,8 @@ from tuireview.formats.messages.steps import (
     text_of,
     tool_use,
 )
-from tuireview.formats.values import Record, arguments, dig, mapping, objects, pick
+from tuireview.formats.values import Record, arguments, count, dig, mapping, objects, pick
+from tuireview.model import Usage
 
 _IDS = ("toolCallId", "toolUseId", "id")
 _NAMES = ("toolName", "name")
@@ -34,6 +36,20 @@ def is_message(message: Record) -> bool:
     if message.get("role") == "assistant" and "parts" in message:
         return True
     return "role" in message and any(_is_call(part) or _is_result(part) for part in _parts(message))
+
+
+def is_response(body: Record) -> bool:
+    return "stopReason" in body and isinstance(dig(body, "output", "message"), dict)
+
+
+def read_response(body: Record) -> Response:
+    usage, reason = mapping(body.get("usage")), body["stopReason"]
+    inputs = "inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"
+    return Response(
+        list(read_message(body["output"]["message"])),
+        usage=Usage(count(*map(usage.get, inputs)), count(usage.get("outputTokens"))),
+        cut_by=reason if reason == "max_tokens" else None,
+    )
 
 
 def read_message(message: Record) -> Iterator[Step]:

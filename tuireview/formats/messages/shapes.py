@@ -33,13 +33,13 @@ class Provider(Shape, Protocol):
 
 # Chat comes last: a plain `{role, content}` is valid in the others too.
 _PROVIDERS: dict[str, Provider] = {
+    "messages": parts,
     "anthropic": anthropic,
     "openai-responses": responses,
     "gemini": gemini,
     "openai-chat": chat,
 }
-_FRAMEWORKS: tuple[Shape, ...] = (langchain, parts)
-_SHAPES: tuple[Shape, ...] = (*_FRAMEWORKS, *_PROVIDERS.values())
+_SHAPES: tuple[Shape, ...] = (langchain, *_PROVIDERS.values())
 
 
 def is_message(value: Json) -> bool:
@@ -48,7 +48,7 @@ def is_message(value: Json) -> bool:
 
 def shape_of(values: list[Record]) -> str | None:
     """Name the format of some messages and response bodies."""
-    if any(shape.is_message(value) for shape in _FRAMEWORKS for value in values):
+    if any(map(langchain.is_message, values)):
         return "messages"
     for name, shape in _PROVIDERS.items():
         if any(shape.is_response(value) or shape.is_message(value) for value in values):
