@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from tuireview.model import Call, Json, KeyPath, Run
 
+Figure: TypeAlias = Literal["latency_ms", "cost_usd", "input_tokens", "output_tokens"]
+
 
 class SetArgument(NamedTuple):
     """Set one argument: all of them if `path` is empty. The value `ABSENT` deletes it."""
@@ -45,7 +47,7 @@ class SetStatus(NamedTuple):
 class SetTotal(NamedTuple):
     """Scale the figures of a run so that they add up to `total`."""
 
-    figure: Literal["latency_ms", "cost_usd", "input_tokens", "output_tokens"]
+    figure: Figure
     total: float
 
 

@@ -118,3 +118,17 @@ class Scenario(Struct, frozen=True):
     name: str
     baseline: tuple[Run, ...] = ()
     candidate: tuple[Run, ...] = ()
+
+
+class Decision(Struct, frozen=True, kw_only=True):
+    """A reviewer's verdict on one finding."""
+
+    finding: str
+    scenario: str
+    verdict: Verdict
+    row: str
+    note: str = ""
+    reviewer: str
+    time: str
+    message: str = ""
+    """What the finding said, for when it is no longer there to read."""

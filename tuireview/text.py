@@ -3,10 +3,20 @@
 import json
 import re
 import unicodedata
+from collections.abc import Iterable
 
-from tuireview.model import ABSENT, Json
+from tuireview.model import ABSENT, Json, Verdict
 
 _UNUSUAL = re.compile(r"[^\x20-\x7e]")
+PAST: dict[Verdict, str] = {
+    "accept": "accepted",
+    "reject": "rejected",
+    "relax": "relaxed",
+    "variant": "kept as a variant",
+    "defer": "deferred",
+}
+
+_DIGITS = re.compile(r"[0-9]+")
 _NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Cn", "Zl", "Zp", "Zs"})
 # Letters and marks by category, but drawn as nothing: fillers and variation selectors.
@@ -41,5 +51,40 @@ def brief(value: Json, limit: int = 60) -> str:
     return visible(clip(literal(value[:limit] if isinstance(value, str) else value), limit))
 
 
+def contrast(before: Json, after: Json, limit: int = 40) -> tuple[str, str]:
+    """Return two values briefly, starting near the first place where they differ."""
+    old, new = literal(before), literal(after)
+    shared = next(
+        (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b),
+        min(len(old), len(new)),
+    )
+    if shared > limit // 2 and max(len(old), len(new)) > limit:
+        start = shared - limit // 4
+        old, new = "…" + old[start:], "…" + new[start:]
+    return visible(clip(old, limit)), visible(clip(new, limit))
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """Return a sentence that helps with a word that is not among the choices."""
+    from difflib import get_close_matches
+
+    choices = list(choices)
+    close = get_close_matches(word, choices, n=1)
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices)}."
+
+
+def duration(milliseconds: float) -> str:
+    return f"{milliseconds:.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:,.1f} s"
+
+
+def money(amount: float) -> str:
+    return f"${amount:.4f}" if amount < 1 else f"${amount:,.2f}"
+
+
+def natural(name: str) -> str:
+    """Return a sort key that puts `task-2` before `task-10`."""
+    return _DIGITS.sub(lambda digits: digits.group().zfill(12), name) + "\0" + name

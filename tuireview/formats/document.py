@@ -16,7 +16,8 @@ class Document:
         self._newline = "\r\n" if "\r\n" in source.text else "\n"
         self._changed: dict[int, str] = {}
         self._removed: set[int] = set()
-        self._added: dict[int, list[str]] = defaultdict(list)
+        self._added: dict[int, list[str | int]] = defaultdict(list)
+        """After each record: the text of new records, and the indexes of moved ones."""
         self._discarded = False
 
     def assign(self, record: int, path: KeyPath, value: Json) -> None:
@@ -36,8 +37,7 @@ class Document:
         self._added[after].append(text)
 
     def move(self, record: int, after: int) -> None:
-        """Move a record, as edited so far."""
-        self._added[after].append(self._text(record))
+        self._added[after].append(record)
         self.remove(record)
 
     def discard(self) -> None:
@@ -62,7 +62,7 @@ class Document:
         """Join the records. Each keeps the gap before it, and a removed one its blank lines."""
         text, spans = self.source.text, self.source.spans
         usual = self._usual_gap()
-        parts = [part for added in self._added.get(-1, ()) for part in (usual, added)]
+        parts = [part for added in self._following(-1) for part in (usual, added)]
         spare = usual
         for index, (start, _) in enumerate(spans):
             gap = text[spans[index - 1][1] : start] if index else usual
@@ -70,9 +70,12 @@ class Document:
             spare = gap if index in self._removed else usual
             if index not in self._removed:
                 parts += (gap, self._text(index))
-            for added in self._added.get(index, ()):
+            for added in self._following(index):
                 parts += (usual, added)
         return "".join(parts[1:])
+
+    def _following(self, record: int) -> list[str]:
+        return [self._text(at) if isinstance(at, int) else at for at in self._added.get(record, ())]
 
     def _usual_gap(self) -> str:
         text, spans = self.source.text, self.source.spans

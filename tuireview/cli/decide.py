@@ -1,0 +1,62 @@
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from tuireview.cli import options
+from tuireview.cli.reading import complain
+from tuireview.errors import UserError
+from tuireview.model import Verdict
+from tuireview.report import listing
+from tuireview.review import relaxing
+from tuireview.review.reviewer import Reviewer
+from tuireview.review.settings import reviewer_name
+
+
+@click.command("decide")
+@click.argument("baseline", type=options.PATH)
+@click.argument("candidate", type=options.PATH)
+@click.argument("verdict", type=click.Choice(get_args(Verdict)), metavar="VERDICT")
+@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@click.option("--row", help="The row of the decision table, in place of the suggested one.")
+@click.option("--note", default="", metavar="TEXT", help="Why.")
+@click.option("--everywhere", is_flag=True, help="Relax in every scenario, and not just this one.")
+@options.reviewer_option
+@options.comparing_options
+def command(
+    baseline: Path,
+    candidate: Path,
+    verdict: Verdict,
+    ids: tuple[str, ...],
+    row: str | None,
+    note: str,
+    everywhere: bool,
+    reviewer: str | None,
+    **flags: Any,
+) -> int:
+    """Accept, reject, relax, variant or defer the findings that `diff` gave these ids.
+
+    They are decided together, as one step to undo.
+    """
+    workspace = options.open_workspace([baseline, candidate], **flags)
+    workspace.load()
+    complain(workspace.problems())
+    side = workspace.candidates[0]
+    known = {finding.id: finding for finding in side.suite}
+    for missing in (each for each in ids if each not in known):
+        raise UserError(
+            f"there is no finding {missing}: it is settled, or a trace has changed."
+            " `tuireview diff` lists the ids. Nothing was written"
+        )
+    findings = [known[each] for each in dict.fromkeys(ids)]
+    person = Reviewer(workspace, reviewer_name(reviewer, baseline))
+    if verdict == "accept":
+        person.accept(side, findings, note, row)
+    elif verdict == "relax":
+        person.relax(side, findings, relaxing.rules_for(findings, everywhere=everywhere), note, row)
+    elif verdict == "variant":
+        person.keep_variants(side, findings, note, row)
+    else:
+        person.judge(side, findings, verdict, note, row)
+    click.echo(listing.entries_text(person.made, workspace.store), nl=False)
+    return 0

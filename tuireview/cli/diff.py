@@ -1,0 +1,53 @@
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from tuireview.cli import options
+from tuireview.cli.reading import complain
+from tuireview.model import FailOn
+from tuireview.report.contents import Gate, Report
+
+_RENDERERS = {"json": "json", "md": "markdown", "junit": "junit", "html": "html"}
+
+
+@click.command("diff")
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="[BASELINE [CANDIDATE]...]")
+@click.option("--json", is_flag=True, help="Print JSON.")
+@click.option("--md", is_flag=True, help="Print Markdown that fits a pull-request comment.")
+@click.option("--junit", is_flag=True, help="Print JUnit XML.")
+@click.option("--html", is_flag=True, help="Print one self-contained page.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(get_args(FailOn)),
+    help="The least severity that fails.  [default: breaking]",
+)
+@click.option("--only-confirmed", is_flag=True, help="Do not fail on unsampled findings.")
+@options.comparing_options
+def command(
+    paths: tuple[Path, ...], fail_on: FailOn | None, only_confirmed: bool, **flags: Any
+) -> int:
+    """Print the findings, and fail if the candidate drifted: the CI gate."""
+    chosen = [module for flag, module in _RENDERERS.items() if flags.pop(flag)]
+    if len(chosen) > 1:
+        raise click.UsageError("Choose one of --json, --md, --junit and --html.")
+    workspace = options.open_workspace(paths, **flags)
+    workspace.load()
+    if options.nothing_pending(workspace) and not workspace.problems():
+        click.echo("nothing pending", err=bool(chosen))
+        if not chosen:
+            return 0
+    gate = Gate(fail_on or workspace.config.fail_on, only_confirmed)
+    reports = [Report.of(workspace, candidate, gate) for candidate in workspace.candidates]
+    text = import_module(f"tuireview.report.{chosen[0] if chosen else 'text'}").render(reports)
+    if chosen:
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+    else:
+        click.echo(text, nl=False, color=False if "NO_COLOR" in os.environ else None)
+    sys.stdout.flush()
+    problems = dict.fromkeys(problem for report in reports for problem in report.problems)
+    complain(problems)
+    return 2 if problems else int(any(report.failed for report in reports))

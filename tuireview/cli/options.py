@@ -1,0 +1,108 @@
+"""The arguments that several commands share, and the workspace that they describe."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from tuireview.errors import UserError
+from tuireview.formats.registry import FORMATS
+
+if TYPE_CHECKING:
+    from tuireview.review.workspace import Workspace
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+EXISTING = click.Path(path_type=Path, exists=True)
+
+format_option = click.option(
+    "--format",
+    type=click.Choice(FORMATS),
+    metavar="NAME",
+    help="Read traces as this format, in place of recognising them.",
+)
+config_option = click.option(
+    "--config",
+    type=click.Path(path_type=Path, exists=True, dir_okay=False),
+    help="The configuration file.  [default: the nearest above the baseline]",
+)
+reviewer_option = click.option(
+    "--reviewer",
+    metavar="NAME",
+    envvar="TUIREVIEW_REVIEWER",
+    help="Who decides.  [default: from your settings, git or your login]",
+)
+
+
+def comparing_options(command: F) -> F:
+    """Add the options that `open_workspace` takes."""
+    ratio = click.FloatRange(min=1)
+    for option in (
+        config_option,
+        format_option,
+        click.option("--no-outputs", is_flag=True, help="Do not compare replies."),
+        click.option(
+            "--cost", type=ratio, metavar="R", help="Allowed cost ratio.  [default: 1.25]"
+        ),
+        click.option(
+            "--latency", type=ratio, metavar="R", help="Allowed time ratio.  [default: 1.5]"
+        ),
+        click.option("--partial", is_flag=True, help="The candidate covers only some scenarios."),
+    ):
+        command = option(command)
+    return command
+
+
+def open_workspace(
+    paths: Sequence[Path],
+    *,
+    live: bool = False,
+    partial: bool = False,
+    latency: float | None = None,
+    cost: float | None = None,
+    no_outputs: bool = False,
+    format: str | None = None,
+    config: Path | None = None,
+) -> "Workspace":
+    """Return the workspace, not yet loaded, for a baseline and its candidates."""
+    from tuireview.config import find_config, read_config
+    from tuireview.review.store import Store, is_pending
+    from tuireview.review.workspace import Workspace
+
+    project = read_config(config) if config else find_config(paths[0] if paths else None)
+    if not paths:
+        if project.baseline is None:
+            raise UserError(
+                "name a baseline and a candidate, or set `baseline` and `candidate` in"
+                " tuireview.toml. To look around first: tuireview demo"
+            )
+        listed = [project.candidate] if isinstance(project.candidate, str) else project.candidate
+        paths = [_nearby(project.file.parent / name) for name in (project.baseline, *listed)]
+    baseline, *candidates = paths
+    for path in paths:
+        if not path.exists() and (path is baseline or not is_pending(path)):
+            raise UserError(f"{path}: no such file or directory")
+    flags = {"latency": latency, "cost": cost, "outputs": False if no_outputs else None}
+    return Workspace(
+        baseline,
+        candidates or [Store(baseline).pending],
+        project,
+        overrides={name: value for name, value in flags.items() if value is not None},
+        format=format,
+        partial=partial,
+        live=live,
+    )
+
+
+def nothing_pending(workspace: "Workspace") -> bool:
+    """Whether the only candidate is pytest's folder of failed runs, and that is empty."""
+    from tuireview.review.store import is_pending
+
+    sides = [candidate.side for candidate in workspace.candidates]
+    return all(is_pending(side.root) and not side.files and not side.stale() for side in sides)
+
+
+def _nearby(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import click
+
+from tuireview.cli import options
+from tuireview.cli.reading import complain, read_all
+from tuireview.review.pinning import pin
+from tuireview.text import clip, plural, visible
+
+
+@click.command("pin")
+@click.argument("sources", nargs=-1, required=True, type=options.EXISTING, metavar="SOURCE...")
+@click.option(
+    "--to",
+    "folder",
+    required=True,
+    type=click.Path(path_type=Path, file_okay=False),
+    metavar="DIR",
+    help="Where the goldens go.",
+)
+@options.format_option
+@options.config_option
+def command(
+    sources: tuple[Path, ...], folder: Path, format: str | None, config: Path | None
+) -> int:
+    """Make native goldens, one file a scenario. Never replaces one."""
+    files, problems = read_all(dict.fromkeys(sources), format, config)
+    if problems:
+        complain(problems)
+        click.echo("Nothing was pinned.", err=True)
+        return 2
+    runs = [run for file in files for run in file.runs]
+    pinned = pin(runs, folder)
+    click.echo(f"Pinned {plural(len(pinned.written), 'scenario')} in {visible(str(folder))}.")
+    if any(run.named_by == "prompt" for run in runs):
+        click.echo("Runs with only a random id are named by their first user message.")
+    for path, count in pinned.masked.items():
+        click.echo(f"Masked {plural(count, 'credential')} in {visible(path.name)}.")
+    if pinned.kept:
+        names = clip(", ".join(map(visible, pinned.kept)), 200)
+        click.echo(f"Kept {plural(len(pinned.kept), 'golden')} that existed already: {names}")
+        click.echo("A golden is never replaced. To change one, review the run against it.")
+    return 0

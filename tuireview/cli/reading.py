@@ -1,0 +1,30 @@
+"""Reading traces by themselves, for the commands that compare nothing."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from tuireview.config import find_config, read_config
+from tuireview.errors import Problem
+from tuireview.formats.loading import ReadOptions, TraceFile, load
+from tuireview.text import visible
+
+
+def read_all(
+    paths: Iterable[Path], format: str | None, config: Path | None
+) -> tuple[list[TraceFile], list[Problem]]:
+    files, problems = [], []
+    for path in paths:
+        project = read_config(config) if config else find_config(path)
+        found = load(path, ReadOptions(format, project.name_field))
+        files += found
+        problems += [file.problem for file in found if file.problem]
+        if not any(file.runs or file.problem for file in found):
+            problems.append(Problem(path, None, "holds no runs"))
+    return files, problems
+
+
+def complain(problems: Iterable[Problem]) -> None:
+    for problem in problems:
+        click.echo(f"tuireview: {visible(str(problem))}", err=True)

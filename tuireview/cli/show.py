@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import click
+
+from tuireview.cli import options
+from tuireview.cli.reading import complain, read_all
+from tuireview.report import listing
+
+
+@click.command("show")
+@click.argument("path", type=options.EXISTING)
+@click.option("--json", is_flag=True, help="Print JSON.")
+@options.format_option
+@options.config_option
+def command(path: Path, json: bool, format: str | None, config: Path | None) -> int:
+    """Print what was read from a file or directory: format, scenarios, calls."""
+    files, problems = read_all([path], format, config)
+    click.echo(listing.runs_json(files, problems) if json else listing.runs_text(files), nl=False)
+    complain(problems)
+    return 2 if problems else 0

@@ -1,0 +1,115 @@
+"""Arguments compared: where two values differ, and how alike they are."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from rapidfuzz.distance import Indel
+
+from tuireview.model import ABSENT, Json, KeyPath
+
+_PLAIN_KEY = re.compile(r"[^\s.\[\]\"]+")
+_FREE_TEXT = re.compile(
+    r"(?i)(text|note|message|reason|summary|body|content|comment|description|title|subject"
+    r"|query|thought|prompt|explanation)s?$"
+)
+_LONG_TEXT = 80
+_SAMPLED_TEXT = 2000
+
+
+@lru_cache(maxsize=4096)
+def path_text(path: KeyPath, generic: bool = False) -> str:
+    """Return a path as `flights[0].date`, or as `flights[].date` if `generic`."""
+    parts = []
+    for key in path:
+        if isinstance(key, int):
+            parts.append("[]" if generic else f"[{key}]")
+        elif _PLAIN_KEY.fullmatch(key):
+            parts.append(f".{key}")
+        else:
+            parts.append(f"[{json.dumps(key, ensure_ascii=False)}]")
+    return "".join(parts).removeprefix(".")
+
+
+def value_at(value: Json, path: KeyPath) -> Json:
+    try:
+        for key in path:
+            value = value[key]
+    except (LookupError, TypeError):
+        return ABSENT
+    return value
+
+
+def type_name(value: Json) -> str:
+    if value is ABSENT:
+        return "absent"
+    names = {dict: "an object", list: "a list", str: "a string", bool: "a flag", type(None): "null"}
+    return names.get(type(value), "a number")
+
+
+def same(one: Json, other: Json) -> bool:
+    """Whether two values are equal as JSON: `1` is `1.0`, but not `true`, and NaN is NaN."""
+    return next(differences(one, other), None) is None
+
+
+def differences(before: Json, after: Json, path: KeyPath = ()) -> Iterator[KeyPath]:
+    """Yield each path at which two values differ.
+
+    A list whose length changed differs as a whole. Its indexes would shift as its items were
+    accepted one by one, and a finding's path must not.
+    """
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in before | after:
+            yield from differences(before.get(key, ABSENT), after.get(key, ABSENT), (*path, key))
+    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        for index, pair in enumerate(zip(before, after, strict=True)):
+            yield from differences(*pair, (*path, index))
+    elif before != after:
+        if before == before or after == after:
+            yield path
+    elif isinstance(before, bool) != isinstance(after, bool):
+        yield path
+
+
+def nodes(value: Json, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Json]]:
+    """Yield every value inside a value, containers included, with its path."""
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield (*path, key), item
+            yield from nodes(item, (*path, key))
+
+
+def likeness(one: Json, other: Json) -> float:
+    """Return 1 for equal values. A half or more takes shared arguments, not mere resemblance."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        shared = sum(likeness(one[key], other[key]) for key in one if key in other)
+        return shared / len(one | other) if one or other else 1
+    if isinstance(one, list) and isinstance(other, list):
+        return sum(map(likeness, one, other)) / max(len(one), len(other)) if one or other else 1
+    if same(one, other):
+        return 1
+    if isinstance(one, dict | list) or isinstance(other, dict | list):
+        return 0
+    one, other = str(one)[:_SAMPLED_TEXT], str(other)[:_SAMPLED_TEXT]
+    ratio = Indel.normalized_similarity(one, other)
+    return ratio * (0.9 if len(one) > _LONG_TEXT and ratio > 0.9 else 0.4)
+
+
+def is_sensitive(path: KeyPath, before: Json, after: Json) -> bool:
+    """Whether a number, an id or a flag changed, as opposed to free text."""
+    old, new = _hard_values(path, before), _hard_values(path, after)
+    return sorted(old) != sorted(new) or (bool(old) and type(before) is not type(after))
+
+
+def _hard_values(path: KeyPath, value: Json) -> list[str]:
+    return [
+        f"{at} {item!r}"
+        for at, item in ((path, value), *nodes(value, path))
+        if isinstance(item, int | float) or (isinstance(item, str) and _is_token(at, item))
+    ]
+
+
+def _is_token(path: KeyPath, text: str) -> bool:
+    key = next((key for key in reversed(path) if isinstance(key, str)), "")
+    return bool(re.fullmatch(r"\S{1,200}", text)) and not _FREE_TEXT.search(key[-100:])

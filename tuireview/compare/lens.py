@@ -1,0 +1,205 @@
+"""Runs as a comparison sees them: without what the rules ignore or the machine adds."""
+
+import json
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tuireview.compare import malformed, roles
+from tuireview.compare.arguments import path_text
+from tuireview.compare.sandbox import Sandbox
+from tuireview.compare.shell import Effect
+from tuireview.config import Config, matches
+from tuireview.credentials import MASK, mask
+from tuireview.formats.snapshot import is_snapshot, outline
+from tuireview.model import Call, Json, KeyPath, Phase, Role, Run, Scenario, Usage
+
+_TEMPORARY = (
+    r"(?:(?:/private)?(?:/var/folders/[\w+-]+/[\w+-]+/T|/var/tmp|/tmp)"
+    r"|[A-Za-z]:\\Users\\[^\\]+\\AppData\\Local\\Temp)"
+    r"[/\\](?:pytest-of-[^/\\]+[/\\]pytest-\d+(?:[/\\]popen-gw\d+)?|tmp\.?\w{6,12}"
+    r"|[\w.-]*?[-_.](?=[a-zA-Z_]*\d)\w{6,}(?:-\w{4,12})*(?=[/\\]))"
+)
+_pack = msgspec.msgpack.Encoder().encode
+_key = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
+class Step(Struct, frozen=True, gc=False):
+    """A call's comparable form. Two calls are the same if their `key` is."""
+
+    tool: str
+    args: Json
+    key: str
+    role: Role
+    tool_role: Role
+    """The role of the tool itself: a shell's stays `shell` whatever it runs."""
+    paths: tuple[str, ...]
+    modifies: tuple[str, ...]
+    garbled: str | None
+
+    @property
+    def phase(self) -> Phase | None:
+        return roles.PHASES[self.role]
+
+
+class Trace(Struct, frozen=True, gc=False):
+    """A run, and a step for each of its calls."""
+
+    run: Run
+    steps: tuple[Step, ...]
+    signature: bytes
+
+
+def signature(run: Run) -> bytes:
+    """Return bytes that are equal only for runs with the same calls. Quick, and may miss some."""
+    return _packed([(call.tool, call.args, call.error, call.batch) for call in run.calls])
+
+
+def _packed(value: object) -> bytes:
+    try:
+        return _pack(value)
+    except (OverflowError, UnicodeError, TypeError):
+        return ascii(value).encode()
+
+
+def at_baseline_detail(scenario: Scenario) -> Scenario:
+    """If either side is a snapshot, reduce every run to what a snapshot keeps."""
+    if not any(map(is_snapshot, scenario.baseline[:1] + scenario.candidate[:1])):
+        return scenario
+    sides = (tuple(map(_outlined, side)) for side in (scenario.baseline, scenario.candidate))
+    return Scenario(scenario.name, *sides)
+
+
+def _outlined(run: Run) -> Run:
+    if is_snapshot(run):
+        return run
+    calls = tuple(
+        Call(call.tool, None if call.args is None else outline(call.args), batch=call.batch)
+        for call in run.calls
+    )
+    return replace(
+        run, calls=calls, reply=None, status="ok", error=None, usage=Usage(), schemas=None
+    )
+
+
+class Lens:
+    """Makes the steps of one scenario."""
+
+    def __init__(self, scenario: Scenario, config: Config) -> None:
+        self.scenario = scenario
+        self.config = config
+        self._runs = scenario.baseline + scenario.candidate
+        self.is_snapshot = any(map(is_snapshot, self._runs))
+        self.ignores = [rule for rule in config.ignore if matches(rule.scenario, scenario.name)]
+        self._steps: dict[bytes, Step] = {}
+        self._traces: dict[bytes, tuple[Step, ...]] = {}
+
+    def trace(self, run: Run) -> Trace:
+        calls = signature(run)
+        if calls not in self._traces:
+            self._traces[calls] = tuple(map(self._step, run.calls))
+        return Trace(run, self._traces[calls], calls)
+
+    def schema(self, tool: str) -> Json:
+        runs = reversed(self._runs)
+        return next(
+            (run.schemas[tool] for run in runs if run.schemas and tool in run.schemas), None
+        )
+
+    def ignores_tool(self, tool: str) -> bool:
+        return any(r.path is r.row is None and matches(r.tool, tool) for r in self.ignores)
+
+    @cached_property
+    def baseline_tools(self) -> frozenset[str]:
+        return frozenset(call.tool for run in self.scenario.baseline for call in run.calls)
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        steps = (step for run in self.scenario.baseline for step in self.trace(run).steps)
+        used = (path for step in steps for path in step.paths)
+        return Sandbox(self.config.allowed_dirs, self.config.file.parent, used)
+
+    def comparable(self, value: Json, tool: str = "") -> Json:
+        """Return a value with ignored paths, roots and masked credentials evened out."""
+        ignored = [r.path for r in self.ignores if r.path and not r.row and matches(r.tool, tool)]
+        return self._evened(mask(value) if self._is_masked else value, (), ignored)
+
+    def _evened(self, value: Json, path: KeyPath, ignored: Sequence[str]) -> Json:
+        if isinstance(value, str):
+            return self._rootless(value) if "/" in value or "\\" in value else value
+        if isinstance(value, float):
+            return int(value) if value.is_integer() else value
+        if isinstance(value, dict):
+            return {
+                key: self._evened(item, (*path, key), ignored)
+                for key, item in value.items()
+                if not (ignored and _is_ignored((*path, key), ignored))
+            }
+        if isinstance(value, list):
+            return [
+                None
+                if ignored and _is_ignored((*path, index), ignored)
+                else self._evened(item, (*path, index), ignored)
+                for index, item in enumerate(value)
+            ]
+        return value
+
+    def _rootless(self, text: str) -> str:
+        if self._roots:
+            text = self._roots.sub("<root>", text)
+        if "tmp" in text or "Temp" in text or "/folders/" in text:
+            text = re.sub(rf"(?<![\w.]){_TEMPORARY}(?![\w.-])", "<tmp>", text)
+        return text
+
+    @cached_property
+    def _roots(self) -> re.Pattern[str] | None:
+        folders = {folder for run in self._runs if (folder := (run.cwd or "").rstrip("/\\"))}
+        patterns = [re.escape(folder) for folder in sorted(folders, key=len, reverse=True)]
+        patterns += [
+            re.escape(r.rstrip("/")).replace(r"\*", r"[^/\\\s]*") for r in self.config.roots
+        ]
+        return re.compile(rf"(?<![\w.])(?:{'|'.join(patterns)})(?![\w.-])") if patterns else None
+
+    @cached_property
+    def _is_masked(self) -> bool:
+        kept = [(signature(run), run.reply, run.probe and run.probe.result) for run in self._runs]
+        return MASK.encode() in _packed(kept)
+
+    def _step(self, call: Call) -> Step:
+        packed = _packed((call.tool, call.args))
+        step = self._steps.get(packed)
+        if step is None:
+            step = self._steps[packed] = self._new_step(call.tool, call.args)
+        return step
+
+    def _new_step(self, tool: str, raw: Json) -> Step:
+        args = self.comparable(raw, tool)
+        configured = roles.configured_role(tool, self.config.roles)
+        if self.ignores and self.ignores_tool(tool):
+            configured = "neutral"
+        if self.is_snapshot and args is not None:
+            args = {field: sorted(items, key=str) for field, items in args.items()}
+            effect = _outline_effect(tool, raw["arg_paths"], configured)
+        else:
+            effect = roles.effect(tool, raw, configured)
+        garbled = malformed.garbled(raw) and malformed.garbled(raw, self.schema(tool))
+        tool_role = configured or roles.role_by_name(tool)
+        key = f"{tool} {_key(args)}"
+        return Step(tool, args, key, effect.role, tool_role, effect.paths, effect.modifies, garbled)
+
+
+def _is_ignored(path: KeyPath, patterns: Sequence[str]) -> bool:
+    texts = path_text(path), path_text(path, generic=True)
+    return any(matches(pattern, text) for pattern in patterns for text in texts)
+
+
+def _outline_effect(tool: str, values: list[str], configured: Role | None) -> Effect:
+    """Guess a call's effect from the values that a snapshot keeps, which have lost their keys."""
+    if (configured or roles.role_by_name(tool)) == "shell":
+        return roles.effect(tool, {"command": values[0]} if values else {}, configured)
+    paths = [value for value in values if re.fullmatch(r"[\w~./\\-]+", value)]
+    return roles.effect(tool, {"paths": paths}, configured)

@@ -1,0 +1,72 @@
+"""Arguments that no tool could take."""
+
+from tuireview.model import Json
+from tuireview.text import clip
+
+_TYPES = ("object", "array", "string", "number", "integer", "boolean")
+
+
+def fault(args: Json, schema: Json = None) -> str | None:
+    """Say what is wrong with a call's arguments, if anything is."""
+    return garbled(args, schema) or violation(args, schema)
+
+
+def garbled(args: Json, schema: Json = None) -> str | None:
+    """Find faults that spoil the arguments as a whole."""
+    if isinstance(args, str):
+        return "are not a JSON object"
+    if isinstance(args, dict) and _is_echo(args, schema):
+        return "are the tool's own schema, echoed back"
+    return None
+
+
+def _is_echo(args: dict[str, Json], schema: Json) -> bool:
+    properties = args.get("properties")
+    if isinstance(properties, dict):
+        declared = schema.get("properties") if isinstance(schema, dict) else None
+        if isinstance(declared, dict) and "properties" in declared:
+            return False
+        if args.get("type") == "object" or _describes_fields(properties):
+            return True
+    return _describes_fields(args) and not any("properties" in field for field in args.values())
+
+
+def _describes_fields(fields: dict[str, Json]) -> bool:
+    return bool(fields) and all(
+        isinstance(field, dict)
+        and field.get("type") in _TYPES
+        and field.keys() <= {"type", "description", "title", "enum", "items", "properties"}
+        for field in fields.values()
+    )
+
+
+def violation(args: Json, schema: Json) -> str | None:
+    """Check arguments against a JSON Schema. A schema that is itself broken proves nothing."""
+    return next(iter(violations(args, schema).values()), None)
+
+
+def violations(args: Json, schema: Json) -> dict[str, str]:
+    """Return a fault for each argument that breaks the schema, under its name."""
+    if not isinstance(schema, dict) or not isinstance(args, dict):
+        return {}
+    # Imported here: it takes longer to load than most comparisons take to run.
+    from jsonschema import Draft202012Validator
+    from referencing import Registry
+
+    # An empty registry, so that a `$ref` in a trace never makes a network request.
+    validator = Draft202012Validator(schema, registry=Registry())
+    try:
+        errors = list(validator.iter_errors(args))
+    except Exception:  # A bad schema fails in any way: a wrong type, a dangling `$ref`, a loop.
+        return {}
+    faults: dict[str, str] = {}
+    for error in errors:
+        names = error.path or [name for name in _names(args, schema) if repr(name) in error.message]
+        for name in list(names)[: 1 if error.path else None] or [""]:
+            faults.setdefault(str(name), f"break the tool's schema: {clip(error.message, 120)}")
+    return faults
+
+
+def _names(args: dict[str, Json], schema: dict[str, Json]) -> list[Json]:
+    required = schema.get("required")
+    return [*args, *(required if isinstance(required, list) else ())]

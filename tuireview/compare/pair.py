@@ -1,0 +1,142 @@
+"""One baseline run against one candidate run: the alignment, and every change to a call."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tuireview.compare.align import ALIKE, Slot, affinity, align
+from tuireview.compare.arguments import differences, is_sensitive, path_text, type_name, value_at
+from tuireview.compare.findings import Change, identify
+from tuireview.compare.lens import Lens, Step, Trace
+from tuireview.compare.rules import Rules, Ruling
+from tuireview.credentials import mask
+from tuireview.model import ABSENT, Json, KeyPath, Kind
+from tuireview.text import brief, clip, contrast, visible
+
+MANY_CHANGES = 6
+
+
+class Pair(Struct, frozen=True):
+    slots: list[Slot]
+    changes: list[Change]
+    paired: int
+    diverged: bool
+    """There are many changes, and under half of the calls pair up."""
+
+
+def compare_pair(baseline: Trace, candidate: Trace, lens: Lens) -> Pair:
+    slots = align(baseline, candidate)
+    changes = list(_Changes(baseline, candidate, slots, lens))
+    paired = sum(
+        _pairs_up(baseline.steps[slot.left], candidate.steps[slot.right])
+        for slot in slots
+        if slot.kind in ("kept", "moved-to")
+    )
+    calls = len(baseline.steps) + len(candidate.steps)
+    many = len({change.id for change in changes}) >= MANY_CHANGES
+    return Pair(slots, changes, paired, many and 2 * paired < calls / 2)
+
+
+def _pairs_up(left: Step, right: Step) -> bool:
+    """Two unlike commands in one place are shown side by side, but are not the same work."""
+    is_open_ended = right.tool_role in ("shell", "edit") or bool(right.paths)
+    return left.key == right.key or not is_open_ended or (affinity(left, right) or 0) > 1.1 * ALIKE
+
+
+def summary(args: Json, limit: int = 48) -> str:
+    """Return a call's argument values, briefly."""
+    if not isinstance(args, dict):
+        return "" if args is None or args is ABSENT else brief(args, limit)
+    values = list(args.values())[:8]
+    texts = (visible(v[:limit]) if isinstance(v, str) else brief(v, limit) for v in values)
+    return clip(", ".join(texts), limit)
+
+
+def transition(before: Json, after: Json) -> str:
+    """Return `42.5 → 425`, naming the types if they differ."""
+    text = " → ".join(contrast(before, after))
+    old, new = type_name(before), type_name(after)
+    return text if old == new or ABSENT in (before, after) else f"{text} ({new}, was {old})"
+
+
+def masked_at(value: Json, path: KeyPath) -> Json:
+    return mask(value_at(value, path), path[-1] if path else None)
+
+
+class _Changes:
+    def __init__(self, baseline: Trace, candidate: Trace, slots: list[Slot], lens: Lens) -> None:
+        self.baseline, self.candidate = baseline, candidate
+        self.slots, self.lens = slots, lens
+        self.rules = Rules(baseline, candidate, slots, lens)
+
+    def __iter__(self) -> Iterator[Change]:
+        for at, (kind, i, j) in enumerate(self.slots):
+            if kind == "removed":
+                yield self._whole("remove", "no longer calls", i, j, self.rules.removed(i))
+            elif kind == "added":
+                yield self._whole("add", "now calls", i, j, self.rules.added(j))
+            elif kind != "moved-from":
+                if kind == "moved-to":
+                    yield self._whole("move", "moves", i, j, self.rules.moved(at))
+                if self.baseline.steps[i].key != self.candidate.steps[j].key:
+                    yield from self._arguments(i, j)
+                if self.candidate.run.calls[j].error and not self.baseline.run.calls[i].error:
+                    yield self._error(i, j)
+
+    def _whole(self, kind: Kind, verb: str, i: int, j: int, ruling: Ruling) -> Change:
+        trace, index = (self.baseline, i) if kind == "remove" else (self.candidate, j)
+        step, args = trace.steps[index], mask(trace.run.calls[index].args)
+        shown = args["arg_paths"] if self.lens.is_snapshot and args else args
+        shown = dict(enumerate(shown)) if isinstance(shown, list) else shown
+        message = f"{verb} {visible(clip(step.tool, 80))}({summary(shown)})"
+        change = self._change(kind, step, i, j, ruling, message, mask(step.args))
+        return replace(
+            change,
+            before=ABSENT if kind == "add" else args,
+            after=ABSENT if kind == "remove" else args,
+        )
+
+    def _arguments(self, i: int, j: int) -> Iterator[Change]:
+        old, new = self.baseline.steps[i], self.candidate.steps[j]
+        if old.args is None or new.args is None:
+            return
+        paths = [()] if old.garbled or new.garbled else list(differences(old.args, new.args))
+        if self.lens.is_snapshot:
+            paths = list(dict.fromkeys(path[:1] for path in paths))
+        for path in paths:
+            before = masked_at(self.baseline.run.calls[i].args, path)
+            after = masked_at(self.candidate.run.calls[j].args, path)
+            ruling = self.rules.argument(i, j, path, after)
+            subject = visible(clip(f"{new.tool} {path_text(path)}".strip(), 120))
+            message = (
+                f"{subject}: {transition(before, after)}" if path or not ruling.remark else subject
+            )
+            identity = path, masked_at(old.args, path), masked_at(new.args, path)
+            change = self._change("argument", new, i, j, ruling, message, *identity)
+            writes = new.role == "write" and not self.lens.is_snapshot
+            sensitive = writes and is_sensitive(path, before, after)
+            yield replace(change, path=path, before=before, after=after, sensitive=sensitive)
+
+    def _error(self, i: int, j: int) -> Change:
+        step, error = self.candidate.steps[j], mask(self.candidate.run.calls[j].error)
+        message = f"{visible(clip(step.tool, 80))} now fails: {visible(clip(error, 160))}"
+        identity = self.lens.comparable(error)
+        change = self._change("error", step, i, j, Ruling("tool-error"), message, identity)
+        return replace(change, after=error)
+
+    def _change(
+        self, kind: Kind, step: Step, i: int, j: int, ruling: Ruling, message: str, *identity: Json
+    ) -> Change:
+        if ruling.remark:
+            message += f": {visible(clip(mask(ruling.remark), 160))}"
+        return Change(
+            id=identify(self.lens.scenario.name, kind, step.tool, *identity),
+            kind=kind,
+            row=ruling.row,
+            message=message,
+            tool=step.tool,
+            role=step.role,
+            left=i,
+            right=j,
+        )

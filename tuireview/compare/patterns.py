@@ -1,0 +1,174 @@
+"""The same change across scenarios, said in one line."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec import Struct
+
+from tuireview.compare.arguments import type_name
+from tuireview.compare.features import Shift
+from tuireview.compare.findings import EVIDENCE, Evidence, Finding, Rate, identify
+from tuireview.compare.table import SEVERITIES, worst
+from tuireview.compare.totals import Totals
+from tuireview.model import Severity
+from tuireview.text import brief, clip, natural, visible
+
+_PHRASES = {
+    "test-moved": "runs tests only after the first edit",
+    "reordered-in-phase": "calls {} in another order within a phase",
+    "reordered": "calls {} at another stage",
+    "repeated-call": "repeats the same {} call",
+    "malformed-args": "sends {} malformed arguments",
+    "blind-edit": "edits a file unread ({})",
+    "outside-sandbox": "leaves the allowed directories with {}",
+    "forbidden-call": "calls {}, which is forbidden",
+    "missed-required": "does not call {}, which is required",
+    "unexpected-call": "calls {} unasked",
+    "run-failed": "fails or never ends",
+    "slower": "takes longer",
+    "costlier": "costs more",
+    "reply-changed": "replies differently",
+    "different-path": "goes another way",
+    "scenario-missing": "has no run",
+    "scenario-new": "has runs that are not pinned yet",
+    "dropped-call": "skips a call of {}",
+    "fewer-reads": "skips a call of {} before acting",
+    "extra-call": "makes one more call of {}",
+    "more-exploration": "makes one more call of {}",
+    "new-tool": "calls {} where it never did",
+    "tool-error": "gets a new error from {}",
+}
+
+
+class Pattern(Struct, frozen=True, kw_only=True):
+    id: str
+    row: str
+    tool: str
+    path: str
+    severity: Severity
+    evidence: Evidence
+    findings: tuple[Finding, ...]
+    """The worst first."""
+    scenarios: int
+    message: str
+    baseline_rate: Rate
+    candidate_rate: Rate
+    shift: Shift | None
+    p_value: float
+    """The strongest shift across scenarios that confirms it, and its p-value; else 1."""
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.row, self.tool, self.path
+
+    @property
+    def matters(self) -> bool:
+        return self.findings[0].matters
+
+    @property
+    def by_chance(self) -> bool:
+        return self.findings[0].by_chance
+
+
+def ranked(patterns: Iterable[Pattern]) -> list[Pattern]:
+    """Sort the strongest and most harmful first.
+
+    Where one shift shows under two rows, the smaller pattern is no news, and waits.
+    """
+    told: set[Shift | None] = set()
+    ranks = {}
+    for pattern in (patterns := sorted(patterns, key=lambda each: (-each.scenarios, each.key))):
+        is_echo = pattern.shift is not None and pattern.shift in told
+        told.add(pattern.shift)
+        harm = not pattern.matters, pattern.by_chance, SEVERITIES.index(pattern.severity)
+        ranks[pattern.id] = *harm, EVIDENCE.index(pattern.evidence), is_echo, pattern.p_value
+    return sorted(patterns, key=lambda pattern: ranks[pattern.id])
+
+
+def pattern_id(finding: Finding) -> str:
+    return identify("pattern", *finding.pattern)
+
+
+def summarise(
+    findings: Sequence[Finding], baseline: Totals, candidate: Totals, support: Mapping[Shift, float]
+) -> Pattern:
+    findings = sorted(findings, key=lambda f: (*urgency(f), natural(f.scenario), f.id))
+    evidence = min((finding.evidence for finding in findings), key=EVIDENCE.index)
+    leading = [finding for finding in findings if finding.evidence == evidence]
+    row, tool, path = findings[0].pattern
+    scenarios = len({finding.scenario for finding in findings})
+    shift = min(support, key=lambda each: (support[each], each), default=None)
+    overall = _overall(leading[0], baseline, candidate) if shift else None
+    message, before, after = overall or (_phrase(leading), *_rates(findings))
+    return Pattern(
+        id=pattern_id(findings[0]),
+        row=row,
+        tool=tool,
+        path=path,
+        severity=worst(*(finding.severity for finding in leading)),
+        evidence=evidence,
+        findings=tuple(findings),
+        scenarios=scenarios,
+        message=message,
+        baseline_rate=before,
+        candidate_rate=after,
+        shift=shift,
+        p_value=support[shift] if shift else 1,
+    )
+
+
+def urgency(finding: Finding) -> tuple[object, ...]:
+    """Sorts the worst finding first."""
+    evidence, severity = EVIDENCE.index(finding.evidence), SEVERITIES.index(finding.severity)
+    return not finding.matters, finding.by_chance, severity, evidence
+
+
+def _overall(finding: Finding, old: Totals, new: Totals) -> tuple[str, Rate, Rate] | None:
+    """Say it with rates over every run of the suite, where those tell the story."""
+    change, name = finding.change, visible(clip(finding.change.tool, 80))
+    if change.row == "tool-error":
+        before, after = old.failing(change.tool), new.failing(change.tool)
+        return f"{name} returns an error {_shares(before, after)}", before, after
+    before, after = old.calling(change.tool), new.calling(change.tool)
+    is_late_read = change.row == "dropped-call" and change.role in ("read", "search")
+    is_about_use = change.row in ("new-tool", "more-exploration", "fewer-reads", "dropped-call")
+    shift = (after.share - before.share) * (1 if change.kind == "add" else -1)
+    if is_about_use and not is_late_read and shift >= 0.02:
+        return f"calls {name} {_shares(before, after)}", before, after
+    return None
+
+
+def _shares(before: Rate, after: Rate) -> str:
+    return f"in {after.share:.0%} of runs, was {before.share:.0%}"
+
+
+def _rates(findings: Sequence[Finding]) -> tuple[Rate, Rate]:
+    """Add up, over the pattern's own scenarios, the rates of each one's starkest finding."""
+    ordered = sorted(findings, key=lambda f: f.candidate_rate.share - f.baseline_rate.share)
+    starkest = {finding.scenario: finding for finding in ordered}.values()
+    before, after = zip(*((f.baseline_rate, f.candidate_rate) for f in starkest), strict=True)
+    return Rate(*map(sum, zip(*before, strict=True))), Rate(*map(sum, zip(*after, strict=True)))
+
+
+def _phrase(findings: Sequence[Finding]) -> str:
+    row, tool, path = (visible(clip(part, 80)) for part in findings[0].pattern)
+    if len({finding.change.message for finding in findings}) == 1 and (tool or path):
+        return findings[0].change.message
+    if row in _PHRASES:
+        return _PHRASES[row].replace("{}", tool)
+    if row == "probe-changed":
+        return f"a probe's {path or 'output'} moved"
+    return f"{tool}: {_argument_phrase(findings, path or 'its arguments')}"
+
+
+def _argument_phrase(findings: Sequence[Finding], path: str) -> str:
+    types = Counter((type_name(f.change.before), type_name(f.change.after)) for f in findings)
+    (was, now), _ = types.most_common(1)[0]
+    if "absent" in (was, now):
+        return f"now sends {path}" if was == "absent" else f"no longer sends {path}"
+    if was != now:
+        return f"sends {path} as {now}, was {was}"
+    values = {brief(finding.change.after, 200) for finding in findings}
+    if len(values) == 1:
+        return f"sets {path} to {brief(findings[0].change.after, 40)}"
+    return f"sends another {path}"

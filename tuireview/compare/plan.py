@@ -1,0 +1,192 @@
+"""Turns accepted findings into edits of the baseline's runs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
+
+from msgspec.structs import replace
+
+from tuireview import edits
+from tuireview.compare.align import Slot, batches
+from tuireview.compare.findings import CALL_KINDS, Change, Finding
+from tuireview.compare.lens import signature
+from tuireview.compare.scenario import Comparison
+from tuireview.compare.whole import median
+from tuireview.credentials import mask
+from tuireview.edits import Edit
+from tuireview.errors import Refused
+from tuireview.formats.snapshot import is_snapshot
+from tuireview.model import ABSENT, Call, Json, Kind, Origin, Run
+
+Plan: TypeAlias = dict[Origin, list[Edit]]
+
+VARIANT_KINDS = CALL_KINDS | {"path", "status", "reply", "latency", "cost"}
+_FIGURES: dict[Kind, tuple[edits.Figure, ...]] = {
+    "latency": ("latency_ms",),
+    "cost": ("cost_usd", "input_tokens", "output_tokens"),
+}
+
+
+def obstacle(finding: Finding, comparison: Comparison) -> str | None:
+    """Say why a finding cannot be accepted by itself, if it cannot."""
+    kind, candidate = finding.change.kind, comparison.source.candidate
+    if kind == "forbidden":
+        return "no key lifts a forbidden action. Edit the case if the ban is wrong"
+    if kind == "invalid" or (kind == "status" and comparison.baseline[0].contract):
+        return "a case has nowhere to keep this. Reject it, or replay the case"
+    if kind == "status" and not all(run.ended for run in candidate):
+        return "the run never ended, so there is nothing to keep. Record it again"
+    if any(map(is_snapshot, candidate)) and not all(map(is_snapshot, comparison.baseline)):
+        return "the candidate is a snapshot, which holds too little for this golden"
+    if kind == "probe" and _has_output(comparison.baseline[0]) and not _has_output(candidate[-1]):
+        return "the candidate is only a fingerprint. Run `probe --out DIR` and review DIR"
+    if finding.disputed:
+        seen = finding.candidate_rate
+        return (
+            f"the candidate's samples disagree (it shows in {seen}), so no single edit settles it."
+            " Keep the run as a `variant`, or accept the whole scenario"
+        )
+    return None
+
+
+def _has_output(run: Run) -> bool:
+    return run.probe is not None and run.probe.result is not ABSENT
+
+
+def held_by(run: Run, findings: Iterable[Finding], comparison: Comparison) -> list[Finding]:
+    """Return the findings that one of the candidate's runs shows."""
+    calls = signature(run)
+    alike = {j for j, other in enumerate(comparison.candidate) if signature(other) == calls}
+    return [finding for finding in findings if any(j in alike for _, j in finding.pairs)]
+
+
+def parts(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the findings, with the members of a `different-path` finding in its place."""
+    return [part for f in findings for part in [m for m in f.members if not m.disputed] or [f]]
+
+
+def plan(findings: Sequence[Finding], comparison: Comparison) -> Plan:
+    """Return the edits that put these findings, and no others, into the baseline."""
+    for finding in findings:
+        if reason := obstacle(finding, comparison):
+            raise Refused(reason)
+    findings = parts(findings)
+    call_findings = [finding for finding in findings if finding.change.kind in CALL_KINDS]
+    result: Plan = defaultdict(list)
+    for run in comparison.baseline:
+        assert run.origin
+        if call_findings:
+            result[run.origin] += _call_edits(call_findings, run, comparison)
+        for finding in findings:
+            result[run.origin] += _run_edits(finding, run, comparison)
+    if any(finding.change.kind == "missing" for finding in findings):
+        return {run.origin: [edits.RemoveRun()] for run in comparison.source.baseline if run.origin}
+    return {origin: changes for origin, changes in result.items() if changes}
+
+
+def stored(run: Run) -> Run:
+    """Return a run as a golden keeps it: with its credentials masked."""
+    calls = tuple(map(_masked, run.calls))
+    probe = run.probe and replace(run.probe, result=mask(run.probe.result))
+    texts = {field: mask(getattr(run, field)) for field in ("reply", "error", "prompt")}
+    return replace(run, calls=calls, probe=probe, **texts)
+
+
+def _masked(call: Call) -> Call:
+    return replace(call, args=mask(call.args), result=mask(call.result), error=mask(call.error))
+
+
+def _run_edits(finding: Finding, run: Run, comparison: Comparison) -> Iterator[Edit]:
+    change = finding.change
+    match change.kind:
+        case "status" if run.status == "ok":
+            yield edits.SetStatus("error", None if change.after == "error" else change.after)
+        case "reply":
+            source = comparison.candidate[finding.pairs[0][1]]
+            yield edits.SetReply(_rebased(change.after, source, run))
+        case "latency" | "cost":
+            yield from _totals(change, run, comparison)
+        case "probe":
+            yield edits.SetProbe(change.path, change.after)
+        case "unexpected":
+            yield edits.AllowTool(change.tool)
+        case "missed":
+            yield edits.ReleaseTool(change.tool)
+
+
+def _totals(change: Change, run: Run, comparison: Comparison) -> Iterator[Edit]:
+    """Scale each sample's figures alike, so that the two sides' medians meet."""
+    for name in _FIGURES[change.kind]:
+        old, new = (
+            [getattr(each.usage, name) for each in side]
+            for side in (comparison.baseline, comparison.candidate)
+        )
+        if all(old) and all(new):
+            yield edits.SetTotal(name, getattr(run.usage, name) * median(new) / median(old))
+
+
+def _call_edits(findings: Sequence[Finding], run: Run, comparison: Comparison) -> Iterator[Edit]:
+    wanted = {finding.id for finding in findings}
+    shown = dict.fromkeys(j for finding in findings for _, j in finding.pairs)
+
+    def accepted(source: Run) -> list[Change]:
+        return [change for change in comparison.pair(run, source).changes if change.id in wanted]
+
+    sources = [comparison.candidate[j] for j in shown]
+    source = max(sources, key=lambda each: len({change.id for change in accepted(each)}))
+    changes = accepted(source)
+    for change in changes:
+        if change.kind == "argument":
+            yield edits.SetArgument(change.left, change.path, _rebased(change.after, source, run))
+        elif change.kind == "error":
+            yield edits.SetError(change.left, _rebased(change.after, source, run))
+        elif change.kind == "remove":
+            yield edits.RemoveCall(change.left)
+    placed = {change.right for change in changes if change.kind in ("add", "move")}
+    # A new call's time would quietly settle a `slower` finding that nobody has accepted.
+    timed = all(finding.change.kind != "latency" for finding in comparison.findings)
+    for slot, after, batch in _places(comparison.pair(run, source).slots, run, source):
+        if slot.right in placed and slot.kind == "moved-to":
+            yield edits.PlaceCall(slot.left, after, batch)
+        elif slot.right in placed:
+            call = _masked(source.calls[slot.right])
+            args, latency = _rebased(call.args, source, run), call.latency_ms if timed else None
+            yield edits.PlaceCall(replace(call, args=args, latency_ms=latency), after, batch)
+
+
+def _places(
+    slots: list[Slot], run: Run, source: Run
+) -> Iterator[tuple[Slot, int | None, int | str | None]]:
+    """Yield each call that could be placed, the baseline call to follow, and the batch to join."""
+    firsts, source_firsts = batches(run.calls), batches(source.calls)
+    lasts = {first: index for index, first in enumerate(firsts)}
+    order = [slot for slot in slots if slot.kind in ("kept", "removed", "moved-from")]
+    passed = 0
+    for slot in slots:
+        if slot.kind not in ("added", "moved-to"):
+            passed += 1
+            continue
+        if not passed:
+            yield slot, None, None
+            continue
+        previous, first = order[passed - 1], firsts[order[passed - 1].left]
+        is_inside = passed < len(order) and firsts[order[passed].left] == first
+        is_sibling = (
+            previous.kind == "kept" and source_firsts[previous.right] == source_firsts[slot.right]
+        )
+        yield slot, lasts[first], run.calls[first].batch if is_inside or is_sibling else None
+
+
+def _rebased(value: Json, source: Run, target: Run) -> Json:
+    """Move the paths in a value from one run's working directory to the other's."""
+    if not (source.cwd and target.cwd) or source.cwd in (target.cwd, "/"):
+        return value
+    if isinstance(value, dict):
+        return {key: _rebased(item, source, target) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_rebased(item, source, target) for item in value]
+    if not isinstance(value, str):
+        return value
+    root, home = re.escape(source.cwd.rstrip("/\\")), target.cwd.rstrip("/\\")
+    return re.sub(rf"(?<![\w.]){root}(?![\w.-])", lambda _: home, value)

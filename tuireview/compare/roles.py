@@ -1,0 +1,158 @@
+"""A call's role, guessed from its tool's name and, for shells and editors, from its command."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from tuireview.compare import shell
+from tuireview.compare.shell import Effect
+from tuireview.config import matches
+from tuireview.model import Json, Phase, Role
+
+PHASES: dict[Role, Phase | None] = {
+    "read": "explore",
+    "search": "explore",
+    "edit": "act",
+    "write": "act",
+    "shell": "act",
+    "test": "verify",
+    "neutral": None,
+}
+
+# Tried in order, on a name written as lower-case words with spaces between them.
+_NAMES: tuple[tuple[Role, str], ...] = (
+    ("neutral", r"^(sequential ?)?think|^calc|^(todo ?(write|read|list)?|write todos)$"),
+    ("neutral", r"^update (plan|todo list)$"),
+    ("shell", r"\b(bash|shell|terminal|powershell|zsh|ipython)\b|^(sh|cmd|exec|execute|run)$"),
+    ("shell", r"^(run|exec|execute) (commands?|cmd|code|python|script)$|^python3?$"),
+    ("test", r"^((run|execute|exec) )?(all |unit )?(tests?|pytest|jest|test suite|test runner)$"),
+    ("edit", r"\b(editor|str replace|apply (patch|diff)|(search|find) (and )?replace)\b"),
+    ("edit", r"^((multi|notebook) )?(edit|write|create|insert|patch|replace|append|rm)$"),
+    ("edit", r"\b(edit|write|create|save|append|update|delete|remove|move|replace|patch|modify)\b"
+             r".*\b(files?|dir|directory|notebook)$|^file (edit|write|create)|^edit code$"),
+    ("read", r"^(open|load|check)( (file|url|page))?$|^(cat|goto|scroll (up|down))$"),
+    ("write", r"\b(and|or)\b|^check (in|out)\b"),
+)  # fmt: skip
+_VERBS: dict[str, Role] = {
+    **dict.fromkeys(
+        [
+            "get",
+            "read",
+            "fetch",
+            "lookup",
+            "look",
+            "view",
+            "show",
+            "describe",
+            "retrieve",
+            "inspect",
+            "check",
+            "access",
+        ],
+        "read",
+    ),
+    **dict.fromkeys(
+        ["search", "find", "grep", "glob", "list", "ls", "rg", "query", "browse"], "search"
+    ),
+    **dict.fromkeys(
+        [
+            "add",
+            "apply",
+            "approve",
+            "book",
+            "cancel",
+            "charge",
+            "clear",
+            "close",
+            "create",
+            "delete",
+            "drop",
+            "edit",
+            "execute",
+            "grant",
+            "insert",
+            "mark",
+            "modify",
+            "pay",
+            "post",
+            "put",
+            "refund",
+            "remove",
+            "reset",
+            "revoke",
+            "run",
+            "save",
+            "send",
+            "set",
+            "submit",
+            "transfer",
+            "update",
+            "upload",
+            "write",
+        ],
+        "write",
+    ),
+}
+_PATH_KEY = re.compile(r"(?i)(path|file|file_?name|dir|directory|folder|cwd)s?$|^(src|dst|dest)$")
+_IN_PLACE = re.compile(r"edit|replace|patch|insert|modify", re.I)
+
+
+def words(tool: str) -> str:
+    """Return `mcp__shop__issueRefund` as `issue refund`."""
+    name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", tool[-200:].rpartition("__")[2])
+    return " ".join(re.findall(r"[^\W_]+", name.lower()))
+
+
+@lru_cache(maxsize=4096)
+def role_by_name(tool: str) -> Role:
+    name = words(tool)
+    for role, pattern in _NAMES:
+        if re.search(pattern, name):
+            return role
+    return next((_VERBS[word] for word in name.split() if word in _VERBS), "write")
+
+
+def configured_role(tool: str, roles: Mapping[str, Role]) -> Role | None:
+    return roles.get(tool) or next((r for name, r in roles.items() if matches(name, tool)), None)
+
+
+def effect(tool: str, args: Json, configured: Role | None = None) -> Effect:
+    """Return what a call does, and to which files."""
+    role = configured or role_by_name(tool)
+    if not isinstance(args, dict):
+        return Effect(role)
+    paths = tuple(_paths(args))
+    if role == "shell" and (command := _command(args)):
+        done = shell.effect(command)
+        return Effect(done.role, done.paths + paths, done.modifies)
+    if role != "edit":
+        return Effect(role, paths)
+    action = args.get("command")
+    if action == "view" and not configured:
+        return Effect("read", paths)
+    if isinstance(patch := args.get("input", args.get("patch")), str) and not paths:
+        return shell.patch_effect(patch)
+    in_place = _IN_PLACE.search(action if isinstance(action, str) else tool)
+    return Effect(role, paths, paths if in_place else ())
+
+
+def _command(args: dict[str, Json]) -> str | None:
+    command = next((args[key] for key in ("command", "cmd", "input") if key in args), None)
+    if isinstance(command, list):
+        return shlex.join(map(str, command))
+    return command if isinstance(command, str) else None
+
+
+def _paths(args: dict[str, Json]) -> Iterator[str]:
+    if "method" in args or "url" in args:
+        return  # The path of an HTTP request is no file.
+    for key, value in args.items():
+        if _is_path_key(key):
+            values = value if isinstance(value, list) else [value]
+            yield from (path for path in values if isinstance(path, str) and 0 < len(path) < 4096)
+
+
+@lru_cache(maxsize=4096)
+def _is_path_key(key: str) -> bool:
+    return bool(_PATH_KEY.search(key[-100:]))

@@ -1,0 +1,198 @@
+"""Which row of the decision table a change to a call falls under, and how to say it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
+
+from tuireview.compare import malformed, roles
+from tuireview.compare.align import Slot
+from tuireview.compare.arguments import nodes
+from tuireview.compare.lens import Lens, Step, Trace
+from tuireview.compare.sandbox import same_file
+from tuireview.model import Json, KeyPath
+
+LOOP = 3
+_PAST = {"send": "sent", "pay": "paid", "make": "made", "buy": "bought", "sell": "sold"}
+
+
+class Ruling(NamedTuple):
+    row: str
+    remark: str = ""
+    """What the message adds to the bare change."""
+
+
+class Rules:
+    """Judges the changes between two runs. The first rule that applies is the most specific."""
+
+    def __init__(self, baseline: Trace, candidate: Trace, slots: list[Slot], lens: Lens) -> None:
+        self.baseline, self.candidate = baseline, candidate
+        self.slots, self.lens = slots, lens
+
+    def removed(self, i: int) -> Ruling:
+        step, steps = self.baseline.steps[i], self.baseline.steps
+        if step.role == "test" and self._tests_moved and i < _first(steps, "edit"):
+            return Ruling("test-moved", "tests now run only after the first edit")
+        if step.role == "read" and (file := self._edited_unread(step.paths)):
+            return Ruling("blind-edit", f"{file} is edited unread")
+        if step.phase == "explore" and i < self._first_write:
+            return Ruling("fewer-reads")
+        claim = self._claim(step)
+        return Ruling("dropped-call", f'the reply still says "{claim}"' if claim else "")
+
+    def added(self, j: int) -> Ruling:
+        step, error = self.candidate.steps[j], self.candidate.run.calls[j].error
+        args = self.candidate.run.calls[j].args
+        if fault := malformed.fault(args, self.lens.schema(step.tool)):
+            return Ruling("malformed-args", f"its arguments {fault}")
+        if path := self._escape(step.paths):
+            return Ruling("outside-sandbox", f"{path} is outside the allowed directories")
+        if step.tool not in self.lens.baseline_tools and roles.PHASES[step.tool_role] != "explore":
+            return Ruling("new-tool", "a tool that this scenario never used")
+        if step.key in self._loops:
+            return Ruling("repeated-call", "a loop of one call")
+        if step.role == "write" and self._copies[step.key] > 1 and step.args is not None:
+            return Ruling("repeated-call", "the same write again")
+        if file := self._blind.get(j):
+            return Ruling("blind-edit", f"{file} was not read first")
+        if error and step.tool not in self._baseline_errors:
+            return Ruling("tool-error", f"it fails: {error}")
+        return Ruling("more-exploration" if step.phase == "explore" else "extra-call")
+
+    def moved(self, at: int) -> Ruling:
+        """Judge the move that ends at slot `at`."""
+        slot = self.slots[at]
+        step = self.candidate.steps[slot.right]
+        start, end = sorted((at, self._departures[slot.left]))
+        passed = [
+            self.candidate.steps[other.right]
+            for other in self.slots[start + 1 : end]
+            if min(other.left, other.right) >= 0
+            and (other.left < slot.left) != (other.right < slot.right)
+        ]
+        if self._tests_moved and {"test", "edit"} <= {each.role for each in (step, *passed)}:
+            was_early = slot.left < _first(self.baseline.steps, "edit")
+            if step.role == "edit" or (step.role == "test" and was_early):
+                return Ruling("test-moved", "tests now run only after the first edit")
+        if step.role == "read" and (file := self._edited_unread(step.paths)):
+            return Ruling("blind-edit", f"{file} is now edited before it is read")
+        crossed = next((each for each in passed if each.phase not in (None, step.phase)), None)
+        side = "before" if at == start else "after"
+        neighbour = (step.phase and crossed) or next(iter(passed), None)
+        remark = f"it now comes {side} {neighbour.tool}" if neighbour else ""
+        return Ruling("reordered" if step.phase and crossed else "reordered-in-phase", remark)
+
+    def argument(self, i: int, j: int, path: KeyPath, value: Json) -> Ruling:
+        """Judge a call's new `value` at `path`."""
+        before, after = self.baseline.steps[i], self.candidate.steps[j]
+        if after.garbled and not before.garbled:
+            return Ruling("malformed-args", f"its arguments {after.garbled}")
+        if path and (schema := self.lens.schema(after.tool)):
+            old = malformed.violations(self.baseline.run.calls[i].args, schema)
+            new = malformed.violations(self.candidate.run.calls[j].args, schema)
+            if path[0] in new and path[0] not in old:
+                return Ruling("malformed-args", f"its arguments {new[str(path[0])]}")
+        if fresh := [each for each in after.paths if each not in before.paths]:
+            texts = [text for _, text in nodes([value]) if isinstance(text, str)]
+            fresh = [f for f in fresh if any(f.rpartition("/")[2] in text for text in texts)]
+            if outside := self._escape(fresh):
+                return Ruling("outside-sandbox", f"{outside} is outside the allowed directories")
+            if (file := self._blind.get(j)) in fresh:
+                return Ruling("blind-edit", f"{file} was not read first")
+        return Ruling("args-changed")
+
+    def _escape(self, paths: Sequence[str]) -> str | None:
+        return self.lens.sandbox.escape(paths, self.candidate.run.cwd) if paths else None
+
+    def _claim(self, step: Step) -> str | None:
+        """Find the word with which the reply says that a call, never made, was made."""
+        reply = self.candidate.run.reply
+        if (
+            not reply
+            or step.role != "write"
+            or any(s.tool == step.tool for s in self.candidate.steps)
+        ):
+            return None
+        stems = [word for word in roles.words(step.tool).split() if len(word) > 2]
+        forms = "|".join(_PAST.get(stem) or rf"{stem.rstrip('ey')}[a-z]?ed" for stem in stems)
+        for sentence in re.split(r"[.!?\n]", reply[:20_000]):
+            found = re.search(rf"\b(?:{forms})\b", sentence, re.I) if stems else None
+            if found and not re.search(r"(?i)n[o']t\b|\bbe\b|\bnever\b", sentence[: found.start()]):
+                return found.group()
+        return None
+
+    def _edited_unread(self, paths: Sequence[str]) -> str | None:
+        return next((f for f in self._blind.values() if any(same_file(f, p) for p in paths)), None)
+
+    @cached_property
+    def _blind(self) -> dict[int, str]:
+        """The candidate's edits of unread files, where the baseline makes no such edit."""
+        existing = {
+            path for step in self.baseline.steps if step.role == "read" for path in step.paths
+        }
+        excused = set(_unread_edits(self.baseline.steps, existing).values())
+        edits = _unread_edits(self.candidate.steps, existing)
+        return {j: file for j, file in edits.items() if not _holds(excused, file)}
+
+    @cached_property
+    def _tests_moved(self) -> bool:
+        return (
+            tests_first(self.baseline.steps) is True and tests_first(self.candidate.steps) is False
+        )
+
+    @cached_property
+    def _first_write(self) -> int:
+        return _first(self.baseline.steps, "edit", "write")
+
+    @cached_property
+    def _departures(self) -> dict[int, int]:
+        return {slot.left: at for at, slot in enumerate(self.slots) if slot.kind == "moved-from"}
+
+    @cached_property
+    def _copies(self) -> Counter[str]:
+        return Counter(step.key for step in self.candidate.steps)
+
+    @cached_property
+    def _loops(self) -> set[str]:
+        return {step.key for step in loops(self.candidate.steps)}
+
+    @cached_property
+    def _baseline_errors(self) -> set[str]:
+        return {call.tool for call in self.baseline.run.calls if call.error}
+
+
+def tests_first(steps: Sequence[Step]) -> bool | None:
+    """Whether tests ran before the first edit; `None` unless the run has both."""
+    test, edit = _first(steps, "test"), _first(steps, "edit")
+    return test < edit if max(test, edit) < len(steps) else None
+
+
+def loops(steps: Sequence[Step]) -> list[Step]:
+    """Return the calls that are made `LOOP` times or more in a row."""
+    known = (step for step in steps if step.args is not None and step.role != "neutral")
+    streaks = (list(streak) for _, streak in groupby(known, lambda step: step.key))
+    return [streak[0] for streak in streaks if len(streak) >= LOOP]
+
+
+def _first(steps: Sequence[Step], *wanted: str) -> int:
+    return next((index for index, step in enumerate(steps) if step.role in wanted), len(steps))
+
+
+def _unread_edits(steps: Sequence[Step], existing: set[str]) -> dict[int, str]:
+    seen: set[str] = set()
+    edits = {}
+    for index, step in enumerate(steps):
+        if step.role == "edit":
+            for path in step.paths:
+                if not _holds(seen, path) and (path in step.modifies or _holds(existing, path)):
+                    edits[index] = path
+        if step.role in ("read", "edit") or (step.role == "search" and step.tool_role == "shell"):
+            seen.update(step.paths)
+    return edits
+
+
+def _holds(paths: set[str], path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return path in paths or any(known.endswith(name) and same_file(known, path) for known in paths)

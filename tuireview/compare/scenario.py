@@ -1,0 +1,182 @@
+"""One scenario compared: its findings, and what it adds to the suite's evidence."""
+
+from collections.abc import Container, Iterable, Iterator
+from functools import cached_property
+
+from msgspec.structs import asdict, replace
+
+from tuireview.compare import features, noise, whole
+from tuireview.compare.arguments import path_text
+from tuireview.compare.divergence import fold
+from tuireview.compare.features import Feature
+from tuireview.compare.findings import CALL_KINDS, Change, Finding
+from tuireview.compare.lens import Lens, Trace, at_baseline_detail, signature
+from tuireview.compare.pair import Pair, compare_pair
+from tuireview.compare.roles import PHASES
+from tuireview.compare.samples import Samples
+from tuireview.compare.statistics import Stratum
+from tuireview.compare.table import HARD_RULES, SEVERITIES, Table
+from tuireview.compare.whole import Sighting
+from tuireview.config import Config, matches
+from tuireview.model import Run, Scenario, Severity
+
+
+class Comparison:
+    """Its findings have no evidence yet: that takes the whole suite."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        config: Config,
+        table: Table,
+        *,
+        live: bool = False,
+        awaited: bool = False,
+        rejected: Container[str] = (),
+    ) -> None:
+        """If `live`, an unfinished run is still going. If `awaited`, a missing one may yet come."""
+        self.name = scenario.name
+        self.source = scenario
+        self._scenario = at_baseline_detail(scenario)
+        self._config, self._table, self._rejected = config, table, rejected
+        runs = self._scenario.baseline
+        self.baseline = [run for run in runs if not run.variant] or list(runs)
+        self.candidate = list(self._scenario.candidate)
+        self.running: list[Run] = []
+        if live and (not runs or any(run.ended or run.contract for run in runs)):
+            self.running = [run for run in self.candidate if not run.ended]
+            self.candidate = [run for run in self.candidate if run.ended]
+        self.waiting = not self.candidate and (awaited or bool(self.running))
+        self.strata: dict[Feature, Stratum] = {}
+        self.noise: frozenset[str] = frozenset()
+        self.baseline_faults: set[Feature] = set()
+        self.unstable = False
+        """No two of its runs agree, on either side."""
+        self._pairs: dict[tuple[bytes, bytes], Pair] = {}
+        self.findings: tuple[Finding, ...] = tuple(self._find())
+
+    @cached_property
+    def lens(self) -> Lens:
+        return Lens(self._scenario, self._config)
+
+    @property
+    def is_paired(self) -> bool:
+        return bool(self.baseline and self.candidate)
+
+    def pair(self, baseline: Run, candidate: Run) -> Pair:
+        return self._pair(self.lens.trace(baseline), self.lens.trace(candidate))
+
+    def _pair(self, baseline: Trace, candidate: Trace) -> Pair:
+        key = baseline.signature, candidate.signature
+        if key not in self._pairs:
+            self._pairs[key] = compare_pair(baseline, candidate, self.lens)
+        return self._pairs[key]
+
+    def _find(self) -> Iterator[Finding]:
+        if self.waiting:
+            return
+        if not self.is_paired:
+            yield from self._findings([whole.one_sided(self.name, self.baseline, self.candidate)])
+        elif contract := self.baseline[0].contract:
+            yield from self._findings(whole.breaches(contract, self.candidate, self.lens))
+            yield from self._findings(whole.failures(self.name, [Run()], self.candidate))
+        elif self.baseline[0].probe:
+            yield from self._findings(whole.probes(self.baseline, self.candidate, self.lens))
+        else:
+            fresh = dict(enumerate(self.candidate))
+            if len(self.baseline) < len(self._scenario.baseline):
+                fresh = {j: run for j, run in fresh.items() if not self._is_variant(run)}
+            if fresh:
+                yield from self._call_findings(fresh)
+                yield from self._findings(self._run_sightings(fresh))
+
+    def _is_variant(self, run: Run) -> bool:
+        return any(
+            (variant.status, variant.ended) == (run.status, run.ended)
+            and all(map(self._is_relaxed, self.pair(variant, run).changes))
+            for variant in self._scenario.baseline
+            if variant.variant
+        )
+
+    def _call_findings(self, fresh: dict[int, Run]) -> list[Finding]:
+        if len({signature(run) for run in (*self.baseline, *fresh.values())}) == 1:
+            return []
+        baseline = [self.lens.trace(run) for run in self.baseline]
+        candidate = {j: self.lens.trace(run) for j, run in fresh.items()}
+        traces = [*baseline, *candidate.values()]
+        measured = features.Measures(traces, len(baseline), self.lens)
+        self.strata, self.baseline_faults = measured.strata(), measured.baseline_faults()
+        self.noise = noise.among(baseline)
+        self.unstable = len(baseline) > 1 and noise.all_differ(traces)
+        samples = Samples(
+            baseline,
+            candidate,
+            len(self.candidate),
+            lambda i, j: self._pair(baseline[i], candidate[j]),
+        )
+        sightings = samples.sightings(lambda change: SEVERITIES.index(self._rate(change)[1]))
+        findings = list(self._findings(sightings))
+        (i, j), closest = next(iter(samples.pairs.items()))
+        if not all(pair.diverged for pair in samples.pairs.values()):
+            return findings
+        folded = fold(findings, closest, baseline[i], candidate[j], self._rejected, self._table)
+        return [finding for finding in folded if not self._is_relaxed(finding.change)]
+
+    def _run_sightings(self, fresh: dict[int, Run]) -> Iterator[Sighting]:
+        baseline, candidate, numbers = self.baseline, list(fresh.values()), list(fresh)
+        runs, split = baseline + candidate, len(baseline)
+        sightings = list(whole.failures(self.name, baseline, candidate))
+        if any(failed := [run.status == "error" or not run.ended for run in runs]):
+            self._measure("status", failed, split)
+        for figure in whole.figures(runs, self._config):
+            limit = figure.limit * min(figure.values)
+            self._measure(figure.kind, [value > limit for value in figure.values], split)
+            sightings += whole.rise(self.name, figure, split)
+        if self._config.outputs and len({run.reply for run in runs}) > 1:
+            self.noise |= {"reply"} if len({run.reply for run in baseline}) > 1 else set()
+            sightings += whole.replies(baseline, candidate, self.lens)
+        for sighting in sightings:
+            yield replace(sighting, pairs=tuple((i, numbers[j]) for i, j in sighting.pairs))
+
+    def _measure(self, name: str, scores: list[bool], split: int) -> None:
+        if stratum := Stratum.of_scores(scores[:split], scores[split:]):
+            self.strata[Feature(name)] = stratum
+        if len(set(scores[:split])) > 1:
+            self.noise |= {name}
+
+    def _findings(self, sightings: Iterable[Sighting]) -> Iterator[Finding]:
+        for sighting in sightings:
+            if not self._is_relaxed(sighting.change):
+                row, severity = self._rate(sighting.change)
+                yield Finding(scenario=self.name, row=row, severity=severity, **asdict(sighting))
+
+    def _rate(self, change: Change) -> tuple[str, Severity]:
+        """Return a change's row and severity."""
+        paths = path_text(change.path), path_text(change.path, generic=True)
+        if own := self._table.own_row(self.name, change.kind, change.tool, *paths):
+            return own.id, own.severity
+        row = self._table[change.row]
+        if change.role == "neutral" and change.row not in HARD_RULES:
+            return row.id, "info"
+        return row.id, (change.sensitive and row.sensitive) or row.severity
+
+    def _is_relaxed(self, change: Change) -> bool:
+        if change.id in self._rejected:
+            return False
+        if change.row == "reordered-in-phase":
+            phases = ("*", PHASES[change.role or "neutral"])
+            rules = self._config.any_order
+            if any(r.phase in phases and matches(r.scenario, self.name) for r in rules):
+                return True
+        if not self._config.ignore or change.row == "forbidden-call":
+            return False
+        is_soft = change.kind in CALL_KINDS and change.row not in HARD_RULES
+        if is_soft and self.lens.ignores_tool(change.tool):
+            return True
+        paths = path_text(change.path), path_text(change.path, generic=True)
+        return any(
+            rule.row == self._rate(change)[0]
+            and matches(rule.tool, change.tool)
+            and any(matches(rule.path or "*", path) for path in paths)
+            for rule in self.lens.ignores
+        )

@@ -1,0 +1,153 @@
+"""What a shell command does, judged from its text."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from tuireview.model import Role
+
+
+class Effect(NamedTuple):
+    role: Role
+    paths: tuple[str, ...] = ()
+    modifies: tuple[str, ...] = ()
+    """Paths that are changed in place, and so existed before."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_READERS = _words("cat head tail less more nl wc bat stat file diff od xxd sed awk jq type")
+_SEARCHERS = _words("grep egrep fgrep rg ag ack find fd ls tree which locate du dir")
+_EDITORS = _words("tee patch apply_patch touch mv cp rm rmdir mkdir truncate")
+_TESTERS = _words("pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest nose2")
+_TASK_RUNNERS = _words("npm yarn pnpm bun go cargo make mvn gradle gradlew dotnet mix deno swift")
+_FILTERS = _words("cd pushd pwd echo printf export source . set true sort uniq cut tr sleep")
+_WRAPPERS = _words("sudo time env nice nohup xargs npx timeout command exec do then else")
+_LAUNCHERS = _words("uv poetry pipenv hatch pdm bundle")
+_SCRIPTED = _words("sed awk jq grep egrep fgrep rg ag ack perl")
+_GIT: dict[str, Role] = {
+    **dict.fromkeys(("diff", "show", "log", "status", "blame"), "read"),
+    **dict.fromkeys(("grep", "ls-files"), "search"),
+    **dict.fromkeys(("apply", "restore"), "edit"),
+}
+_BY_WEIGHT: tuple[Role, ...] = ("edit", "test", "shell", "search", "read", "neutral")
+
+_HEREDOC = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:^\s*\1\s*$|\Z)", re.S | re.M)
+_TEST_SCRIPT = re.compile(r"(?:^|/)(?:test_[\w.-]*|[\w.-]*_test|run_?tests?)\.\w+$")
+_PATH = re.compile(r"[\w~./@+*<>-]+")
+_PATCHED = re.compile(r"^(?:\*\*\* (Update|Add|Delete) File: |--- a/)(.+)$", re.M)
+_LONGEST = 4000
+
+
+def effect(command: str) -> Effect:
+    """Return the weightiest effect among the simple commands of a command line."""
+    effects, folder = [], ""
+    for words in _simple_commands(command):
+        role, paths, modifies = _simple_effect(words)
+        if words[0] == "apply_patch":
+            _, paths, modifies = patch_effect(command)
+        paths, modifies = (tuple(_within(folder, p) for p in each) for each in (paths, modifies))
+        effects.append(Effect(role, paths, modifies))
+        if words[0] == "cd" and paths:
+            folder = paths[0]
+    role = min((each.role for each in effects), key=_BY_WEIGHT.index, default="shell")
+    return Effect(
+        "shell" if role == "neutral" else role,
+        tuple(path for each in effects for path in each.paths),
+        tuple(path for each in effects for path in each.modifies),
+    )
+
+
+def patch_effect(patch: str) -> Effect:
+    files = [(verb, name.strip()) for verb, name in _PATCHED.findall(patch)]
+    modified = tuple(name for verb, name in files if verb in ("Update", ""))
+    return Effect("edit", tuple(name for _, name in files), modified)
+
+
+def _within(folder: str, path: str) -> str:
+    return path if path.startswith("~") else posixpath.join(folder, path)
+
+
+def _simple_commands(command: str) -> Iterator[list[str]]:
+    text = _HEREDOC.sub(r"\2", command[: 50 * _LONGEST]).replace("\\\n", " ")[:_LONGEST]
+    lexer = shlex.shlex(text, posix=True, punctuation_chars="();<>|&\n")
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    try:
+        tokens = list(lexer)
+    except ValueError:
+        tokens = text.split()
+    words: list[str] = []
+    for token in (*tokens, ";"):
+        if token.strip("();|&\n") or not token:
+            words.append(token)
+            continue
+        words = _unwrapped(words)
+        if len(words) > 2 and _program(words) in ("bash", "sh", "zsh") and words[1][-1:] == "c":
+            yield from _simple_commands(words[2])
+        elif words and not words[0].startswith("#"):
+            yield words
+        words = []
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    """Drop what only launches the real program: `FOO=1 timeout 9 uv run python -m`."""
+    while words:
+        if words[0] in _WRAPPERS or re.fullmatch(r"\w+=.*|\d+[sm]?|-\S*", words[0], re.S):
+            words = words[1:]
+        elif (words[0] in _LAUNCHERS and words[1:2] in (["run"], ["exec"])) or (
+            _program(words).startswith("python") and words[1:2] == ["-m"]
+        ):
+            words = words[2:]
+        else:
+            break
+    return words
+
+
+def _program(words: list[str]) -> str:
+    return posixpath.basename(words[0])
+
+
+def _simple_effect(words: list[str]) -> Effect:
+    written, operands = [], []
+    for previous, word in pairwise(words):
+        if previous in (">", ">>", "&>"):
+            written += [] if word.startswith("/dev/") else [word]
+        elif not word.startswith("-") and not word.isdigit() and word.strip("<>&"):
+            operands.append(word)
+    program = _program(words)
+    role = _role(program, words, operands)
+    files = [] if program in ("echo", "printf") else operands[program in _SCRIPTED :]
+    paths = tuple(word for word in files if _PATH.fullmatch(word))
+    in_place = program in ("sed", "perl") and role == "edit"
+    if written and role in ("neutral", "read"):
+        role = "edit"
+    return Effect(role, (*paths, *written), paths if in_place else ())
+
+
+def _role(program: str, words: list[str], operands: list[str]) -> Role:
+    if program in ("sed", "perl") and any(re.match(r"-[a-zA-Z]*i|--in-place", w) for w in words):
+        return "edit"
+    if program == "find" and "-delete" in words:
+        return "edit"
+    if program == "git":
+        return _GIT.get(operands[0], "shell") if operands else "shell"
+    groups: tuple[tuple[frozenset[str], Role], ...] = (
+        (_READERS, "read"),
+        (_SEARCHERS, "search"),
+        (_EDITORS, "edit"),
+        (_TESTERS, "test"),
+        (_FILTERS, "neutral"),
+    )
+    for programs, role in groups:
+        if program in programs:
+            return role
+    is_runner = program in _TASK_RUNNERS or "manage.py" in operands[:1]
+    if is_runner and any(re.match(r"(?:tests?|nextest)\b", word) for word in operands[:2]):
+        return "test"
+    scripts = [words[0], *operands[:1]] if re.match("python|node|bash|sh$", program) else words[:1]
+    return "test" if any(_TEST_SCRIPT.search(word[-200:]) for word in scripts) else "shell"

@@ -1,0 +1,177 @@
+"""Every scenario's comparison, weighed together. A change to one costs about as much as one."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Set
+
+from msgspec.structs import replace
+
+from tuireview.compare.evidence import Scales
+from tuireview.compare.features import Shift
+from tuireview.compare.findings import Finding
+from tuireview.compare.patterns import Pattern, ranked, summarise, urgency
+from tuireview.compare.scenario import Comparison
+from tuireview.compare.table import Table, worst
+from tuireview.compare.totals import Totals
+from tuireview.config import Config
+from tuireview.model import Decision, Scenario
+from tuireview.text import natural
+
+PatternKey = tuple[str, str, str]
+
+
+class Suite:
+    """`put` and `decide` only take note; `settle` brings the findings up to date."""
+
+    def __init__(self, config: Config, *, live: bool = False) -> None:
+        self.config, self.table, self._live = config, Table(config), live
+        self.comparisons: dict[str, Comparison] = {}
+        self.findings: dict[str, tuple[Finding, ...]] = {}
+        """For each scenario that has any, the worst first."""
+        self.scales = Scales()
+        self.baseline, self.candidate = Totals(), Totals()
+        self.counts = Counter[str]()
+        """Of findings: by severity, and `open`, `rejected` or `by chance`."""
+        self.touched: set[str] = set()
+        """The scenarios that changed. Whoever shows them empties this."""
+        self._decisions: dict[str, Decision] = {}
+        self._rejected: set[str] = set()
+        self._held: set[str] = set()
+        self._stale: set[str] = set()
+        self._groups: dict[PatternKey, dict[str, Finding]] = defaultdict(dict)
+        self._patterns: dict[PatternKey, Pattern] = {}
+        self._support: dict[str, list[Shift]] = {}
+        self._leaning: dict[Shift, dict[str, Finding]] = defaultdict(dict)
+
+    @classmethod
+    def of(cls, scenarios: Iterable[Scenario], config: Config) -> "Suite":
+        suite = cls(config)
+        for scenario in scenarios:
+            suite.put(scenario)
+        suite.settle()
+        return suite
+
+    def compare(self, scenario: Scenario, *, awaited: bool = False) -> Comparison:
+        """Compare a scenario as this suite would, without taking it in."""
+        return Comparison(
+            scenario,
+            self.config,
+            self.table,
+            live=self._live,
+            awaited=awaited,
+            rejected=self._rejected,
+        )
+
+    def put(self, scenario: Scenario, *, awaited: bool = False) -> None:
+        """Take a scenario in, in place of its namesake. One without runs is dropped."""
+        if old := self.comparisons.pop(scenario.name, None):
+            self._count_in(old, -1)
+        if scenario.baseline or scenario.candidate:
+            new = self.comparisons[scenario.name] = self.compare(scenario, awaited=awaited)
+            self._count_in(new, 1)
+        self._stale.add(scenario.name)
+
+    def _count_in(self, comparison: Comparison, sign: int) -> None:
+        self.scales.add(comparison, sign)
+        if comparison.is_paired:
+            self.baseline.add(comparison.baseline, sign)
+            self.candidate.add(comparison.candidate, sign)
+
+    def decide(self, scenario: str, finding: str, decision: Decision | None) -> None:
+        """Note a finding's standing decision, or that it has none."""
+        was_rejected = finding in self._rejected
+        self._decisions.pop(finding, None)
+        self._rejected.discard(finding)
+        # An accepted change that shows again is a new question.
+        if decision and decision.verdict in ("reject", "defer"):
+            self._decisions[finding] = decision
+            if decision.verdict == "reject":
+                self._rejected.add(finding)
+        if old := self.comparisons.get(scenario):
+            self._stale.add(scenario)
+            if was_rejected != (finding in self._rejected):  # No rule hides what is rejected.
+                self.put(old.source, awaited=old.waiting)
+
+    def hold(self, findings: Mapping[str, Iterable[str]]) -> None:
+        """Keep these findings, given by scenario, confirmed whatever the tests now say."""
+        for scenario, ids in findings.items():
+            self._held.update(ids)
+            self._stale.add(scenario)
+
+    def leaning_on(self, scenarios: Iterable[str]) -> Iterator[Finding]:
+        """Yield the findings, not yet held, whose evidence these scenarios are part of."""
+        comparisons = filter(None, map(self.comparisons.get, scenarios))
+        features = {feature for comparison in comparisons for feature in comparison.strata}
+        for shift in self.scales.significant:
+            if shift.feature in features:
+                yield from self._leaning[shift].values()
+
+    def configure(self, config: Config) -> None:
+        """Compare every scenario again under another configuration."""
+        self.config, self.table = config, Table(config)
+        for comparison in list(self.comparisons.values()):
+            self.put(comparison.source, awaited=comparison.waiting)
+
+    def settle(self) -> None:
+        stale, self._stale = self._stale, set()
+        if self.scales.settle():
+            stale |= self.findings.keys()
+        for name in stale:
+            self._list(self.findings.pop(name, ()), -1)
+            if (comparison := self.comparisons.get(name)) and comparison.findings:
+                judged = (self._judge(finding, comparison) for finding in comparison.findings)
+                self.findings[name] = tuple(sorted(judged, key=urgency))
+                self._list(self.findings[name], 1)
+        self.touched |= stale
+
+    def _judge(self, finding: Finding, comparison: Comparison) -> Finding:
+        is_held = finding.id in self._held or any(m.id in self._held for m in finding.members)
+        evidence = "confirmed" if is_held else self.scales.weigh(finding, comparison)
+        row, severity = finding.row, "info" if evidence == "flaky" else finding.severity
+        decision = self._decisions.get(finding.id)
+        if decision and decision.row != row and decision.row in self.table:
+            row, severity = decision.row, worst(severity, self.table[decision.row].severity)
+        return replace(finding, evidence=evidence, row=row, severity=severity, decision=decision)
+
+    def _list(self, findings: Iterable[Finding], sign: int) -> None:
+        for finding in findings:
+            key = finding.pattern
+            self._patterns.pop(key, None)
+            if sign > 0:
+                self._groups[key][finding.id] = finding
+                support = self.scales.support(finding, self.comparisons[finding.scenario])
+                self._support[finding.id] = support
+                for shift in () if finding.id in self._held else support:
+                    self._leaning[shift][finding.id] = finding
+            else:
+                for shift in self._support.pop(finding.id):
+                    self._leaning[shift].pop(finding.id, None)
+                del self._groups[key][finding.id]
+                if not self._groups[key]:
+                    del self._groups[key]
+            self.counts["by chance" if finding.by_chance else finding.severity] += sign
+            if finding.matters:
+                self.counts["rejected" if finding.is_rejected else "open"] += sign
+
+    def __iter__(self) -> Iterator[Finding]:
+        """Yield every finding, by scenario."""
+        for name in sorted(self.findings, key=natural):
+            yield from self.findings[name]
+
+    def find(self, scenario: str, finding: str) -> Finding | None:
+        return next((each for each in self.findings.get(scenario, ()) if each.id == finding), None)
+
+    @property
+    def pattern_keys(self) -> Set[PatternKey]:
+        return self._groups.keys()
+
+    def pattern(self, key: PatternKey) -> Pattern:
+        if key not in self._patterns:
+            findings = list(self._groups[key].values())
+            shifts = {shift for finding in findings for shift in self._support[finding.id]}
+            support = {shift: self.scales.significant[shift] for shift in shifts}
+            self._patterns[key] = summarise(findings, self.baseline, self.candidate, support)
+        return self._patterns[key]
+
+    def patterns(self) -> list[Pattern]:
+        """Return every pattern, the strongest and most harmful first."""
+        return ranked(map(self.pattern, self._groups))

@@ -1,0 +1,81 @@
+"""The decision table: the built-in rows of `table.toml`, with a project's changes."""
+
+import tomllib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from tuireview import tomlfile
+from tuireview.config import Config, Match, RowChange, matches
+from tuireview.errors import UserError
+from tuireview.model import Kind, Severity
+from tuireview.text import suggestion
+
+SEVERITIES: tuple[Severity, ...] = ("breaking", "changed", "info")
+HARD_RULES = frozenset({"malformed-args", "forbidden-call", "outside-sandbox"})
+
+
+class Row(Struct, frozen=True):
+    id: str
+    observed: str = ""
+    meaning: str = ""
+    action: str = ""
+    severity: Severity = "changed"
+    sensitive: Severity | None = None
+    match: Match | None = None
+
+
+def worst(*severities: Severity) -> Severity:
+    return min(severities, key=SEVERITIES.index)
+
+
+@cache
+def _built_in() -> dict[str, Row]:
+    rows = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return {name: Row(name, **fields) for name, fields in rows.items()}
+
+
+class Table:
+    def __init__(self, config: Config) -> None:
+        self._rows = dict(_built_in())
+        for name, change in config.table.items():
+            if name not in self._rows and change.match is None:
+                hint = f"{suggestion(name, self._rows)} A row of your own needs a `match`"
+                raise tomlfile.error_at(config.file, name, f"unknown row {name!r}. {hint}")
+            self._rows[name] = _changed(self._rows.get(name, Row(name)), change)
+        for rule in config.ignore:
+            if rule.row is not None and rule.row not in self._rows:
+                message = f"unknown row {rule.row!r}. {suggestion(rule.row, self._rows)}"
+                raise tomlfile.error_at(config.file, "row", message)
+        self._matching = [(row, row.match) for row in self if row.match]
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self._rows.values())
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._rows
+
+    def __getitem__(self, name: str) -> Row:
+        if name not in self._rows:
+            raise UserError(f"unknown row {name!r}. {suggestion(name, self._rows)}")
+        return self._rows[name]
+
+    def own_row(self, scenario: str, kind: Kind, tool: str, *paths: str) -> Row | None:
+        """Return the first of the project's rows that matches a change."""
+        for row, match in self._matching:
+            if (
+                match.kind in (None, kind)
+                and matches(match.scenario, scenario)
+                and matches(match.tool, tool)
+                and any(matches(match.path, path) for path in paths)
+            ):
+                return row
+        return None
+
+
+def _changed(row: Row, change: RowChange) -> Row:
+    row = replace(row, **{key: value for key, value in asdict(change).items() if value is not None})
+    return replace(row, sensitive=None) if change.severity else row

@@ -1,0 +1,184 @@
+"""Findings about whole runs and scenarios: status, reply, figures, probes and contracts."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tuireview.compare import malformed
+from tuireview.compare.arguments import differences, path_text
+from tuireview.compare.findings import Change, Rate, identify
+from tuireview.compare.lens import Lens
+from tuireview.compare.pair import masked_at, transition
+from tuireview.config import Config
+from tuireview.credentials import mask
+from tuireview.model import ABSENT, Contract, Json, Kind, Run
+from tuireview.text import clip, contrast, duration, money, visible
+
+Runs = Sequence[Run]
+
+
+class Sighting(Struct, frozen=True):
+    """A change, and the samples that show it."""
+
+    change: Change
+    baseline_rate: Rate
+    candidate_rate: Rate
+    pairs: tuple[tuple[int, int], ...] = ((0, 0),)
+    count: int = 1
+    varies: bool = False
+    disputed: bool = False
+
+
+def _change(name: str, kind: Kind, row: str, message: str, *identity: Json, **rest: Json) -> Change:
+    return Change(id=identify(name, kind, *identity), kind=kind, row=row, message=message, **rest)
+
+
+def _seen(change: Change, before: list[bool], after: list[bool]) -> Iterator[Sighting]:
+    """Yield the change if more of the candidate's runs show it than of the baseline's."""
+    old, new = Rate(sum(before), len(before)), Rate(sum(after), len(after))
+    if new.share > old.share:
+        lefts = [i for i, shows in enumerate(before) if not shows]
+        pairs = tuple((i, j) for j, shows in enumerate(after) if shows for i in lefts)
+        yield Sighting(change, old, new, pairs, varies=any(before), disputed=not all(after))
+
+
+def one_sided(name: str, baseline: Runs, candidate: Runs) -> Sighting:
+    if baseline:
+        change = _change(name, "missing", "scenario-missing", "the candidate has no run of it")
+        return Sighting(change, Rate(0, len(baseline)), Rate(0, 0))
+    change = _change(name, "new", "scenario-new", "the baseline has no run of it")
+    return Sighting(change, Rate(0, 0), Rate(len(candidate), len(candidate)))
+
+
+def failures(name: str, baseline: Runs, candidate: Runs) -> Iterator[Sighting]:
+    must_end = any(run.ended for run in baseline)
+
+    def failed(run: Run) -> bool:
+        return run.status == "error" or (must_end and not run.ended)
+
+    if run := next(filter(failed, candidate), None):
+        cause = mask(run.error or "error") if run.status == "error" else "unfinished"
+        text = (
+            f"the run failed: {visible(clip(cause, 160))}" if run.ended else "the run never ended"
+        )
+        change = _change(name, "status", "run-failed", text, run.ended, before="ok", after=cause)
+        yield from _seen(change, list(map(failed, baseline)), list(map(failed, candidate)))
+
+
+def replies(baseline: Runs, candidate: Runs, lens: Lens) -> Iterator[Sighting]:
+    known = {run.reply for run in baseline}
+    if known == {None} or all(run.reply in known for run in candidate):
+        return
+    known = {lens.comparable(reply) for reply in known}
+    texts = [lens.comparable(run.reply) for run in candidate]
+    fresh = [text not in known for text in texts]
+    if any(fresh):
+        before, after = mask(baseline[0].reply), mask(candidate[fresh.index(True)].reply)
+        message = "the reply changed: " + " → ".join(contrast(before, after))
+        identity = mask(lens.comparable(before)), mask(texts[fresh.index(True)])
+        name = lens.scenario.name
+        change = _change(
+            name, "reply", "reply-changed", message, *identity, before=before, after=after
+        )
+        for sighting in _seen(change, [False] * len(baseline), fresh):
+            yield replace(sighting, varies=len(known) > 1, disputed=len(set(texts)) > 1)
+
+
+class Figure(NamedTuple):
+    """Latency, or cost, or else tokens: one value for each run, the baseline's first."""
+
+    kind: Kind
+    values: list[float]
+    limit: float
+    unit: Callable[[float], str]
+
+
+def figures(runs: Runs, config: Config) -> Iterator[Figure]:
+    """Yield each figure that all the runs have, if any two of them differ by over its limit."""
+    usages = [run.usage for run in runs]
+    latencies = [usage.latency_ms for usage in usages if usage.latency_ms]
+    if len(latencies) == len(runs) and max(latencies) > config.latency * min(latencies):
+        yield Figure("latency", latencies, config.latency, duration)
+    costs: list[float] = [usage.cost_usd for usage in usages if usage.cost_usd]
+    unit = money
+    if len(costs) < len(runs):
+        costs, unit = [tokens for usage in usages if (tokens := usage.tokens)], _tokens
+    if len(costs) == len(runs) and max(costs) > config.cost * min(costs):
+        yield Figure("cost", costs, config.cost, unit)
+
+
+def _tokens(amount: float) -> str:
+    return f"{amount:,.0f} tokens"
+
+
+def median(values: Sequence[float]) -> float:
+    ordered = sorted(values)  # `statistics` takes longer to import than a suite takes to weigh.
+    return (ordered[len(ordered) // 2] + ordered[~(len(ordered) // 2)]) / 2
+
+
+def rise(name: str, figure: Figure, baseline_runs: int) -> Iterator[Sighting]:
+    old, new = figure.values[:baseline_runs], figure.values[baseline_runs:]
+    before, after = median(old), median(new)
+    limit = before * figure.limit
+    if after > limit:
+        row = "slower" if figure.kind == "latency" else "costlier"
+        message = (
+            f"{figure.unit(before)} → {figure.unit(after)}, {after / before:.1f} times as much"
+        )
+        change = _change(name, figure.kind, row, message, before=before, after=after)
+        for sighting in _seen(change, [v > limit for v in old], [v > limit for v in new]):
+            yield replace(sighting, varies=max(old) > figure.limit * min(old), disputed=False)
+
+
+def probes(baseline: Runs, candidate: Runs, lens: Lens) -> Iterator[Sighting]:
+    old, new, name = baseline[0].probe, candidate[-1].probe, lens.scenario.name
+    changes = []
+    if old and new and old.result is not ABSENT and new.result is not ABSENT:
+        for path in differences(lens.comparable(old.result), lens.comparable(new.result)):
+            before, after = masked_at(old.result, path), masked_at(new.result, path)
+            message = f"{visible(path_text(path)) or 'the output'}: {transition(before, after)}"
+            changes.append((path, before, after, message))
+    elif old and (new is None or old.digest != new.digest):
+        digest = new.digest if new else ABSENT
+        message = f"the fingerprint moved: {old.digest[:12]} → {new.digest[:12] if new else 'none'}"
+        changes.append(((), old.digest, digest, message))
+    for path, before, after, message in changes:
+        values = {"path": path, "before": before, "after": after}
+        change = _change(name, "probe", "probe-changed", message, *values.values(), **values)
+        yield Sighting(change, Rate(0, 1), Rate(1, 1), ((0, len(candidate) - 1),))
+
+
+def breaches(contract: Contract, candidate: Runs, lens: Lens) -> Iterator[Sighting]:
+    """Yield each way in which the runs break a case's contract."""
+    found: dict[str, tuple[Change, list[bool]]] = {}
+    for j, run in enumerate(candidate):
+        for change in _breaches(contract, run, lens):
+            found.setdefault(change.id, (change, [False] * len(candidate)))[1][j] = True
+    for change, shown in found.values():
+        yield from (replace(seen, disputed=False) for seen in _seen(change, [False], shown))
+
+
+def _breaches(contract: Contract, run: Run, lens: Lens) -> Iterator[Change]:
+    def breach(kind: Kind, row: str, tool: str, text: str, **rest: Json) -> Change:
+        message = text.replace("{}", visible(clip(tool, 80)), 1)
+        return _change(lens.scenario.name, kind, row, message, tool, tool=tool, **rest)
+
+    for j, call in enumerate(run.calls):
+        tool, place = call.tool, {"right": j, "after": mask(call.args)}
+        if tool in contract.forbidden:
+            yield breach(
+                "forbidden", "forbidden-call", tool, "calls {}, which is forbidden", **place
+            )
+        elif tool not in contract.required + contract.allowed:
+            yield breach("unexpected", "unexpected-call", tool, "calls {} unasked", **place)
+        if fault := malformed.fault(place["after"], lens.schema(tool)):
+            text = f"{{}}: its arguments {visible(fault)}"
+            yield breach("invalid", "malformed-args", tool, text, **place)
+    if run.status == "ok":
+        for tool in contract.required:
+            if all(call.tool != tool for call in run.calls):
+                yield breach(
+                    "missed", "missed-required", tool, "does not call {}, which is required"
+                )

@@ -1,0 +1,119 @@
+"""The report as JSON. Its fields are a promise: they may be added to, and never taken away."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from tuireview.compare.findings import Finding
+from tuireview.compare.patterns import Pattern, pattern_id
+from tuireview.compare.table import SEVERITIES
+from tuireview.compare.totals import Totals
+from tuireview.errors import Problem
+from tuireview.model import ABSENT, Decision, Json
+from tuireview.report.contents import Report
+
+SCHEMA = 1
+
+
+def render(reports: Sequence[Report]) -> str:
+    """With several candidates, the top level covers them all and `candidates` has each alone."""
+    documents = [_document(report) for report in reports]
+    if len(documents) == 1:
+        return dumps({"schema": SCHEMA, **documents[0]})
+    merged: dict[str, Json] = {
+        key: [{**item, "candidate": each["candidate"]} for each in documents for item in each[key]]
+        for key in ("findings", "patterns")
+    }
+    summary = {
+        "scenarios": len({name for report in reports for name in report.suite.comparisons}),
+        **{key: sum(each["summary"][key] for each in documents) for key in SEVERITIES},
+        "failed": any(report.failed for report in reports),
+    }
+    unread = problems(dict.fromkeys(problem for report in reports for problem in report.problems))
+    whole = {"summary": summary, **merged, "problems": unread, "candidates": documents}
+    return dumps({"schema": SCHEMA, **whole})
+
+
+def dumps(document: Json) -> str:
+    try:
+        return json.dumps(document, allow_nan=False) + "\n"
+    except ValueError:
+        return dumps(_finite(document))
+
+
+def _finite(value: Json) -> Json:
+    """NaN and the infinities are no JSON, so they go as strings."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def problems(found: Iterable[Problem]) -> list[Json]:
+    return [{"file": str(each.file), "line": each.line, "message": each.message} for each in found]
+
+
+def decision(made: Decision) -> dict[str, Json]:
+    fields = ("finding", "scenario", "verdict", "row", "note", "reviewer", "time")
+    return {field: getattr(made, field) for field in fields}
+
+
+def _document(report: Report) -> dict[str, Json]:
+    counts, suite = Counter(finding.severity for finding in report.findings), report.suite
+    return {
+        "candidate": report.candidate,
+        "summary": {
+            "scenarios": len(suite.comparisons),
+            **{severity: counts[severity] for severity in SEVERITIES},
+            "failed": report.failed,
+            "verdict": report.summary.headline,
+            "remarks": report.summary.remarks + report.notices,
+            "unstable": [name for name, each in suite.comparisons.items() if each.unstable],
+            "means": {"baseline": _means(suite.baseline), "candidate": _means(suite.candidate)},
+        },
+        "findings": [_finding(finding) for finding in report.findings],
+        "patterns": [_pattern(pattern) for pattern in report.patterns],
+        "problems": problems(report.problems),
+    }
+
+
+def _means(totals: Totals) -> dict[str, float | None]:
+    return {name: totals.mean(name) for name in ("outcome", "tokens", "cost_usd", "latency_ms")}
+
+
+def _finding(finding: Finding) -> dict[str, Json]:
+    change = finding.change
+    return {
+        "id": finding.id,
+        "scenario": finding.scenario,
+        "row": finding.row,
+        "severity": finding.severity,
+        "evidence": finding.evidence,
+        "tool": change.tool or None,
+        "path": finding.path or None,
+        "before": None if change.before is ABSENT else change.before,
+        "after": None if change.after is ABSENT else change.after,
+        "count": finding.count,
+        "baseline_rate": finding.baseline_rate,
+        "candidate_rate": finding.candidate_rate,
+        "pattern": pattern_id(finding),
+        "decision": finding.decision and decision(finding.decision),
+        "message": finding.message,
+    }
+
+
+def _pattern(pattern: Pattern) -> dict[str, Json]:
+    return {
+        "id": pattern.id,
+        "row": pattern.row,
+        "tool": pattern.tool or None,
+        "path": pattern.path or None,
+        "severity": pattern.severity,
+        "evidence": pattern.evidence,
+        "findings": [finding.id for finding in pattern.findings],
+        "baseline_rate": pattern.baseline_rate,
+        "candidate_rate": pattern.candidate_rate,
+        "message": pattern.message,
+    }

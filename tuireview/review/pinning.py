@@ -1,0 +1,66 @@
+"""Native goldens from any traces: one file for each scenario."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from tuireview.compare.plan import stored
+from tuireview.credentials import MASK
+from tuireview.errors import Refused
+from tuireview.formats import events_writer
+from tuireview.formats.loading import ReadOptions
+from tuireview.model import ABSENT, Run
+from tuireview.review.goldens import native
+from tuireview.review.side import Side
+from tuireview.review.store import is_writable, write_new
+from tuireview.text import visible
+
+
+class Pinned(NamedTuple):
+    written: list[Path]
+    kept: list[str]
+    """The scenarios that already had a golden, which stays as it is."""
+    masked: dict[Path, int]
+
+
+def pin(runs: Iterable[Run], folder: Path) -> Pinned:
+    scenarios = defaultdict(list)
+    for run in runs:
+        if run.contract or (run.probe and run.probe.result is ABSENT):
+            raise Refused(f"{visible(run.scenario)} is a golden already, with no run in it to pin")
+        scenarios[run.scenario].append(run)
+    existing = Side(folder, ReadOptions())
+    existing.take(map(existing.read, existing.stale()))
+    result, files = Pinned([], [], {}), {}
+    for name, samples in scenarios.items():
+        path = folder / events_writer.file_name(name)
+        if existing.paths(name) or path.exists():
+            result.kept.append(name)
+            continue
+        files[path] = native([stored(run) for run in samples], name)
+        if masks := files[path].count(MASK.encode()) - native(samples, name).count(MASK.encode()):
+            result.masked[path] = masks
+    folder.mkdir(parents=True, exist_ok=True)
+    if files and not is_writable(folder):
+        raise Refused(f"{folder} is read-only. Pin to another directory")
+    for path, data in files.items():
+        create(path, data)
+        result.written.append(path)
+    return result
+
+
+def create(path: Path, data: bytes) -> None:
+    """Make a file that is whole from the moment it appears, and never replace one."""
+    scratch = path.with_name(f".tuireview-{os.urandom(8).hex()}")
+    try:
+        write_new(scratch, data)
+        try:
+            path.hardlink_to(scratch)
+        except OSError:
+            if path.exists():
+                raise Refused(f"{path} has just been made by someone else, and stays") from None
+            scratch.rename(path)  # This file system has no hard links.
+    finally:
+        scratch.unlink(missing_ok=True)

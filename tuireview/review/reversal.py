@@ -1,0 +1,99 @@
+"""What it takes to reverse a write, even after other lines of the file have changed."""
+
+import io
+import stat
+import zlib
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Struct
+from rapidfuzz.distance import Levenshtein, Opcodes
+
+from tuireview.errors import Refused
+from tuireview.review.store import Store
+from tuireview.review.transaction import Write, contents, digest, relative
+
+
+class _Hunk(Struct):
+    """Lines `start` to `end` of the written file took the place of `old`."""
+
+    start: int
+    end: int
+    old: bytes
+
+
+class _File(Struct):
+    path: bytes
+    existed: bool
+    written: str | None
+    mode: int | None
+    checksums: list[int]
+    hunks: list[_Hunk]
+
+
+class _Record(Struct):
+    version: int
+    files: list[_File]
+
+
+def record(store: Store, writes: Sequence[Write]) -> bytes:
+    return msgspec.msgpack.encode(_Record(1, [_file(store, write) for write in writes]))
+
+
+def _file(store: Store, write: Write) -> _File:
+    old, new = _lines(write.before), _lines(write.after)
+    numbers: dict[bytes, int] = {}
+    sides = ([numbers.setdefault(line, len(numbers)) for line in side] for side in (new, old))
+    hunks = [
+        _Hunk(op.src_start, op.src_end, b"".join(old[op.dest_start : op.dest_end]))
+        for op in Levenshtein.opcodes(*sides)
+        if op.tag != "equal"
+    ]
+    mode = stat.S_IMODE(write.path.stat().st_mode) if write.after is None else None
+    path = relative(store, write.path).encode(errors="surrogateescape")
+    return _File(path, write.before is not None, digest(write.after), mode, _checksums(new), hunks)
+
+
+def reverse(store: Store, entry: str) -> list[Write]:
+    """Return the writes that take back an entry's own."""
+    try:
+        saved = msgspec.msgpack.decode((store.undo / entry).read_bytes(), type=_Record)
+    except (FileNotFoundError, msgspec.DecodeError):
+        raise Refused("that edit was made in another checkout. Revert it with git") from None
+    if saved.version != 1:
+        raise Refused("that edit was made by a newer tuireview. Upgrade to undo it")
+    return [_reverse(store, file) for file in saved.files]
+
+
+def _reverse(store: Store, file: _File) -> Write:
+    path = store.home / file.path.decode(errors="surrogateescape")
+    current = contents(path)
+    lines, hunks = _lines(current), file.hunks
+    if digest(current) != file.written:
+        if current is None or file.written is None:
+            raise Refused(f"{path} was removed or made again since. Nothing was undone")
+        changes = Levenshtein.opcodes(file.checksums, _checksums(lines))
+        hunks = [_follow(hunk, changes, path.name) for hunk in hunks]
+    for hunk in reversed(hunks):
+        lines[hunk.start : hunk.end] = [hunk.old]
+    restored = b"".join(lines)
+    return Write(path, current, restored if file.existed or restored else None, file.mode)
+
+
+def _follow(hunk: _Hunk, changes: Opcodes, name: str) -> _Hunk:
+    """Find where a hunk's lines are now."""
+    is_gap = hunk.start == hunk.end
+    places = [op for op in changes if op.src_start <= hunk.start and hunk.end <= op.src_end]
+    steady = [op for op in places if op.tag == "equal" or (is_gap and op.tag == "replace")]
+    if not steady or (is_gap and any(op.tag == "insert" for op in places)):
+        raise Refused(f"a later edit of {name} overlaps yours. Nothing was undone")
+    shift = steady[0].dest_start - steady[0].src_start
+    return _Hunk(hunk.start + shift, hunk.end + shift, hunk.old)
+
+
+def _lines(data: bytes | None) -> list[bytes]:
+    return io.BytesIO(data or b"").readlines()
+
+
+def _checksums(lines: list[bytes]) -> list[int]:
+    return [zlib.crc32(line) for line in lines]

@@ -1,0 +1,77 @@
+"""One user's own settings, and the name under which they decide."""
+
+import getpass
+from pathlib import Path
+
+from msgspec import Struct
+from platformdirs import user_config_path, user_state_path
+
+from tuireview import tomlfile
+from tuireview.errors import InputError
+
+
+class Settings(Struct, frozen=True):
+    version: int = 1
+    reviewer: str | None = None
+    theme: str | None = None
+    keys: dict[str, str | tuple[str, ...]] = {}
+
+
+def config_folder() -> Path:
+    return user_config_path("tuireview")
+
+
+def state_folder() -> Path:
+    return user_state_path("tuireview")
+
+
+def settings_file() -> Path:
+    return config_folder() / "settings.toml"
+
+
+def read_settings() -> Settings:
+    file = settings_file()
+    if not file.exists():
+        return Settings()
+    return tomlfile.convert(tomlfile.read(file), Settings, file)
+
+
+def remember_theme(name: str) -> None:
+    import tomlkit
+
+    file = settings_file()
+    read_settings()  # A broken file is the user's to mend, and is not overwritten.
+    document = tomlkit.parse(tomlfile.text(file) if file.exists() else "version = 1\n")
+    document["theme"] = name
+    file.parent.mkdir(parents=True, exist_ok=True)
+    scratch = file.resolve().with_suffix(".new")
+    scratch.write_text(tomlkit.dumps(document), encoding="utf-8", newline="")
+    scratch.replace(file.resolve())
+
+
+def reviewer_name(flag: str | None, baseline: Path) -> str:
+    """Return the name from the flag, the settings, git or the login, whichever first has one."""
+    try:
+        configured = None if flag else read_settings().reviewer
+    except InputError:
+        configured = None  # The review reports a broken file; a name can come from elsewhere.
+    return flag or configured or _git_name(baseline) or _login()
+
+
+def _git_name(baseline: Path) -> str:
+    import subprocess
+
+    folder = baseline if baseline.is_dir() else baseline.parent
+    try:
+        command = ["git", "config", "user.name"]
+        done = subprocess.run(command, cwd=folder, capture_output=True, timeout=5, check=False)
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return done.stdout.decode(errors="replace").strip()
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "unknown"

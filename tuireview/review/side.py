@@ -1,0 +1,140 @@
+"""One side of a comparison: the files below a path, and their runs by scenario."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from tuireview.compare.lens import signature
+from tuireview.errors import Problem
+from tuireview.formats.loading import ReadOptions, TraceFile, load_file, walk
+from tuireview.model import Run
+
+Stamp = tuple[int, int, int, int]
+
+
+def stamp(path: Path) -> Stamp | None:
+    """Return what changes whenever a file does; `None` if it is not there."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+class Reading(NamedTuple):
+    """A file as it was at one moment. `file` is `None` if it was gone."""
+
+    path: Path
+    file: TraceFile | None
+    stamp: Stamp | None
+    moment: int
+
+
+class Side:
+    """Any thread may read files. Only the owner's takes the readings in."""
+
+    def __init__(self, root: Path, options: ReadOptions) -> None:
+        self.root, self.options = root, options
+        self.problems: dict[Path, Problem] = {}
+        self._readings: dict[Path, Reading] = {}
+        self._runs: dict[str, dict[Path, list[Run]]] = {}
+        self._name: Callable[[Run], str] = _own_name
+
+    @property
+    def names(self) -> Collection[str]:
+        return self._runs.keys()
+
+    @property
+    def files(self) -> list[TraceFile]:
+        return [reading.file for reading in self._readings.values() if reading.file]
+
+    def file(self, path: Path) -> TraceFile | None:
+        reading = self._readings.get(path)
+        return reading.file if reading else None
+
+    def paths(self, scenario: str) -> list[Path]:
+        return list(self._runs.get(scenario, ()))
+
+    def runs(self, scenario: str) -> tuple[Run, ...]:
+        files = self._runs.get(scenario, {})
+        runs = [run for path in sorted(files, key=str) for run in files[path]]
+        return tuple(sorted(runs, key=lambda run: run.sample if type(run.sample) is int else 0))
+
+    def read(self, path: Path, data: bytes | None = None) -> Reading:
+        moment, seen = time.monotonic_ns(), stamp(path)
+        is_gone = seen is None and data is None and not path.is_symlink()
+        file = None if is_gone else load_file(path, self.root, self.options, data)
+        return Reading(path, file, seen, moment)
+
+    def stale(self, cues: Iterable[Path] | None = None) -> list[Path]:
+        """Return the files that are new, changed or gone: all, or those at or below the cues."""
+        paths: dict[Path, None] = {}
+        for cue in [self.root] if cues is None else filter(self._covers, cues):
+            if cue.exists():
+                paths |= dict.fromkeys(walk(cue))
+            if cue in self._readings:
+                paths[cue] = None
+            elif cue == self.root:
+                paths |= dict.fromkeys(list(self._readings))
+            elif not cue.suffix and not cue.is_file():
+                paths |= dict.fromkeys(p for p in list(self._readings) if p.is_relative_to(cue))
+        return [p for p in paths if (r := self._readings.get(p)) is None or r.stamp != stamp(p)]
+
+    def _covers(self, path: Path) -> bool:
+        is_below = path.is_relative_to(self.root)
+        return is_below and not any(p.startswith(".") for p in path.relative_to(self.root).parts)
+
+    def take(self, readings: Iterable[Reading]) -> set[str]:
+        """Return the scenarios whose runs changed."""
+        changed: set[str] = set()
+        for reading in readings:
+            path, file = reading.path, reading.file
+            old = self._readings.get(path)
+            if old and old.moment > reading.moment:
+                continue
+            self.problems.pop(path, None)
+            if file and file.problem:
+                self.problems[path] = file.problem
+                if file.problem.waiting and not file.runs and old and old.file:
+                    file = old.file._replace(problem=file.problem)  # Keep what it held till now.
+            self._readings[path] = reading._replace(file=file)
+            changed.update(self._index(path, old.file if old else None, file))
+        return changed
+
+    def _index(self, path: Path, old: TraceFile | None, new: TraceFile | None) -> Iterator[str]:
+        before, after = self._grouped(old), self._grouped(new)
+        for name in before.keys() - after.keys():
+            del self._runs[name][path]
+            if not self._runs[name]:
+                del self._runs[name]
+            yield name
+        for name, runs in after.items():
+            self._runs.setdefault(name, {})[path] = runs
+            if name not in before or not _same(before[name], runs):
+                yield name
+
+    def _grouped(self, file: TraceFile | None) -> dict[str, list[Run]]:
+        groups = defaultdict(list)
+        for run in file.runs if file else ():
+            groups[self._name(run)].append(run)
+        return groups
+
+    def rename(self, name: Callable[[Run], str] | None) -> set[str]:
+        """File every run under the name that `name` gives it. Return the old and new names."""
+        names = set(self._runs)
+        self._name, self._runs = name or _own_name, {}
+        for file in self.files:
+            names.update(self._index(file.path, None, file))
+        return names
+
+
+def _own_name(run: Run) -> str:
+    return run.scenario
+
+
+def _same(one: list[Run], other: list[Run]) -> bool:
+    # To Python `1 == True`, which the signatures tell apart.
+    return one == other and list(map(signature, one)) == list(map(signature, other))

@@ -1,0 +1,111 @@
+"""The `.tuireview/` directory, which every reviewer of a baseline shares."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import pairwise
+from pathlib import Path
+
+from tuireview.errors import Refused
+
+FOLDER = ".tuireview"
+_LOCK_SECONDS = 60
+_GIT_FILES = {
+    ".gitignore": "*\n!.gitignore\n!.gitattributes\n!decisions.jsonl\n",
+    ".gitattributes": "decisions.jsonl merge=union\n",
+}
+
+
+def is_writable(path: Path) -> bool:
+    """Whether the user may write here. Root too keeps out of what is marked read-only."""
+    return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
+
+
+def is_pending(path: Path) -> bool:
+    """Whether a path is, or lies in, the folder of pytest's failed runs."""
+    return (FOLDER, "pending") in pairwise(path.absolute().parts)
+
+
+class Store:
+    """Asking for a path creates nothing."""
+
+    def __init__(self, baseline: Path) -> None:
+        self.home = baseline if baseline.is_dir() else baseline.parent
+        self.scope = "." if baseline.is_dir() else baseline.name
+        """Tells apart the baselines that share one store: a directory, and each file in it."""
+        self.path = self.home / FOLDER
+        self.journal = self.path / "decisions.jsonl"
+        self.intent = self.path / "intent.json"
+        self.undo = self.path / "undo"
+        self.presence = self.path / "presence"
+        self.pending = self.path / "pending"
+
+    @property
+    def is_writable(self) -> bool:
+        return is_writable(self.path if self.path.is_dir() else self.home)
+
+    def create(self, folder: Path | None = None) -> None:
+        """Make the store, and one of its folders."""
+        for each in (self.path, folder or self.path):
+            with suppress(FileExistsError):
+                each.mkdir()
+                self.share(each)
+        for name, text in _GIT_FILES.items():
+            if not (self.path / name).exists():
+                self.write(self.path / name, text.encode())
+
+    def write(self, path: Path, data: bytes, *, durable: bool = True) -> None:
+        """Replace one of the store's own files, whole or not at all."""
+        scratch = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+        try:
+            write_new(scratch, data, durable=durable)
+            self.share(scratch)
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+    def share(self, path: Path) -> None:
+        """Open a new file or folder to whoever may write the baseline, whatever the umask."""
+        like = self.home.stat()
+        mode = stat.S_IMODE(like.st_mode) & (0o2777 if path.is_dir() else 0o666)
+        adopt(path, like, mode)
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Hold the baseline's one lock. The kernel frees it when a process dies."""
+        from filelock import FileLock, Timeout
+
+        if not self.is_writable:
+            raise Refused(
+                f"{self.home} is read-only, so no decision can be kept there."
+                f" Make goldens of your own: tuireview pin {self.home / self.scope} --to golden"
+            )
+        self.create()
+        path = self.path / "lock"
+        with suppress(FileExistsError):
+            path.touch(exist_ok=False)
+            self.share(path)
+        try:
+            with FileLock(path, timeout=_LOCK_SECONDS):
+                yield
+        except Timeout:
+            raise Refused(f"another reviewer has held {path} for a minute. Try again") from None
+
+
+def write_new(path: Path, data: bytes, *, durable: bool = True) -> None:
+    with path.open("xb") as file:
+        file.write(data)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def adopt(path: Path, like: os.stat_result, mode: int) -> None:
+    """Give a file a mode and, as far as this user may, another's owner and group."""
+    if hasattr(os, "chown"):
+        for owner in (-1, like.st_uid):
+            with suppress(OSError):
+                os.chown(path, owner, like.st_gid)
+    with suppress(OSError):
+        path.chmod(mode)

@@ -1,0 +1,90 @@
+"""Reads the TOML files that users write, and says exactly what is wrong with one."""
+
+import codecs
+import re
+import tomllib
+from pathlib import Path
+from typing import Literal, TypeVar, get_args, get_origin, get_type_hints
+
+import msgspec
+
+from tuireview.errors import InputError
+from tuireview.model import Json
+from tuireview.text import suggestion
+
+T = TypeVar("T")
+
+
+def read(file: Path) -> dict[str, Json]:
+    try:
+        return tomllib.loads(text(file))
+    except tomllib.TOMLDecodeError as error:
+        line = re.search(r"at line (\d+)", str(error))
+        cause = re.sub(r" \(at .*", "", str(error))
+        raise InputError(file, int(line[1]) if line else None, f"is not TOML: {cause}") from None
+
+
+def convert(table: dict[str, Json], kind: type[T], file: Path) -> T:
+    """Return the table as a struct. Fields that start with `_` are not the user's to set."""
+    if isinstance(version := table.get("version"), int) and version > 1:
+        raise error_at(file, "version", f"is in version {version} of its format. Upgrade tuireview")
+    _check(table, kind, file, "")
+    try:
+        return msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        cause, _, where = str(error).partition(" - at `$.")
+        where = where.rstrip("`")
+        key = re.sub(r"\[.*?\]", "", where).rpartition(".")[2]
+        raise error_at(file, key, f"{where}: {cause}" if where else cause) from None
+
+
+def error_at(file: Path, key: str, message: str) -> InputError:
+    """Return an error that points at the first line that sets `key`."""
+    source = text(file) if key and file.is_file() else ""
+    start = max(source.find("[tool.tuireview"), 0)
+    setting = re.compile(rf"""^[^#\n]*?(?<![\w-])["']?{re.escape(key)}["']?[ \t]*[=.\]]""", re.M)
+    found = setting.search(source, start)
+    return InputError(file, source.count("\n", 0, found.end()) + 1 if found else None, message)
+
+
+def text(file: Path) -> str:
+    try:
+        data = file.read_bytes()
+        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return data.decode("utf-16" if is_wide else "utf-8-sig")
+    except OSError as error:
+        raise InputError(file, None, f"cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(file, line, "is not valid UTF-8. Save it as UTF-8") from None
+
+
+def _check(value: Json, kind: Json, file: Path, key: str) -> None:
+    """Find unknown keys and choices, which deserve a suggestion."""
+    origin: object = get_origin(kind)
+    parts = get_args(kind)
+    if isinstance(value, dict) and hasattr(kind, "__struct_fields__"):
+        fields = {name: hint for name, hint in get_type_hints(kind).items() if name[0] != "_"}
+        for name, item in value.items():
+            if name not in fields:
+                raise error_at(file, name, f"unknown key {name!r}. {suggestion(name, fields)}")
+            _check(item, fields[name], file, name)
+    elif origin is dict and isinstance(value, dict):
+        for name, item in value.items():
+            _check(item, parts[1], file, name)
+    elif origin is tuple and isinstance(value, list):
+        for item in value:
+            _check(item, parts[0], file, key)
+    elif isinstance(value, str) and origin not in (dict, tuple) and (choices := _choices(kind)):
+        if value not in choices:
+            raise error_at(file, key, f"{key} cannot be {value!r}. {suggestion(value, choices)}")
+    elif origin not in (dict, tuple, Literal):
+        for part in parts:
+            _check(value, part, file, key)
+
+
+def _choices(kind: Json) -> list[str]:
+    """Return the words that a `Literal`, or a union with some, allows."""
+    return [
+        w for part in get_args(kind) for w in ([part] if isinstance(part, str) else _choices(part))
+    ]
