@@ -21,8 +21,8 @@ def render(reports: Sequence[Report]) -> str:
     documents = [_document(report) for report in reports]
     if len(documents) == 1:
         return dumps({"schema": SCHEMA, **documents[0]})
-    merged: dict[str, Json] = {
-        key: [{**item, "candidate": each["candidate"]} for each in documents for item in each[key]]
+    merged = {
+        key: [item | {"candidate": each["candidate"]} for each in documents for item in each[key]]
         for key in ("findings", "patterns")
     }
     summary = {

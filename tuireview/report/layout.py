@@ -1,0 +1,277 @@
+"""The aligned view of two runs, as rows of styled spans. The screen and the reports draw it."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, zip_longest
+from typing import Literal, NamedTuple
+
+from msgspec.structs import astuple
+
+from tuireview.compare.align import Slot, batches
+from tuireview.compare.arguments import path_text, type_name
+from tuireview.compare.findings import CALL_KINDS, Change, Finding
+from tuireview.compare.pair import summary
+from tuireview.compare.roles import role_by_name
+from tuireview.compare.scenario import Comparison
+from tuireview.credentials import mask
+from tuireview.model import ABSENT, Call, Json, Run
+from tuireview.report import worddiff
+from tuireview.report.worddiff import Span, Spans
+from tuireview.text import clip, literal, plural, visible
+
+Mark = Literal[" ", "-", "+", "~", ">", "!"]
+"""Same, only in the baseline, only in the candidate, changed, moved, failed."""
+
+_INDENT = Span("      ")
+_LONGEST_UNFOLDED = 30
+
+
+class Cell(NamedTuple):
+    mark: Mark
+    spans: Spans
+
+
+class Row(NamedTuple):
+    """One line, before any wrapping. In one column, a row whose sides are `alike` is drawn once."""
+
+    left: Cell | None
+    right: Cell | None
+    findings: tuple[str, ...] = ()
+    """The ids of the findings that it shows."""
+    alike: bool = False
+    calls: tuple[int, int] = (-1, -1)
+    """Indexes of the baseline's and the candidate's call; -1 where there is none."""
+    wraps: bool = False
+    """It holds a changed value, which must never be cut off."""
+
+
+def runs_of(comparison: Comparison, pair: tuple[int, int]) -> tuple[Run | None, Run | None]:
+    """Return the runs of a pair of sample numbers. Those still running follow the finished."""
+    sides = comparison.baseline, comparison.candidate + comparison.running
+    left, right = (s[min(at, len(s) - 1)] if s else None for s, at in zip(sides, pair, strict=True))
+    return left, right
+
+
+def rows(
+    comparison: Comparison, pair: tuple[int, int], findings: Iterable[Finding], fold: bool = True
+) -> list[Row]:
+    """Lay out one pair of a scenario's samples. Changes that are none of `findings` stay brief."""
+    findings = list(findings)
+    left, right = runs_of(comparison, pair)
+    is_running = any(run is right for run in comparison.running)
+    if left and right and not is_running and not left.contract:
+        owners = {part.id: f.id for f in findings for part in (f, *f.members)}
+        body = list(_Aligned(comparison, left, right, owners).rows(fold))
+    else:
+        body = list(_listed(left, right, findings, is_running))
+    for finding in findings:
+        change = finding.change
+        is_here = pair in finding.pairs or change.kind in ("reply", "latency", "cost")
+        if change.kind not in CALL_KINDS and change.right < 0 and is_here and not is_running:
+            body += _run_rows(finding)
+    return body
+
+
+def _call_cell(mark: Mark, run: Run, index: int, firsts: Sequence[int], brief: bool = True) -> Cell:
+    call = run.calls[index]
+    is_parallel = firsts[index] != index or firsts[index + 1 : index + 2] == [index]
+    spans = [Span(f"{index + 1:>3}{'‖' if is_parallel else ' '}", "dim")]
+    spans.append(Span(visible(clip(call.tool, 120)), "tool"))
+    if brief and (args := summary(mask(_clipped(call.args)), 200)):
+        spans.append(Span(f" {args}", "dim"))
+    if call.error and brief:
+        spans.append(Span(" (error)", "error"))
+    return Cell(mark, tuple(spans))
+
+
+def _clipped(args: Json) -> Json:
+    """Return no more of the arguments than a summary shows, since masking takes time."""
+    if not isinstance(args, dict):
+        return args and args[:1000]
+    return {key: value[:1000] if isinstance(value, str) else value for key, value in args.items()}
+
+
+def _note(text: str) -> Cell:
+    return Cell(" ", (_INDENT, Span(text, "dim")))
+
+
+def _language(call: Call) -> str | None:
+    args = call.args if isinstance(call.args, dict) else {}
+    if role_by_name(call.tool) == "shell":
+        return "bash"
+    if "patch" in call.tool.lower() or args.keys() & {"patch", "diff"}:
+        return "diff"
+    paths = (args[key] for key in ("path", "file_path", "filePath", "file") if key in args)
+    extension = posixpath.splitext(str(next(paths, "")))[1][1:9]
+    return extension or next(
+        (name for name in ("sql", "python") if name in call.tool.lower()), None
+    )
+
+
+def value_rows(label: str, before: Json, after: Json, language: str | None = None) -> Iterator[Row]:
+    """Yield the rows that show how one value changed."""
+    key = (_INDENT, Span(f"{visible(clip(label, 200))}: ", "key"))
+    if worddiff.is_inline(before, after):
+        old, new = worddiff.inline_diff(before, after)
+        yield Row(Cell("-", key + old), Cell("+", key + new), wraps=True)
+        return
+    kinds = (
+        type_name(value) if type(before) is not type(after) else "" for value in (before, after)
+    )
+    left, right = (Cell(" ", (*key, Span(kind, "dim"))) for kind in kinds)
+    yield Row(left, right, alike=left == right)
+    margin = (Span("        "),)
+    for lefts, rights, changed in worddiff.line_diff(before, after, language):
+        yield Row(
+            None if lefts is None else Cell("-" if changed else " ", margin + lefts),
+            None if rights is None else Cell("+" if changed else " ", margin + rights),
+            alike=not changed,
+            wraps=changed,
+        )
+
+
+def _whole_call(call: Call, mark: Mark) -> Iterator[Cell]:
+    """Yield every argument of a call that only one side makes, for an accept writes them all."""
+    args = mask(call.args)
+    for name, value in args.items() if isinstance(args, dict) else [("text", args)] * bool(args):
+        key = (_INDENT, Span(f"{visible(clip(name, 200))}: ", "key"))
+        if not isinstance(value, str) or "\n" not in value:
+            yield Cell(mark, key + worddiff.inline(value))
+            continue
+        yield Cell(mark, key)
+        for line in worddiff.line_diff(ABSENT, value, _language(call)):
+            yield Cell(mark, (Span("        "), *(line.after or ())))
+    if call.error:
+        yield _error_cell(mark, call.error)
+
+
+def _error_cell(mark: Mark, error: str) -> Cell:
+    return Cell(mark, (_INDENT, Span(f"error: {visible(clip(mask(error[:5000]), 2000))}", "error")))
+
+
+def _listed(
+    left: Run | None, right: Run | None, findings: Sequence[Finding], is_running: bool
+) -> Iterator[Row]:
+    """Lay out runs that are not aligned: one side alone, a run still going, or a contract."""
+    whole = tuple(f.id for f in findings if f.change.kind in ("missing", "new"))
+    marks: tuple[Mark, Mark] = ("-", "+") if whole else (" ", " ")
+    lefts, rights = (_list(run, mark) for run, mark in zip((left, right), marks, strict=True))
+    if is_running:
+        rights.append((_note("running…"), -1))
+    for old, new in zip_longest(lefts, rights, fillvalue=(None, -1)):
+        tool = right.calls[new[1]].tool if right and new[1] >= 0 else None
+        own = tuple(f.id for f in findings if f.change.right >= 0 and f.change.tool == tool)
+        cell = Cell("!", new[0].spans) if own and new[0] else new[0]
+        yield Row(old[0], cell, whole + own, calls=(old[1], new[1]))
+        if right and (own or whole) and new[1] >= 0:
+            for detail in _whole_call(right.calls[new[1]], "+"):
+                yield Row(None, detail, whole + own, calls=(-1, new[1]), wraps=True)
+
+
+def _list(run: Run | None, mark: Mark) -> list[tuple[Cell | None, int]]:
+    if run is None:
+        return []
+    if contract := run.contract:
+        lists = zip(("requires", "forbids", "allows"), astuple(contract), strict=True)
+        return [(_note(f"{verb} {visible(tool)}"), -1) for verb, tools in lists for tool in tools]
+    if probe := run.probe:
+        output = probe.digest if probe.result is ABSENT else mask(probe.result)
+        return [(Cell(mark, (_INDENT, *worddiff.inline(output))), -1)]
+    firsts = batches(run.calls)
+    return [(_call_cell(mark, run, index, firsts), index) for index in range(len(run.calls))]
+
+
+def _run_rows(finding: Finding) -> Iterator[Row]:
+    change, ids = finding.change, (finding.id,)
+    if change.kind in ("reply", "status", "probe"):
+        label = path_text(change.path) or ("output" if change.kind == "probe" else change.kind)
+        yield from (
+            row._replace(findings=ids) for row in value_rows(label, change.before, change.after)
+        )
+    elif change.kind != "path":
+        cell = Cell("~", (_INDENT, Span(f"{finding.row}: ", "key"), Span(change.message)))
+        yield Row(None, cell, ids, wraps=True)
+
+
+class _Aligned:
+    def __init__(
+        self, comparison: Comparison, left: Run, right: Run, owners: dict[str, str]
+    ) -> None:
+        self.left, self.right, self.owners = left, right, owners
+        self.left_firsts, self.right_firsts = batches(left.calls), batches(right.calls)
+        pair = comparison.pair(left, right)
+        self.slots = pair.slots
+        self.changes: dict[tuple[int, int], list[Change]] = defaultdict(list)
+        for change in pair.changes:
+            self.changes[change.left, change.right].append(change)
+
+    def rows(self, fold: bool) -> Iterator[Row]:
+        fold = fold and (bool(self.changes) or len(self.slots) > _LONGEST_UNFOLDED)
+        for is_same, stretch in groupby(self.slots, lambda slot: slot[1:] not in self.changes):
+            slots = list(stretch)
+            if is_same and fold and len(slots) > 5:
+                note = _note(f"⋯ {plural(len(slots) - 4, 'same call')}")
+                yield from map(self._head, slots[:2])
+                yield Row(note, note, alike=True)
+                yield from map(self._head, slots[-2:])
+            else:
+                yield from (row for slot in slots for row in self._slot(slot))
+
+    def _head(self, slot: Slot, mark: Mark = " ", brief: bool = True) -> Row:
+        kind, i, j = slot
+        has_left, has_right = (
+            kind not in ("added", "moved-to"),
+            kind not in ("removed", "moved-from"),
+        )
+        return Row(
+            _call_cell(mark, self.left, i, self.left_firsts, brief) if has_left else None,
+            _call_cell(mark, self.right, j, self.right_firsts, brief) if has_right else None,
+            alike=kind == "kept",
+            calls=(i, j),
+        )
+
+    def _slot(self, slot: Slot) -> Iterator[Row]:
+        changes = self.changes.get(slot[1:], [])
+        if slot.kind == "moved-from":
+            changes = [change for change in changes if change.kind == "move"]
+        ids = tuple(dict.fromkeys(self.owners[c.id] for c in changes if c.id in self.owners))
+        if slot.kind in ("added", "removed"):
+            yield from self._one_sided(slot, ids)
+        elif not changes:
+            yield self._head(slot)
+        else:
+            mark: Mark = ">" if slot.kind != "kept" else "!" if changes[0].kind == "error" else "~"
+            head = self._head(slot, mark)._replace(findings=ids)
+            yield head if slot.kind == "kept" else _with_move(head, slot)
+            for change in changes:
+                own = (self.owners[change.id],) if change.id in self.owners else ()
+                for row in self._detail(change) if own else ():
+                    yield row._replace(findings=own, calls=slot[1:])
+
+    def _one_sided(self, slot: Slot, ids: tuple[str, ...]) -> Iterator[Row]:
+        is_added = slot.kind == "added"
+        call = self.right.calls[slot.right] if is_added else self.left.calls[slot.left]
+        # Only what an accept would write must be shown whole, and one short argument already is.
+        is_brief = not ids or not is_added or (len(literal(call.args)) < 40 and not call.error)
+        yield self._head(slot, "+" if is_added else "-", is_brief)._replace(findings=ids)
+        for cell in () if is_brief else _whole_call(call, "+"):
+            yield Row(None, cell, ids, calls=slot[1:], wraps=True)
+
+    def _detail(self, change: Change) -> Iterator[Row]:
+        if change.kind == "error":
+            yield Row(None, _error_cell("+", change.after), wraps=True)
+        elif change.kind == "argument":
+            label, language = (
+                path_text(change.path) or "arguments",
+                _language(self.right.calls[change.right]),
+            )
+            yield from value_rows(label, change.before, change.after, language)
+
+
+def _with_move(head: Row, slot: Slot) -> Row:
+    def noted(cell: Cell | None, text: str) -> Cell | None:
+        return cell and Cell(cell.mark, (*cell.spans[:2], Span(text, "key"), *cell.spans[2:]))
+
+    left, right = f" (moved to {slot.right + 1})", f" (moved from {slot.left + 1})"
+    return head._replace(left=noted(head.left, left), right=noted(head.right, right))

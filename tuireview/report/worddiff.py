@@ -1,0 +1,230 @@
+"""Two values as lines of styled spans, with the words that changed picked out."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import pairwise, zip_longest
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+from rapidfuzz.distance import Indel
+
+from tuireview.model import ABSENT, Json
+from tuireview.text import literal, plural, visible
+
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
+
+Tone: TypeAlias = Literal["plain", "dim", "tool", "key", "error", "changed"]
+
+_WORD = re.compile(r"\d+(?:\.\d+)*|\w+|\\.|\s+|.", re.DOTALL)
+_CONTEXT_LINES = 2
+_CONTEXT_CHARACTERS = 60
+_INLINE = 70
+_LONGEST_LINE = 4000
+_MOST_LINES = 300
+_MOST_COMPARED = 20_000
+
+
+class Span(NamedTuple):
+    """Text that is safe to show. `token` names a Pygments token type, such as `Keyword`."""
+
+    text: str
+    tone: Tone = "plain"
+    token: str | None = None
+
+
+Spans: TypeAlias = tuple[Span, ...]
+
+
+class LinePair(NamedTuple):
+    before: Spans | None
+    after: Spans | None
+    changed: bool
+
+
+def is_inline(*values: Json) -> bool:
+    """Whether each value reads well on a single line."""
+    return all(
+        "\n" not in value
+        if isinstance(value, str)
+        else not isinstance(value, dict | list) or len(literal(value)) <= _INLINE
+        for value in values
+    )
+
+
+def inline_diff(before: Json, after: Json) -> tuple[Spans, Spans]:
+    if type(before) is not type(after) or not isinstance(before, str | dict | list):
+        return _whole(before), _whole(after)
+    return _word_diff(literal(before), literal(after), None)
+
+
+def _whole(value: Json) -> Spans:
+    return (Span("(absent)", "dim"),) if value is ABSENT else _clipped(literal(value), "changed")
+
+
+def inline(value: Json) -> Spans:
+    return _clipped(literal(value), "plain")
+
+
+def line_diff(before: Json, after: Json, language: str | None) -> Iterator[LinePair]:
+    """Yield the lines that changed, each with a little context."""
+    is_text = not any(isinstance(value, dict | list) for value in (before, after))
+    lexer = _lexer(language if is_text else "json")
+    old, new = as_lines(before), as_lines(after)
+    shown = 0
+    for is_equal, lefts, rights in _stretches(old, new):
+        if is_equal:
+            yield from _context(old[lefts], lexer, lefts.start > 0, lefts.stop < len(old))
+            continue
+        for left, right in zip_longest(old[lefts], new[rights]):
+            if (shown := shown + 1) > _MOST_LINES:
+                rest = (Span("… more lines differ; the detail view has them all", "error"),)
+                yield LinePair(rest, rest, True)
+                return
+            if left is None or right is None:
+                yield LinePair(_line(left, lexer), _line(right, lexer), True)
+            else:
+                yield LinePair(*_word_diff(left, right, lexer), True)
+
+
+def as_lines(value: Json) -> list[str]:
+    if value is ABSENT:
+        return []
+    text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+    return text.split("\n")
+
+
+def _stretches(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[bool, slice, slice]]:
+    """Yield equal and unequal stretches in turn."""
+    size = min(len(old), len(new))
+    head = next((i for i in range(size) if old[i] != new[i]), size)
+    tail = next((i for i in range(size - head) if old[~i] != new[~i]), size - head)
+    lefts, rights = old[head : len(old) - tail], new[head : len(new) - tail]
+    blocks = [(0, 0, head)]
+    if max(len(lefts), len(rights)) <= _MOST_COMPARED:
+        numbers: dict[str, int] = {}
+        sides = ([numbers.setdefault(item, len(numbers)) for item in s] for s in (lefts, rights))
+        blocks += [
+            (head + m.a, head + m.b, m.size) for m in Indel.editops(*sides).as_matching_blocks()
+        ]
+    i = j = 0
+    for left, right, size in (
+        *filter(lambda b: b[2], blocks),
+        (len(old) - tail, len(new) - tail, tail),
+    ):
+        if (left, right) != (i, j):
+            yield False, slice(i, left), slice(j, right)
+        i, j = left + size, right + size
+        if size:
+            yield True, slice(left, i), slice(right, j)
+
+
+def _context(
+    lines: list[str], lexer: "Lexer | None", lead: bool, trail: bool
+) -> Iterator[LinePair]:
+    head, tail = _CONTEXT_LINES * lead, _CONTEXT_LINES * trail
+    hidden = len(lines) - head - tail
+    kept: list[str | None] = [*lines]
+    if hidden > 1:
+        kept = [*lines[:head], None, *lines[len(lines) - tail :]]
+    for line in kept:
+        fold = (Span(f"⋯ {plural(hidden, 'same line')}", "dim"),)
+        spans = fold if line is None else tuple(_coloured(line[:_LONGEST_LINE], [], lexer))
+        yield LinePair(spans, spans, False)
+
+
+def _line(line: str | None, lexer: "Lexer | None") -> Spans | None:
+    if line is None:
+        return None
+    if not line.strip():
+        return (Span(_spaced(line[:_INLINE]) or "\\n", "changed"),)
+    return (
+        _clipped(line, "plain") if len(line) > _LONGEST_LINE else tuple(_coloured(line, [], lexer))
+    )
+
+
+def _word_diff(old: str, new: str, lexer: "Lexer | None") -> tuple[Spans, Spans]:
+    if max(len(old), len(new)) > _LONGEST_LINE:
+        return _long_diff(old, new)
+    lefts, rights = _WORD.findall(old), _WORD.findall(new)
+    marks: tuple[list[_Mark], list[_Mark]] = [], []
+    for is_equal, *cuts in _stretches(lefts, rights):
+        if is_equal:
+            continue
+        texts = ["".join(words[cut]) for words, cut in zip((lefts, rights), cuts, strict=True)]
+        for side, words, cut, text in zip(marks, (lefts, rights), cuts, texts, strict=True):
+            start = sum(map(len, words[: cut.start]))
+            side.append(_Mark(start, start + len(text), _look_alike(*texts)))
+    return tuple(_coloured(old, marks[0], lexer)), tuple(_coloured(new, marks[1], lexer))
+
+
+def _long_diff(old: str, new: str) -> tuple[Spans, Spans]:
+    """Leave out the long start and end that two lines share."""
+    from rapidfuzz.distance import Postfix, Prefix
+
+    head = max(0, Prefix.similarity(old, new) - _CONTEXT_CHARACTERS)
+    tail = max(0, Postfix.similarity(old[head:], new[head:]) - 2 * _CONTEXT_CHARACTERS)
+    cores = old[head : len(old) - tail], new[head : len(new) - tail]
+    if max(map(len, cores)) > _LONGEST_LINE:
+        sides = _clipped(cores[0], "changed"), _clipped(cores[1], "changed")
+    else:
+        sides = _word_diff(*cores, None)
+    lead, trail = ((Span(f"⋯ {size:,} same ⋯", "dim"),) if size else () for size in (head, tail))
+    return lead + sides[0] + trail, lead + sides[1] + trail
+
+
+def _clipped(text: str, tone: Tone) -> Spans:
+    spans = (Span(visible(text[:_LONGEST_LINE]), tone),)
+    if len(text) <= _LONGEST_LINE:
+        return spans
+    return (*spans, Span(f"… {len(text) - _LONGEST_LINE:,} more; the detail view has all", "error"))
+
+
+class _Mark(NamedTuple):
+    start: int
+    end: int
+    look_alike: bool
+
+
+def _look_alike(old: str, new: str) -> bool:
+    """Whether two texts may be drawn the same, as a Latin and a Cyrillic letter are."""
+    if unicodedata.normalize("NFKC", old) == unicodedata.normalize("NFKC", new):
+        return True
+    return len(old) == len(new) and old.isascii() != new.isascii()
+
+
+def _coloured(line: str, marks: list[_Mark], lexer: "Lexer | None") -> Iterator[Span]:
+    tokens: dict[int, str | None] = {0: None}
+    if lexer:
+        tokens = {
+            at: ".".join(kind) or None for at, kind, _ in lexer.get_tokens_unprocessed(line + "\n")
+        }
+    edges = {0, len(line), *(edge for mark in marks for edge in mark[:2])}
+    token = None
+    for start, end in pairwise(sorted(edge for edge in edges | tokens.keys() if edge <= len(line))):
+        token, text = tokens.get(start, token), line[start:end]
+        mark = next((mark for mark in marks if mark.start <= start < mark.end), None)
+        if mark is None:
+            yield Span(visible(text), "plain", token)
+        elif mark.look_alike:
+            yield Span(ascii(text)[1:-1] if not text.isascii() else _spaced(text), "changed", token)
+        else:
+            is_blank = not line[mark.start : mark.end].strip() or not line[start:].strip(' "')
+            yield Span(_spaced(text) if is_blank else visible(text), "changed", token)
+
+
+def _spaced(text: str) -> str:
+    return visible(text).replace(" ", "·")
+
+
+@cache
+def _lexer(language: str | None) -> "Lexer | None":
+    from pygments.lexers import get_lexer_by_name
+    from pygments.util import ClassNotFound
+
+    try:
+        return get_lexer_by_name(language) if language else None
+    except ClassNotFound:
+        return None
