@@ -1,0 +1,58 @@
+"""The aligned view as plain text in one column, for test failures and CI logs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from tuireview.compare.findings import Finding
+from tuireview.compare.scenario import Comparison
+from tuireview.compare.table import Table
+from tuireview.model import Run
+from tuireview.report import layout
+from tuireview.report.listing import run_figures
+from tuireview.report.wording import advice, decided, facts
+from tuireview.text import clip, visible
+
+
+def aligned_text(comparison: Comparison, findings: Sequence[Finding]) -> str:
+    """Return the most telling pair of runs. `findings` come the worst first."""
+    return "".join(line + "\n" for line in aligned_lines(comparison, findings))
+
+
+def aligned_lines(comparison: Comparison, findings: Sequence[Finding]) -> Iterator[str]:
+    pair = findings[0].pairs[0] if findings else (0, 0)
+    left, right = captions(comparison, pair)
+    yield f"--- {left}"
+    yield f"+++ {right}"
+    for row in layout.rows(comparison, pair, findings):
+        for cell in filter(None, (row.right,) if row.alike else (row.left, row.right)):
+            yield f"{cell.mark}{''.join(span.text for span in cell.spans)}".rstrip()
+
+
+def captions(comparison: Comparison, pair: tuple[int, int]) -> tuple[str, str]:
+    """Say which runs a pair holds, with their time, tokens, cost and outcome."""
+    left, right = layout.runs_of(comparison, pair)
+    return (
+        _caption("baseline", left, pair[0], len(comparison.baseline)),
+        _caption("candidate", right, pair[1], len(comparison.candidate)),
+    )
+
+
+def _caption(side: str, run: Run | None, sample: int, samples: int) -> str:
+    if run is None:
+        return f"{side}: no run"
+    name = f"{side} {sample + 1} of {samples}" if samples > 1 else side
+    model = [visible(clip(run.model, 60))] if run.model else []
+    return " · ".join([name, *model, *run_figures(run)])
+
+
+def findings_text(findings: Iterable[Finding], table: Table) -> str:
+    """Return each finding with its row's meaning and action."""
+    return "".join(line + "\n" for each in findings for line in finding_lines(each, table))
+
+
+def finding_lines(finding: Finding, table: Table) -> Iterator[str]:
+    yield f"{finding.id}  {facts(finding)}"
+    yield f"    {finding.message}"
+    if text := advice(finding.row, table):
+        yield f"    {text}"
+    if decision := finding.decision:
+        yield f"    {decided(decision)}"
