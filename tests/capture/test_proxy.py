@@ -216,6 +216,18 @@ def test_a_result_follows_a_previous_response_id(proxy, upstream, name):
     assert (run.prompt, run.calls[0].result, run.reply) == ("Refund it.", "sent", "Done")
 
 
+def test_results_of_parallel_calls_that_the_agent_sends_pair_by_pair(proxy, upstream, name):
+    upstream.script(says.response(LOOKUP, REFUND), says.response(text="Done"))
+    create = proxy.openai(name).responses.create
+    items = list(HELLO["messages"])
+    for call in create(model="m", input=items).output:
+        result = {"type": "function_call_output", "call_id": call.call_id, "output": call.name}
+        items += call.model_dump(exclude_none=True), result
+    create(model="m", input=items)
+
+    assert [call.result for call in proxy.runs(name)[0].calls] == [LOOKUP[0], REFUND[0]]
+
+
 def test_a_tool_error_is_kept_and_old_calls_are_not(proxy, upstream, name):
     upstream.script(says.message(REFUND), says.message(text="Sorry"))
     create = proxy.anthropic(name).messages.create

@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 
 from tuireview.cli.stderr import say
+from tuireview.errors import UserError
+from tuireview.text import plural
 
 
 @click.command("cases", short_help="Make replay cases from recorded conversations.")
@@ -26,12 +28,15 @@ def command(sources: tuple[Path, ...], tools: Path | None, forbid: tuple[str, ..
     """Print a case for each turn that a model took, requiring the tools that it called then."""
     from tuireview.capture.replay.making import make_cases
     from tuireview.capture.replay.sources import read_conversations, read_tools
-    from tuireview.errors import UserError
+    from tuireview.cli.reading import complain, read_all
     from tuireview.formats.events_writer import encode
-    from tuireview.text import plural
 
+    traces, problems = read_all(sources, None, None)
+    if problems:
+        complain(problems)
+        return 2
     made = 0
-    scenarios = read_conversations(sources, read_tools(tools) if tools else None, say)
+    scenarios = read_conversations(traces, read_tools(tools) if tools else None, say)
     for scenario, samples in scenarios.items():
         for case in make_cases(scenario, samples, forbid):
             click.echo(encode([case]), nl=False)

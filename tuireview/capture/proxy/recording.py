@@ -1,6 +1,8 @@
 """One run, as the events that each request and response adds to it."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -31,11 +33,10 @@ class Question(NamedTuple):
             return cls(hash(data), {}, Request([]))
 
     @property
-    def news(self) -> list[Step]:
-        """What follows the model's last turn. The rest repeats earlier requests."""
-        steps = self.request.steps
-        turns = (index for index, step in enumerate(steps, 1) if isinstance(step, Turn))
-        return steps[max(turns, default=0) :]
+    def new_prompts(self) -> list[Prompt]:
+        """What the user has said since the model's last turn."""
+        recent = takewhile(lambda step: not isinstance(step, Turn), reversed(self.request.steps))
+        return [step for step in recent if isinstance(step, Prompt)][::-1]
 
 
 class Recording:
@@ -44,6 +45,7 @@ class Recording:
         self.error: str | None = None
         self.calls: list[Call] = []
         self._transcript = Transcript()
+        self._awaited: Counter[str | None] = Counter()
         self._has_started = self._has_answer = False
         self._tools: list[Record] = []
         self._attempts: dict[int, Record] = {}
@@ -56,7 +58,7 @@ class Recording:
             prompt = Transcript(request.steps).prompt
             run = Run(model=request.model, prompt=prompt, schemas=request.schemas)
             yield events.start_record(run, self.name)
-        self._transcript.extend(step for step in question.news if isinstance(step, Answer))
+        self._transcript.extend(self._take_awaited(request.steps))
         yield from self._call_records()
 
     def answer(self, question: Question, outcome: Outcome, latency_ms: float) -> Iterator[Record]:
@@ -74,6 +76,9 @@ class Recording:
             record |= {key: value for key, value in extras.items() if value}
         yield record
         self._transcript.extend(response.steps)
+        turns = (step for step in response.steps if isinstance(step, Turn))
+        self._awaited.update(use.id for turn in turns for use in turn.uses)
+        self._take_awaited(response.steps)  # The provider's own tools are answered already.
         yield from self._call_records()
         if reply := outcome.reply:
             yield events.output_record(self.name, reply)
@@ -81,6 +86,18 @@ class Recording:
     def end(self) -> Iterator[Record]:
         yield from self._attempts.values()
         yield events.end_record(self.name, "error" if self.error else "ok", self.error)
+
+    def _take_awaited(self, history: list[Step]) -> list[Answer]:
+        """Return the results that are new. Ids get reused, so those are the last with each id."""
+        fresh = []
+        for step in reversed(history):
+            if isinstance(step, Answer):
+                # Where the server gave a call no id, the agent makes one up.
+                key = step.id if self._awaited[step.id] else None
+                if self._awaited[key]:
+                    self._awaited[key] -= 1
+                    fresh.append(step)
+        return fresh[::-1]
 
     def _call_records(self) -> Iterator[Record]:
         """Yield what the transcript has learnt since the last time."""
@@ -94,7 +111,7 @@ class Recording:
     def _context(self, question: Question) -> Record:
         """Return what the model was told that no other event holds. Cases are made of it."""
         if self._has_answer:
-            messages = list(chat_messages(s for s in question.news if isinstance(s, Prompt)))
+            messages = list(chat_messages(question.new_prompts))
         else:
             messages = [*system_messages(question.body), *chat_messages(question.request.steps)]
         known, self._tools = self._tools, chat_tools(pick(question.body, "tools", "functions"))

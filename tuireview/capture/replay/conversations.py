@@ -31,21 +31,14 @@ class Conversation(NamedTuple):
 
 def conversations(trace: TraceFile, source: Source) -> Iterator[tuple[Run, Conversation]]:
     if trace.format == "events":
-        records = source.records
-        found = [
-            _from_events(run, [records[position] for position in positions])
-            for run, positions in zip(
-                trace.runs, events.split_runs(events.decode(source)), strict=True
-            )
-        ]
+        split = events.split_runs(events.decode(source))
+        records = ([source.records[position] for position in positions] for positions in split)
+        found = map(_from_events, trace.runs, records)
     else:
-        histories = _Histories(source.records)
-        found = [histories.of(run) for run in trace.runs]
+        found = map(_Histories(source.records).of, trace.runs)
     for run, conversation in zip(trace.runs, found, strict=True):
-        yield (
-            run,
-            conversation._replace(tools=conversation.tools or define_tools(run.schemas or {})),
-        )
+        tools = conversation.tools or define_tools(run.schemas or {})
+        yield run, conversation._replace(tools=tools)
 
 
 def _from_events(run: Run, records: list[Record]) -> Conversation:
@@ -87,9 +80,8 @@ class _Histories:
             told = Transcript(steps)
             tools = chat_tools(pick(body, "tools", "functions"))
             conversation = Conversation(system_messages(body), steps, tools)
-            self._by_prompt[told.prompt].append(
-                _History(_asked(told.calls), told.reply, conversation)
-            )
+            history = _History(_asked(told.calls), told.reply, conversation)
+            self._by_prompt[told.prompt].append(history)
 
     def of(self, run: Run) -> Conversation:
         """Return the longest history that a run begins with, and the rest of the run after it."""

@@ -38,7 +38,9 @@ def make_cases(
             "required_actions": sorted(always),
             "forbidden_actions": sorted(set(forbidden) - ever),
         }
-        yield case | {"allowed_actions": sorted(ever - always)} if ever - always else case
+        if ever != always:
+            case["allowed_actions"] = sorted(ever - always)
+        yield case
 
 
 def _turns(conversation: Conversation) -> Iterator[tuple[Record, Turn]]:
@@ -58,15 +60,15 @@ def _renumbered(steps: Iterable[Step]) -> Iterator[Step]:
     waiting: list[tuple[str | None, str]] = []
     for step in steps:
         if isinstance(step, Turn) and step.uses:
-            # Nine letters and digits is the one form that every provider takes.
+            # Nine letters and digits is the one form that Mistral takes.
             waiting = [(use.id, f"call{next(numbers):05}") for use in step.uses]
             ids = (new for _, new in waiting)
             yield replace(step, uses=tuple(replace(use, id=next(ids)) for use in step.uses))
         elif not isinstance(step, Answer):
             yield step
-        elif ids_of_call := next((each for each in waiting if step.id in (None, each[0])), None):
-            waiting.remove(ids_of_call)
-            yield replace(step, id=ids_of_call[1])
+        elif renaming := next((pair for pair in waiting if step.id in (None, pair[0])), None):
+            waiting.remove(renaming)
+            yield replace(step, id=renaming[1])
 
 
 def guess_tools(runs: Iterable[Run]) -> list[Record]:
@@ -85,9 +87,8 @@ def guess_tools(runs: Iterable[Run]) -> list[Record]:
 
 
 def _schema(types: set[str | None]) -> Record:
-    if len(types) > 1 or None in types:
+    kind, *others = types
+    if others or kind is None:
         return {}
     # OpenAI refuses an array without `items`.
-    return (
-        {"type": "array", "items": {}} if "array" in types else {"type": min(filter(None, types))}
-    )
+    return {"type": kind, "items": {}} if kind == "array" else {"type": kind}

@@ -1,7 +1,7 @@
 """The files that replay and case-making read."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from tuireview.capture.chat_shape import chat_tools
@@ -9,7 +9,7 @@ from tuireview.capture.replay.conversations import Conversation, conversations
 from tuireview.capture.replay.making import guess_tools
 from tuireview.errors import InputError
 from tuireview.formats import cases
-from tuireview.formats.loading import ReadOptions, load
+from tuireview.formats.loading import TraceFile
 from tuireview.formats.source import Source
 from tuireview.formats.values import Malformed, Record, dig
 from tuireview.model import Run
@@ -34,10 +34,10 @@ def read_tools(path: Path) -> list[Record]:
 
 
 def read_conversations(
-    roots: Sequence[Path], tools: list[Record] | None, notify: Callable[[str], None]
+    traces: Iterable[TraceFile], tools: list[Record] | None, notify: Callable[[str], None]
 ) -> dict[str, list[Conversation]]:
     """Return each scenario's samples. `tools` replaces the definitions that were recorded."""
-    found = [pair for root in roots for pair in _recorded(root)]
+    found = [pair for trace in traces if trace.runs for pair in _recorded(trace)]
     usable = [(run, talk) for run, talk in found if run.status == "ok" and talk.steps]
     if left_out := len(found) - len(usable):
         notify(f"Left out {plural(left_out, 'run')} that failed or had no messages")
@@ -52,15 +52,11 @@ def read_conversations(
     return scenarios
 
 
-def _recorded(root: Path) -> Iterator[tuple[Run, Conversation]]:
-    for trace in load(root, ReadOptions()):
-        if trace.problem:
-            raise InputError(*trace.problem)
-        if trace.runs:
-            try:
-                yield from conversations(trace, _open(trace.path))
-            except Malformed as damage:
-                raise InputError(trace.path, None, str(damage)) from None
+def _recorded(trace: TraceFile) -> list[tuple[Run, Conversation]]:
+    try:
+        return list(conversations(trace, _open(trace.path)))
+    except Malformed as damage:
+        raise InputError(trace.path, None, str(damage)) from None
 
 
 def _open(path: Path) -> Source:

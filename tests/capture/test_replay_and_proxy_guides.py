@@ -1,0 +1,70 @@
+"""Runs the commands of docs/replay.md and docs/proxy.md, with a scripted server for the model."""
+
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.capture.provider import PATIENCE, completion, serving
+from tests.capture.proxying import recording
+from tests.support import COMMAND, PROJECT, call, run, write
+
+AGENT = """
+import openai
+openai.OpenAI(api_key="none").chat.completions.create(
+    model="m", messages=[{"role": "user", "content": "Refund order A-1042."}]
+)
+"""
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(COMMAND).parent), prepend=os.pathsep)
+    with serving() as provider:
+        yield provider
+
+
+def blocks(guide, language):
+    text = (PROJECT / "docs" / guide).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def shell(script):
+    return subprocess.run(["sh", "-ec", script], capture_output=True, text=True, timeout=PATIENCE)
+
+
+def test_the_replay_guide(server):
+    case, counters = blocks("replay.md", "json")
+    Path("cases.jsonl").write_text(case)
+    write(Path("recordings/a.jsonl"), run("a", call("lookup_order"), prompt="Where is it?"))
+    server.script(completion(("lookup_order", {}), ("send_email", {})))
+    script = "".join(blocks("replay.md", "sh")).replace("http://127.0.0.1:8080", server.origin)
+
+    done = shell(script)
+
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith(counters)
+    assert "unexpected-call" in done.stdout
+    assert len(server.received) == 4
+
+
+def test_the_proxy_guide(server):
+    *recordings, compare = blocks("proxy.md", "sh")
+    Path("agent.py").write_text(AGENT)
+    for block, amount in zip(recordings, (42.5, 425), strict=True):
+        record, agent = block.splitlines()
+        server.script(completion(("issue_refund", {"amount": amount})))
+        *command, out, flag, name = shlex.split(record)
+        assert command == ["tuireview", "record", "--out"]
+        with recording(Path(out), server.origin, flag, name) as proxy:
+            done = shell(agent.replace("http://127.0.0.1:4141", proxy.origin))
+        assert done.returncode == 0, done.stderr
+
+    done = shell(compare)
+
+    assert done.returncode == 1
+    assert "args-changed" in done.stdout
