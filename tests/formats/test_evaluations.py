@@ -102,6 +102,11 @@ def test_an_old_adk_test_file_is_one_run(runs_of):
     assert [(call.args, call.batch) for call in run.calls] == [(ARGS, None)] * 2
 
 
+def test_an_atif_step_from_nobody_is_refused(tmp_path):
+    record = {"schema_version": "ATIF-v1.7", "steps": [{"source": "Agent", "tool_calls": []}]}
+    assert '"source"' in save(tmp_path / "a.json", [record]).problem.message
+
+
 def test_an_evalview_variant_is_no_sample(runs_of):
     assert runs_of(SPECIMENS["evalview"], "a.variant_b.golden.json")[0].variant
     assert not runs_of(SPECIMENS["evalview"], "a.golden.json")[0].variant

@@ -27,8 +27,9 @@ def test_nesting_past_the_limit_is_refused(tmp_path, depth, codec):
     assert "200 levels" in problem.message
 
 
-def test_nesting_spread_over_lines_is_refused(tmp_path):
-    text = events_of_depth(3).replace("[]", "[{}\n," * 300 + "1" + "]" * 300)
+@pytest.mark.parametrize(("opening", "closing"), [("[{}\n,", "]"), ('{"a":\n', "}")])
+def test_nesting_spread_over_lines_is_refused(tmp_path, opening, closing):
+    text = events_of_depth(3).replace("[]", opening * 300 + "1" + closing * 300)
     assert "200 levels" in save(tmp_path / "a.jsonl", text).problem.message
 
 

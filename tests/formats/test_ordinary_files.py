@@ -52,10 +52,14 @@ def test_reads_as_the_clean_file(runs_of, name, way):
     assert [replace(run, origin=None) for run in saved] == [replace(clean[0], origin=None)]
 
 
-@pytest.mark.parametrize("text", ["a\u2028b\u2029c\x85d"])
-def test_unicode_line_separators_are_kept(runs_of, text):
+def test_unicode_line_separators_are_kept(runs_of):
+    text = "a\u2028b\u2029c\x85d"
     assert runs_of([says(text)])[0].reply == text
     assert runs_of(run("oak", reply=text))[0].reply == text
+
+
+def test_a_status_may_be_in_any_case(runs_of):
+    assert runs_of(run("oak", status="OK"))[0].status == "ok"
 
 
 def test_only_a_packed_file_says_so(tmp_path):
@@ -121,7 +125,9 @@ def with_line(text):
         (with_line("<<<<<<< HEAD\n=======\n>>>>>>> main"), 2, "merge conflict"),
         ("<<<<<<< HEAD\n" + EVENTS, 1, "merge conflict"),
         ('[{"role": "user" "content": "on one line, with no newline"}]', 1, "not valid JSON"),
-        ('// recorded today\n[{"role": "user", "content": "Hi"}]\n', 1, "not valid JSON"),
+        ('// recorded today\n[{"role": "user", "content": "Hi"}]\n', 1, "comment"),
+        (f"```json\n{EVENTS}```\n", 1, "Markdown fence"),
+        (with_line('{"type": "output",}'), 2, "comma"),
         (EVENTS.replace("\U0001f30a", "").encode("cp1252"), 2, "UTF-8"),
         (LFS, 1, "git lfs pull"),
         (gzip.compress(EVENTS.encode())[:-8] + bytes(8), None, "cannot be unpacked"),

@@ -198,7 +198,7 @@ def _run(events: Sequence[Event | None]) -> Run:
             calls[event.call] = _answered(calls[event.call], event)
     meta = (start and start.meta) or {}
     scenario, sample = _name(events[0], meta)
-    failed = end is not None and end.status not in (None, "ok")
+    failed = end is not None and (end.status or "ok").strip().lower() != "ok"
     return Run(
         scenario=scenario,
         sample=sample,

@@ -22,10 +22,13 @@ _ESCAPE = re.compile(rb'\\[\\"]')
 _OPEN, _CLOSE = b"\x01", b"\xff"  # 1 and -1 as signed bytes
 _AS_STEPS = bytes.maketrans(b"[{]}", _OPEN * 2 + _CLOSE * 2)
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[{]}"'))
+_AS_BRACES = bytes.maketrans(b"[", b"{")
+_NOT_OPENING = bytes(set(range(256)) - set(b"[{\n"))
+# Any line break but one between `}` and `{`, where no value can go on.
+_BREAK_INSIDE_VALUE = re.compile(rb"\n(?:[^{]|(?<!\}\n)\{)")
 
 
-def check(path: Path, data: bytes) -> None:
-    """Refuse UTF-8 JSON with too long a line or too deep a value, before anything parses it."""
+def check_lines(path: Path, data: bytes) -> None:
     start = 0
     while len(data) - start > LINE_BYTES:
         end = data.rfind(b"\n", start, start + LINE_BYTES + 1)
@@ -33,9 +36,20 @@ def check(path: Path, data: bytes) -> None:
             message = f"has a line of more than {LINE_BYTES >> 20} MiB, the limit. Split it"
             raise InputError(path, data.count(b"\n", 0, start) + 1, message)
         start = end + 1
-    if (position := too_deep_at(data)) is not None:
+
+
+def check_depth(path: Path, data: bytes) -> None:
+    """Refuse UTF-8 JSON that nests too deeply, before any parser recurses into it."""
+    if not _has_flat_lines(data) and (position := too_deep_at(data)) is not None:
         message = f"nests more than {DEPTH} levels deep, the limit. Flatten this value"
         raise InputError(path, data.count(b"\n", 0, position) + 1, message)
+
+
+def _has_flat_lines(data: bytes) -> bool:
+    """Clear ordinary JSON Lines quickly: no value spans lines, and no line has many brackets."""
+    if _BREAK_INSIDE_VALUE.search(data):
+        return False
+    return b"{" * DEPTH not in data.translate(_AS_BRACES, _NOT_OPENING)
 
 
 def too_deep_at(data: bytes, limit: int = DEPTH) -> int | None:
@@ -51,7 +65,7 @@ def too_deep_at(data: bytes, limit: int = DEPTH) -> int | None:
 
 
 class _Nesting(NamedTuple):
-    """A scan of the brackets outside strings. Every file gets one, so each pass runs in C."""
+    """A scan of the brackets outside strings. Files are large, so each pass runs in C."""
 
     depth: int = 0
     deepest: int = 0

@@ -86,7 +86,8 @@ class Source:
             data, self.cut = unpack(path, data)
         self.data = data
         self.encoding = Encoding.of(data)
-        limits.check(path, data if self.encoding.codec == "utf-8" else self.text.encode())
+        limits.check_lines(path, data)
+        limits.check_depth(path, data if self.encoding.codec == "utf-8" else self.text.encode())
 
     @cached_property
     def text(self) -> str:
@@ -174,9 +175,20 @@ class Source:
         # The parser only notices a line that lacks its end when the next record begins.
         is_one_line = "\n" not in text[start : error.pos].rstrip()
         lacks_end = is_one_line and error.colno == 1 and text[error.pos] == "{"
-        cause = "the record is not closed" if lacks_end else error.msg.removesuffix(" at")
+        cause = "the record is not closed" if lacks_end else _cause(error)
         message = f"is not valid JSON ({cause}). Mend or remove this line"
         return InputError(self.path, self._line(start) if lacks_end else error.lineno, message)
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    text, position = error.doc, error.pos
+    if text.startswith(("//", "/*", "#"), position):
+        return "it has a comment"
+    if text.startswith("```", position):
+        return "it has a Markdown fence"
+    if text.startswith(("}", "]"), position) and text[:position].rstrip().endswith(","):
+        return "a comma comes just before a closing bracket"
+    return error.msg.removesuffix(" at")
 
 
 def _ran_out(error: json.JSONDecodeError) -> bool:

@@ -17,6 +17,7 @@ from tuireview.formats.messages import (
 )
 from tuireview.formats.source import Source
 from tuireview.formats.values import (
+    Malformed,
     Record,
     amount,
     arguments,
@@ -58,9 +59,11 @@ def _runs(source: Source, record: Record) -> Iterator[Run]:
 
 def _steps(entry: Record) -> Iterator[Step]:
     text, at = text_of(entry.get("message")), instant(entry.get("timestamp"))
-    if entry.get("source") == "user" and text:
+    if entry.get("source") not in ("system", "user", "agent"):
+        raise Malformed('has a step whose "source" is not system, user or agent')
+    if entry["source"] == "user" and text:
         yield Prompt(text, at=at)
-    elif entry.get("source") == "agent":
+    elif entry["source"] == "agent":
         uses = tuple(
             tool_use(c.get("tool_call_id"), c.get("function_name"), arguments(c.get("arguments")))
             for c in listed(entry.get("tool_calls"), "tool calls")

@@ -82,7 +82,8 @@ def described(span: Span, attributes: Record, events: dict[str | None, Record]) 
         kind="model" if is_model or (model and not kinds) else "other",
         input=_messages(details, "llm.input_messages.", "gen_ai.prompt.")
         or pick(details, *_INPUTS)
-        or _event_message(events.get("gen_ai.user.message"), "user"),
+        or _event_message(events.get("gen_ai.user.message"), "user")
+        or _crew_task(attributes),
         output=_messages(details, "llm.output_messages.", "gen_ai.completion.")
         or _vercel_message(details)
         or pick(details, *_OUTPUTS)
@@ -182,6 +183,11 @@ def _vercel_message(attributes: Record) -> Record | None:
 def _event_message(event: Record | None, role: str) -> Record | None:
     content = embedded(pick(event, "content", "message"))
     return {"role": role, "content": content} if content else None
+
+
+def _crew_task(attributes: Record) -> Record | None:
+    task = dig(embedded(attributes.get("crew_tasks")), 0, "description")
+    return {"role": "user", "content": task} if task else None
 
 
 def _schemas(attributes: Record) -> dict[str, Json] | None:

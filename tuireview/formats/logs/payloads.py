@@ -12,17 +12,9 @@ _HOLDERS = (
     "messages", "contents", "new_message", "generations", "message", "output", "input", "content",
 )  # fmt: skip
 _TEXTS = (
-    "output",
-    "answer",
-    "final_output",
-    "raw",
-    "input",
-    "prompt",
-    "query",
-    "question",
+    "output", "answer", "final_output", "raw", "input", "prompt", "query", "question", "contents",
     "text",
-    "contents",
-)
+)  # fmt: skip
 _LONGEST_REPR = 2**20
 
 

@@ -48,13 +48,13 @@ def read_message(message: Record) -> Iterator[Step]:
 
 def _speech(message: Record, blocks: list[Record]) -> Iterator[Step]:
     text = text_of(blocks)
-    if message.get("role") == "assistant" and blocks:
-        uses = (
-            tool_use(block.get("id"), block.get("name"), arguments(block.get("input")))
-            for block in blocks
-            if _is(block, "tool_use")
-        )
-        yield Turn(text, tuple(uses))
+    uses = tuple(
+        tool_use(block.get("id"), block.get("name"), arguments(block.get("input")))
+        for block in blocks
+        if _is(block, "tool_use")
+    )
+    if uses or (blocks and message.get("role") == "assistant"):
+        yield Turn(text, uses)
     elif message.get("role") == "user" and text:
         yield Prompt(text)
 

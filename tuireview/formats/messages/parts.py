@@ -55,8 +55,9 @@ def read_response(body: Record) -> Response:
 def read_message(message: Record) -> Iterator[Step]:
     parts = _parts(message)
     text = text_of(parts)
-    if message.get("role") == "assistant":
-        yield Turn(text, tuple(map(read_call, filter(_is_call, parts))))
+    uses = tuple(map(read_call, filter(_is_call, parts)))
+    if uses or message.get("role") == "assistant":
+        yield Turn(text, uses)
     yield from map(_answer, filter(_is_result, parts))
     if message.get("role") == "user" and text:
         yield Prompt(text)
