@@ -1,18 +1,22 @@
 """What every report says, whatever its format."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tuireview.compare import verdict
 from tuireview.compare.findings import Finding
-from tuireview.compare.patterns import Pattern
+from tuireview.compare.patterns import Pattern, urgency
 from tuireview.compare.suite import Suite
+from tuireview.compare.table import SEVERITIES
 from tuireview.errors import Problem
-from tuireview.model import FailOn
+from tuireview.model import Decision, FailOn
 from tuireview.review.journal import Journal
 from tuireview.review.store import is_pending
 from tuireview.review.workspace import Candidate, Workspace
+from tuireview.text import natural, plural
 
 
 class Gate(NamedTuple):
@@ -21,6 +25,13 @@ class Gate(NamedTuple):
 
     def fails(self, finding: Finding) -> bool:
         return finding.fails(self.fail_on, self.only_confirmed)
+
+
+class Rejection(NamedTuple):
+    """The findings that one reviewer rejected with one note."""
+
+    decision: Decision
+    findings: list[Finding]
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,9 @@ class Report:
     gate: Gate
     problems: list[Problem]
     notices: list[str]
+    partial: bool = False
+    pending: bool = False
+    """The candidate is what pytest left, which commands find without its path."""
 
     @classmethod
     def of(cls, workspace: Workspace, candidate: Candidate, gate: Gate) -> "Report":
@@ -44,7 +58,8 @@ class Report:
             )
         baseline, notices = str(workspace.baseline.root), workspace.notices(candidate)
         suite, journal = candidate.suite, workspace.journal
-        return cls(baseline, candidate.label, suite, journal, gate, problems, notices)
+        scope = candidate.partial, is_pending(side.root)
+        return cls(baseline, candidate.label, suite, journal, gate, problems, notices, *scope)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -72,3 +87,62 @@ class Report:
     @property
     def rejected(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.is_rejected]
+
+    @property
+    def status(self) -> Literal["PASS", "FAIL", "WAIT"]:
+        return "FAIL" if self.failed else "WAIT" if self.waiting else "PASS"
+
+    @property
+    def headline(self) -> str:
+        if not self.problems:
+            return self.summary.headline
+        return f"{plural(len(self.problems), 'problem')} with the input; {self.summary.headline}"
+
+    @property
+    def waiting(self) -> int:
+        """The scenarios whose runs have yet to arrive."""
+        return sum(comparison.waiting for comparison in self.suite.comparisons.values())
+
+    @property
+    def unstable(self) -> list[str]:
+        names = (name for name, each in self.suite.comparisons.items() if each.unstable)
+        return sorted(names, key=natural)
+
+    @cached_property
+    def rejections(self) -> list[Rejection]:
+        groups: dict[tuple[str, str], Rejection] = {}
+        for finding in self.rejected:
+            decision = finding.decision
+            assert decision
+            key = decision.reviewer, decision.note
+            groups.setdefault(key, Rejection(decision, [])).findings.append(finding)
+        return list(groups.values())
+
+    @cached_property
+    def undecided(self) -> list[Finding]:
+        """The findings that chance does not explain, in the order to read them.
+
+        Patterns take turns, so that a list cut short still shows each kind of change.
+        """
+        ranks = defaultdict(list)
+        for pattern in self.patterns:
+            findings = (f for f in pattern.findings if not f.by_chance and not f.is_rejected)
+            for turn, finding in enumerate(sorted(findings, key=_starkest_first)):
+                harm = not self.gate.fails(finding), SEVERITIES.index(finding.severity)
+                ranks[(*harm, turn)].append(finding)
+        return [finding for rank in sorted(ranks) for finding in ranks[rank]]
+
+    @cached_property
+    def recurring(self) -> list[Pattern]:
+        """The patterns that matter. None, if they would only repeat the findings one by one."""
+        patterns = [pattern for pattern in self.patterns if pattern.matters]
+        return patterns if any(pattern.scenarios > 1 for pattern in patterns) else []
+
+
+def _starkest_first(finding: Finding) -> tuple[object, ...]:
+    return *urgency(finding), finding.baseline_rate.share - finding.candidate_rate.share
+
+
+def all_problems(reports: Iterable[Report]) -> list[Problem]:
+    """Return each problem once: every report has the baseline's."""
+    return list(dict.fromkeys(problem for report in reports for problem in report.problems))

@@ -1,17 +1,62 @@
-"""The phrases that the reports share. Each is one line, and safe to show."""
+"""The phrases that the reports share. Each is one line, with nothing invisible in it."""
 
-from tuireview.compare.findings import Finding
+import shlex
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from tuireview.compare.findings import Finding, Rate
+from tuireview.compare.patterns import Pattern
+from tuireview.compare.scenario import Comparison
 from tuireview.compare.table import Table
-from tuireview.model import Decision
-from tuireview.text import PAST, visible
+from tuireview.compare.totals import FigureName, Totals
+from tuireview.model import Decision, Run, Severity
+from tuireview.report.contents import Report
+from tuireview.text import PAST, clip, duration, money, plural, visible
+
+MARKS: dict[Severity, str] = {"breaking": "✗", "changed": "~", "info": "·"}
+FIGURES: dict[FigureName, tuple[str, Callable[[float], str]]] = {
+    "outcome": ("outcome", "{:.2f}".format),
+    "tokens": ("tokens", "{:,.0f}".format),
+    "cost_usd": ("cost", money),
+    "latency_ms": ("time", duration),
+}
+_BAR_CELLS = 8
+_MOST_NAMED = 8
+
+
+def name(text: str) -> str:
+    return visible(clip(text, 100))
+
+
+def names(texts: Sequence[str]) -> str:
+    rest = len(texts) - _MOST_NAMED
+    return ", ".join(map(name, texts[:_MOST_NAMED])) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def harm(findings: Iterable[Finding]) -> Severity:
+    """Return how bad some findings are together. A rejected one is as bad as can be."""
+    levels = {"breaking" if f.is_rejected else f.severity for f in findings if f.matters}
+    return "breaking" if "breaking" in levels else "changed" if levels else "info"
+
+
+def kind(subject: Finding | Pattern) -> str:
+    return f"{name(subject.row)} · {subject.severity} · {subject.evidence}"
 
 
 def facts(finding: Finding) -> str:
-    return " · ".join((visible(finding.row), finding.severity, finding.evidence, rates(finding)))
+    return f"{kind(finding)} · {rates(finding)}"
 
 
 def rates(finding: Finding) -> str:
     return f"{finding.baseline_rate} → {finding.candidate_rate}"
+
+
+def bar(rate: Rate) -> str:
+    """Only never is empty, and only always is full."""
+    filled = round(rate.share * _BAR_CELLS)
+    if 0 < rate.share < 1:
+        filled = min(max(filled, 1), _BAR_CELLS - 1)
+    return "█" * filled + "░" * (_BAR_CELLS - filled)
 
 
 def advice(row: str, table: Table) -> str:
@@ -21,3 +66,64 @@ def advice(row: str, table: Table) -> str:
 def decided(decision: Decision) -> str:
     note = f": {decision.note}" if decision.note else ""
     return visible(f"{PAST[decision.verdict]} by {decision.reviewer}{note}")
+
+
+def about(comparison: Comparison) -> list[str]:
+    """Return what to know of a scenario before believing its findings."""
+    before, after = _outcome(comparison.baseline), _outcome(comparison.candidate)
+    known = [f"outcome {before} → {after}"] if (before, after) != ("?", "?") else []
+    return known + ["unstable"] * comparison.unstable
+
+
+def _outcome(runs: Iterable[Run]) -> str:
+    outcomes = [run.outcome for run in runs if run.outcome is not None]
+    return f"{sum(outcomes) / len(outcomes):.2f}" if outcomes else "?"
+
+
+def mean(totals: Totals, figure: FigureName) -> str | None:
+    value = totals.mean(figure)
+    return None if value is None else FIGURES[figure][1](value)
+
+
+def _scope(report: Report) -> str:
+    gate, failing = report.gate, len(report.failing)
+    scenarios = plural(len(report.suite.comparisons), "scenario")
+    size = f"{scenarios}, {plural(len(report.findings), 'finding')}"
+    if gate.fail_on == "never":
+        return f"{size}; the gate is off."
+    count = f"{failing:,} fail" if failing > 1 else f"{failing or 'none'} fails"
+    level = "confirmed " * gate.only_confirmed + gate.fail_on
+    return f"{size}; {count} the gate, set to {level}."
+
+
+def _means(report: Report) -> Iterator[str]:
+    for figure in FIGURES:
+        before, after = mean(report.suite.baseline, figure), mean(report.suite.candidate, figure)
+        if before and after and figure != "outcome":
+            yield f"{before} → {after}" + " tokens" * (figure == "tokens")
+
+
+def remarks(report: Report) -> list[str]:
+    """Return the sentences that stand under a verdict."""
+    figures = [f"Mean run: {means}."] if (means := ", ".join(_means(report))) else []
+    return [_scope(report), *report.summary.remarks, *figures, *map(visible, report.notices)]
+
+
+def chance(findings: Iterable[Finding]) -> str | None:
+    counts = Counter(finding.evidence for finding in findings if finding.by_chance)
+    if not counts:
+        return None
+    parts = ", ".join(f"{count:,} {evidence}" for evidence, count in sorted(counts.items()))
+    return f"Chance explains {plural(counts.total(), 'finding')}: {parts}."
+
+
+def more(count: int, noun: str) -> str:
+    return f"… and {plural(count, f'more {noun}')}"
+
+
+def command(reports: Sequence[Report], verb: str = "", *rest: str) -> str:
+    """Return the command line that takes up these reports' paths."""
+    candidates = [report.candidate for report in reports if not report.pending]
+    partial = ["--partial"] * any(report.partial and not report.pending for report in reports)
+    words = "tuireview", verb, reports[0].baseline, *candidates, *rest, *partial
+    return visible(shlex.join(filter(None, words)))

@@ -1,0 +1,154 @@
+"""The report as one page, which runs no script and loads nothing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from tuireview.compare.findings import Rate
+from tuireview.compare.patterns import Pattern
+from tuireview.report import scoreboard, wording
+from tuireview.report.contents import Rejection, Report, all_problems
+from tuireview.report.elements import element, markup
+from tuireview.report.html_scenario import scenario
+from tuireview.report.wording import MARKS
+from tuireview.text import plural, visible
+
+SCENARIO_BUDGET = 2_000_000
+"""The characters that all the scenarios may take, shared among the candidates."""
+_MOST_PATTERNS = 100
+_MOST_GRID_ROWS = 200
+_MOST_LINKS = 6
+_MOST_OPEN = 10
+_POLICY = {"http-equiv": "Content-Security-Policy"}
+_CELL_CLASSES = {"FAIL": ".breaking", "PASS": ".fine", "✗": ".breaking", "~": ".changed"}
+
+
+def render(reports: Sequence[Report]) -> str:
+    verdicts = ", ".join(report.status for report in reports)
+    head = element(
+        "head",
+        element("meta", charset="utf-8"),
+        element("meta", **_POLICY, content="default-src 'none'; style-src 'unsafe-inline'"),
+        element("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        element("title", f"tuireview: {verdicts}"),
+        element("style", Path(__file__).with_suffix(".css").read_text(encoding="utf-8")),
+    )
+    body = element("body", element("main", *_sections(reports)))
+    return f"<!doctype html>\n{markup(element('html', head, body, lang='en'))}\n"
+
+
+def _sections(reports: Sequence[Report]) -> Iterator[Element]:
+    yield element("p.brand", "tuireview")
+    if problems := all_problems(reports):
+        items = (element("li.message", visible(str(problem))) for problem in problems)
+        yield element("section.card.alarm", element("h3", "Problems"), element("ul", *items))
+    if len(reports) > 1:
+        yield from _overview(reports)
+    for number, report in enumerate(reports):
+        yield element("section", *_report(report, f"c{number}", SCENARIO_BUDGET // len(reports)))
+    yield element("footer", "To review: ", element("code", wording.command(reports)))
+
+
+def _overview(reports: Sequence[Report]) -> Iterator[Element]:
+    yield element("h2", "Scoreboard")
+    yield _table(scoreboard.scoreboard(reports))
+    rows, rest = scoreboard.short_grid(reports, _MOST_GRID_ROWS)
+    yield element("h2", "Scenarios by model")
+    yield _table(rows)
+    if rest:
+        yield element("p.aside", wording.more(rest, "scenario"))
+    yield element("p.aside", scoreboard.LEGEND)
+
+
+def _table(rows: list[list[str]]) -> Element:
+    def cell(text: str) -> Element:
+        return element(f"td{_CELL_CLASSES.get(text.partition(' ')[0], '')}", text)
+
+    head = element("tr", *(element("th", text) for text in rows[0]))
+    body = (element("tr", element("td", name), *map(cell, cells)) for name, *cells in rows[1:])
+    return element("div.card", element("table", element("thead", head), element("tbody", *body)))
+
+
+def _report(report: Report, prefix: str, budget: int) -> Iterator[Element]:
+    yield element(
+        f"header.card.{'fail' if report.failed else 'pass'}",
+        element("h1", element("span.status", report.status), " ", report.headline),
+        element("p.message", visible(f"{report.baseline} → {report.candidate}")),
+        element("ul", *(element("li", remark) for remark in wording.remarks(report))),
+    )
+    cards = dict(_scenarios(report, prefix, budget))
+    anchors = {name: f"#{prefix}-{number}" for number, name in enumerate(cards)}
+    if report.rejections:
+        yield element("h2", "Rejected")
+        yield from (_rejection(rejection, anchors) for rejection in report.rejections)
+    if patterns := report.recurring:
+        yield element("h2", "Patterns")
+        yield _patterns(patterns[:_MOST_PATTERNS], anchors)
+        if len(patterns) > _MOST_PATTERNS:
+            yield element("p.aside", wording.more(len(patterns) - _MOST_PATTERNS, "pattern"))
+    if cards:
+        yield element("h2", "Scenarios")
+        yield from cards.values()
+    yield from (element("p.aside", aside) for aside in _asides(report, len(cards)) if aside)
+
+
+def _asides(report: Report, shown: int) -> Iterator[str | None]:
+    suite = report.suite
+    if rest := len(suite.findings) - shown:
+        yield f"{wording.more(rest, 'scenario')} with findings, which the review shows"
+    yield wording.chance(report.findings)
+    if report.unstable:
+        yield f"Unstable scenarios: {wording.names(report.unstable)}."
+    if same := [name for name in suite.comparisons if name not in suite.findings]:
+        yield f"No findings in {plural(len(same), 'scenario')}: {wording.names(same)}."
+
+
+def _scenarios(report: Report, prefix: str, budget: int) -> Iterator[tuple[str, Element]]:
+    """Yield the scenarios that have findings, the worst first, until the budget is spent."""
+    findings = *report.rejected, *report.undecided, *report.findings
+    for number, name in enumerate(dict.fromkeys(finding.scenario for finding in findings)):
+        if budget < 0:
+            return
+        is_open = number < _MOST_OPEN and report.suite.findings[name][0].matters
+        card = scenario(report, name, f"{prefix}-{number}", is_open)
+        budget -= len(markup(card))
+        yield name, card
+
+
+def _link(name: str, anchors: Mapping[str, str]) -> Element:
+    text = wording.name(name)
+    return element("a", text, href=anchors[name]) if name in anchors else element("span", text)
+
+
+def _rejection(rejection: Rejection, anchors: Mapping[str, str]) -> Element:
+    items = (
+        element("li.message", _link(f.scenario, anchors), f" {f.message} ", element("code", f.id))
+        for f in rejection.findings
+    )
+    title = element("h3", wording.decided(rejection.decision))
+    return element("section.card.alarm", title, element("ul", *items))
+
+
+def _patterns(patterns: Sequence[Pattern], anchors: Mapping[str, str]) -> Element:
+    head = element("tr", *(element("th", text) for text in ("change", "baseline", "candidate")))
+    body = element("tbody", *(_pattern(pattern, anchors) for pattern in patterns))
+    return element("div.card", element("table.patterns", element("thead", head), body))
+
+
+def _pattern(pattern: Pattern, anchors: Mapping[str, str]) -> Element:
+    level = wording.harm(pattern.findings)
+    names = list(dict.fromkeys(finding.scenario for finding in pattern.findings))
+    facts = element(
+        "div.facts",
+        element(f"span.chip.{pattern.severity}", wording.kind(pattern)),
+        element("span", f"{plural(len(names), 'scenario')}:"),
+        *(_link(name, anchors) for name in names[:_MOST_LINKS]),
+        "…" * (len(names) > _MOST_LINKS),
+    )
+    change = element("td", element(f"span.mark.{level}", MARKS[level]), pattern.message, facts)
+    return element("tr", change, _bar(pattern.baseline_rate), _bar(pattern.candidate_rate))
+
+
+def _bar(rate: Rate) -> Element:
+    filled = element("span", style=f"width:{rate.share:.0%}")
+    return element("td.rate", element("span.bar", filled), str(rate))

@@ -1,0 +1,106 @@
+"""One scenario on the HTML page: its findings, and its runs side by side."""
+
+from collections.abc import Iterator, Sequence
+from xml.etree.ElementTree import Element
+
+from tuireview.compare.findings import Finding
+from tuireview.compare.scenario import Comparison
+from tuireview.report import layout, wording
+from tuireview.report.aligned import captions
+from tuireview.report.contents import Report
+from tuireview.report.elements import element, markup
+from tuireview.report.worddiff import Span
+from tuireview.report.wording import MARKS
+from tuireview.text import plural
+
+_MOST_FINDINGS = 40
+_MOST_PAIRS = 3
+_LARGEST_VIEW = 100_000
+_MARK_CLASSES = {"-": ".gone", "+": ".new", "~": ".edit", ">": ".edit", "!": ".gone", " ": ""}
+_TOKEN_CLASSES = {
+    "Keyword": ".keyword",
+    "Literal": ".literal",
+    "Comment": ".dim",
+    "Generic.Inserted": ".inserted",
+    "Generic.Deleted": ".deleted",
+}
+
+
+def scenario(report: Report, name: str, anchor: str, is_open: bool) -> Element:
+    comparison, findings = report.suite.comparisons[name], report.suite.findings[name]
+    told = [finding for finding in findings if not finding.by_chance]
+    level = wording.harm(findings)
+    title = element(
+        "summary",
+        element(f"span.mark.{level}", MARKS[level]),
+        element("b", wording.name(name)),
+        element("span.dim", plural(len(told), "finding") if told else "only chance"),
+        *(element("span.chip", fact) for fact in wording.about(comparison)),
+    )
+    rest = len(told) - _MOST_FINDINGS
+    asides = rest > 0 and wording.more(rest, "finding"), wording.chance(findings)
+    body = element(
+        "div",
+        element("ul.findings", *(_finding(each, report) for each in told[:_MOST_FINDINGS])),
+        *(element("p.aside", aside) for aside in asides if aside),
+        *(_view(comparison, pair, findings) for pair in _pairs(findings)),
+        id=anchor,  # A browser opens the `details` around a link's target.
+    )
+    return element("details.card", title, body, **({"open": ""} if is_open else {}))
+
+
+def _finding(finding: Finding, report: Report) -> Element:
+    return element(
+        "li",
+        element("div.message", finding.message),
+        element(
+            "div.facts",
+            element(f"span.chip.{finding.severity}", wording.kind(finding)),
+            element("span", wording.rates(finding)),
+            element("span", wording.advice(finding.row, report.suite.table)),
+            element("code", finding.id),
+        ),
+        element("p.note", wording.decided(finding.decision)) if finding.decision else None,
+    )
+
+
+def _pairs(findings: Sequence[Finding]) -> list[tuple[int, int]]:
+    """Return the most telling pair of samples, then those that show what it does not."""
+    pairs = [findings[0].pairs[0]]
+    for finding in findings:
+        if finding.matters and not set(pairs).intersection(finding.pairs):
+            pairs.append(finding.pairs[0])
+    return pairs[:_MOST_PAIRS]
+
+
+def _view(comparison: Comparison, pair: tuple[int, int], findings: Sequence[Finding]) -> Element:
+    head = element("tr", *(element("th", text) for text in captions(comparison, pair)))
+    rows = _rows(layout.rows(comparison, pair, findings))
+    return element("table.aligned", element("thead", head), element("tbody", *rows))
+
+
+def _rows(rows: Sequence[layout.Row]) -> Iterator[Element]:
+    size = 0
+    for shown, row in enumerate(rows):
+        if size > _LARGEST_VIEW:
+            rest = wording.more(len(rows) - shown, "line")
+            yield element("tr", element("td.dim", f"{rest}, which the review shows", colspan="2"))
+            return
+        line = element("tr.wraps" if row.wraps else "tr", _cell(row.left), _cell(row.right))
+        size += len(markup(line))
+        yield line
+
+
+def _cell(cell: layout.Cell | None) -> Element:
+    if cell is None:
+        return element("td.blank")
+    return element(f"td{_MARK_CLASSES[cell.mark]}", cell.mark, *map(_span, cell.spans))
+
+
+def _span(span: Span) -> Element | str:
+    token = span.token or ""
+    colour = next((c for prefix, c in _TOKEN_CLASSES.items() if token.startswith(prefix)), "")
+    if span.tone == "changed":
+        return element("mark", span.text)
+    classes = colour if span.tone == "plain" else f".{span.tone}"
+    return element(f"span{classes}", span.text) if classes else span.text

@@ -1,0 +1,109 @@
+"""A review's summary as Markdown: block or go, why, who decided what, and what is left to do."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from tuireview.report import wording
+from tuireview.report.contents import Report
+from tuireview.report.markdown import grid_blocks, scoreboard_table
+from tuireview.report.markdown_syntax import bullets, code, document, prose
+from tuireview.review.journal import Entry, Journal
+from tuireview.text import PAST, plural, visible
+
+_MOST_PATTERNS = 10
+_MOST_GRID_ROWS = 50
+
+
+def render(reports: Sequence[Report]) -> str:
+    return document(_blocks(reports))
+
+
+def _blocks(reports: Sequence[Report]) -> Iterator[str]:
+    yield f"# Review against {code(visible(reports[0].baseline))}"
+    yield scoreboard_table(reports)
+    for report in reports:
+        yield f"## {_call(report)}: {code(visible(report.candidate))}"
+        yield bullets(_reasons(report))
+        if actions := bullets(_actions(report)):
+            yield "### Still to do"
+            yield actions
+    yield from _decisions(reports[0].journal)
+    if len(reports) > 1:
+        yield from grid_blocks(reports, _MOST_GRID_ROWS)
+
+
+def _call(report: Report) -> str:
+    """A rejection blocks even where the gate is off, and nothing goes until every run is in."""
+    return "Block" if report.failed or report.rejected else "Wait" if report.waiting else "Go"
+
+
+def _reasons(report: Report) -> Iterator[str]:
+    yield f"{report.headline[0].upper()}{report.headline[1:]}."
+    for problem in report.problems:
+        yield f"Problem: {code(visible(str(problem)))}"
+    for decision, findings in report.rejections:
+        yield f"{plural(len(findings), 'finding')} {prose(wording.decided(decision))}"
+    if undecided := sum(finding.matters for finding in report.undecided):
+        yield f"{plural(undecided, 'finding')} still to decide."
+    if report.waiting:
+        yield f"{plural(report.waiting, 'scenario')} still to arrive."
+    patterns = [pattern for pattern in report.patterns if pattern.matters]
+    for pattern in patterns[:_MOST_PATTERNS]:
+        yield f"{prose(wording.kind(pattern))}: {prose(pattern.message)}"
+    if len(patterns) > _MOST_PATTERNS:
+        yield wording.more(len(patterns) - _MOST_PATTERNS, "pattern")
+    yield from map(prose, wording.remarks(report))
+
+
+def _actions(report: Report) -> Iterator[str]:
+    """Yield the table's action for each row that still has a finding that matters, or waits."""
+    scenarios: dict[str, dict[str, None]] = defaultdict(dict)
+    for pattern in report.patterns:
+        for finding in pattern.findings:
+            if finding.matters or finding.decision:
+                scenarios[finding.row][finding.scenario] = None
+    for row, names in scenarios.items():
+        action = prose(visible(report.suite.table[row].action or "Decide it."))
+        yield f"[ ] {code(wording.name(row))}: {action} In {prose(wording.names(list(names)))}"
+
+
+def _decisions(journal: Journal) -> Iterator[str]:
+    yield "## Who decided what"
+    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    for entry in journal.standing:
+        tallies[entry.reviewer].update(PAST[decision.verdict] for decision in entry.decisions())
+    yield (
+        bullets(
+            f"{code(wording.name(reviewer))}: {', '.join(f'{n:,} {v}' for v, n in tally.items())}"
+            for reviewer, tally in tallies.items()
+        )
+        or "No decisions yet."
+    )
+    if disputes := [views for each in journal.history if (views := journal.disagreement(each))]:
+        yield "### Disagreements"
+        yield bullets(
+            "\n  - ".join(
+                [
+                    _subject(views[0].scenario, views[0].message),
+                    *(prose(wording.decided(view)) for view in views),
+                ]
+            )
+            for views in disputes
+        )
+    if journal.standing:
+        yield "### Decisions"
+        yield bullets(_entry(entry) for entry in journal.standing if entry.findings)
+
+
+def _entry(entry: Entry) -> str:
+    when = code(visible(entry.time[:16].replace("T", " ")))
+    head = f"{when} {prose(wording.decided(next(entry.decisions())))}"
+    subjects = (
+        f"{_subject(each.scenario, each.message)} ({prose(wording.name(each.row))})"
+        for each in entry.findings
+    )
+    return "\n  - ".join([head, *subjects])
+
+
+def _subject(scenario: str, message: str) -> str:
+    return f"{code(wording.name(scenario))}: {code(visible(message))}"

@@ -1,0 +1,70 @@
+"""Several candidates side by side, as rows of text that is safe to show. Headers come first."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from tuireview.compare.suite import Suite
+from tuireview.compare.totals import Totals
+from tuireview.report import wording
+from tuireview.report.contents import Report
+from tuireview.report.wording import FIGURES, MARKS
+from tuireview.text import natural
+
+LEGEND = "✗ breaking or rejected, ~ changed, = no drift, … waiting, - not run"
+
+
+def scoreboard(reports: Sequence[Report]) -> list[list[str]]:
+    """Return a row for the baseline, and one for each candidate. Figures are means for a run."""
+    fullest = max((report.suite.baseline for report in reports), key=lambda totals: totals.runs)
+    baseline, *candidates = labels(reports)
+    rows = [
+        ["model", "verdict", "confirmed", "unsampled", *(label for label, _ in FIGURES.values())],
+        [baseline, "baseline", "-", "-", *_figures(fullest)],
+    ]
+    for label, report in zip(candidates, reports, strict=True):
+        unsampled = sum(p.matters and p.evidence == "unsampled" for p in report.patterns)
+        counts = f"{report.summary.confirmed:,}", f"{unsampled:,}"
+        rows.append([label, report.status, *counts, *_figures(report.suite.candidate)])
+    return rows
+
+
+def _figures(totals: Totals) -> list[str]:
+    return [wording.mean(totals, figure) or "-" for figure in FIGURES]
+
+
+def grid(reports: Sequence[Report]) -> list[list[str]]:
+    """Return a row for each scenario, with each candidate's count of findings that matter."""
+    scenarios = {name for report in reports for name in report.suite.comparisons}
+    rows = (
+        [wording.name(scenario), *(_cell(report.suite, scenario) for report in reports)]
+        for scenario in sorted(scenarios, key=natural)
+    )
+    return [["scenario", *labels(reports)[1:]], *rows]
+
+
+def _cell(suite: Suite, scenario: str) -> str:
+    if scenario not in suite.comparisons:
+        return "-"
+    if suite.comparisons[scenario].waiting:
+        return "…"
+    findings = [finding for finding in suite.findings.get(scenario, ()) if finding.matters]
+    return f"{MARKS[wording.harm(findings)]} {len(findings)}" if findings else "="
+
+
+def short_grid(reports: Sequence[Report], most: int) -> tuple[list[list[str]], int]:
+    """Return the grid with its `most` telling scenarios, and how many that leaves out."""
+    header, *rows = grid(reports)
+    if len(rows) > most:
+        rows.sort(key=lambda row: [-sum(c[0] == mark for c in row[1:]) for mark in "✗~"])
+    return [header, *rows[:most]], len(rows[most:])
+
+
+def labels(reports: Sequence[Report]) -> list[str]:
+    """Name the baseline and each candidate by the shortest ends of their paths that differ."""
+    paths = [PurePath(reports[0].baseline), *(PurePath(report.candidate) for report in reports)]
+    for size in range(1, max(len(path.parts) for path in paths)):
+        ends = [PurePath(*path.parts[-size:]) for path in paths]
+        if len(set(ends)) == len(set(paths)):
+            paths = ends
+            break
+    return [wording.name(str(path)) for path in paths]

@@ -1,0 +1,162 @@
+"""The report for a terminal or a CI log: the verdict first, and short however much changed."""
+
+import locale
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from tuireview.compare.findings import Finding
+from tuireview.compare.patterns import Pattern
+from tuireview.report import scoreboard, wording
+from tuireview.report.contents import Report, all_problems
+from tuireview.report.wording import MARKS
+from tuireview.text import plural, visible
+
+_MOST_LISTED = 12
+_MOST_LISTED_OF_SEVERAL = 6
+_MOST_GRID_ROWS = 25
+_COLOURS = {"PASS": "green", "FAIL": "red", "WAIT": "yellow", "✗": "red", "~": "yellow"}
+_ASCII = str.maketrans({"✗": "x", "·": "|", "→": "->", "…": "...", "█": "#", "░": "."})
+# CI runners obey lines of a log that look like `::error::` or hold `##[`.
+_RUNNER_COMMAND = re.compile(r"^(\s*):(?=:)|#(?=#(?:vso)?\[)")
+
+
+def render(reports: Sequence[Report]) -> str:
+    page, is_several = _Page(), len(reports) > 1
+    if is_several:
+        _overview(page, reports)
+    for report in reports:
+        _report(page, report, _MOST_LISTED_OF_SEVERAL if is_several else _MOST_LISTED)
+    if problems := all_problems(reports):
+        page.heading("Problems")
+        for problem in problems:
+            page.item("✗", visible(str(problem)))
+    if any(report.findings for report in reports):
+        page.line()
+        page.line(f"Every finding:  {wording.command(reports, 'diff', '--json')}")
+        page.line(f"Review:         {wording.command(reports)}", bold=True)
+    return "\n".join(page.lines).lstrip("\n") + "\n"
+
+
+class _Page:
+    """Lines that fit the terminal, in characters that it can show."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.width = min(max(shutil.get_terminal_size().columns, 40), 120)
+        # Python writes UTF-8 in the C locale, so there the stream's encoding alone says nothing.
+        encodings = [sys.stdout.encoding] + [locale.getencoding()] * (sys.platform != "win32")
+        self._is_unicode = all("utf" in (encoding or "").lower() for encoding in encodings)
+
+    def spell(self, text: str) -> str:
+        if self._is_unicode:
+            return text
+        return text.translate(_ASCII).encode("ascii", "backslashreplace").decode()
+
+    def line(self, text: str = "", **style: Any) -> None:
+        self.lines.append(_styled(self.spell(text), style))
+
+    def item(self, mark: str, text: str, **style: Any) -> None:
+        """Add a paragraph that hangs from a mark."""
+        margin = " " * (len(mark) + 1) if mark else ""
+        lead = f"{self._painted(mark)} " if mark else ""
+        width = self.width - len(margin)
+        for line in textwrap.wrap(self.spell(text), width, break_on_hyphens=False):
+            self.lines.append(lead + _styled(line, style))
+            lead = margin
+
+    def heading(self, text: str) -> None:
+        self.line()
+        self.line(text, bold=True, underline=True)
+
+    def table(self, rows: list[list[str]]) -> None:
+        rows = [[self.spell(cell) for cell in row] for row in rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+            self.line("  ".join(cells).rstrip(), **({"bold": True} if row is rows[0] else {}))
+
+    def _painted(self, mark: str) -> str:
+        style = {"fg": _COLOURS[mark], "bold": True} if mark in _COLOURS else {}
+        return _styled(self.spell(mark.replace("·", "-")), style)
+
+
+def _styled(text: str, style: dict[str, Any]) -> str:
+    text = _RUNNER_COMMAND.sub(lambda m: f"{m[1] or ''}\\x{ord(m[0][-1]):x}", text)
+    return click.style(text, **style) if style else text
+
+
+def _overview(page: _Page, reports: Sequence[Report]) -> None:
+    page.table(scoreboard.scoreboard(reports))
+    page.line()
+    rows, rest = scoreboard.short_grid(reports, _MOST_GRID_ROWS)
+    page.table(rows)
+    if rest:
+        page.line(wording.more(rest, "scenario"))
+    page.item("", scoreboard.LEGEND, dim=True)
+
+
+def _report(page: _Page, report: Report, most: int) -> None:
+    page.line()
+    page.item(report.status, report.headline, bold=True)
+    page.item("    ", visible(f"{report.baseline} → {report.candidate}"))
+    for remark in wording.remarks(report):
+        page.item("    ", remark)
+    _rejections(page, report)
+    if patterns := report.recurring:
+        page.heading("Patterns")
+        _patterns(page, patterns[:most])
+        if len(patterns) > most:
+            page.line(wording.more(len(patterns) - most, "pattern"))
+        most //= 2
+    if findings := report.undecided:
+        page.heading("Findings")
+        _findings(page, report, findings[:most])
+        if len(findings) > most:
+            page.line(wording.more(len(findings) - most, "finding"))
+    unstable = report.unstable and f"Unstable scenarios: {wording.names(report.unstable)}."
+    if asides := [line for line in (wording.chance(report.findings), unstable) if line]:
+        page.line()
+        for line in asides:
+            page.item("", line)
+
+
+def _rejections(page: _Page, report: Report) -> None:
+    if report.rejections:
+        page.heading("Rejected")
+    for decision, findings in report.rejections:
+        page.item("✗", wording.decided(decision), bold=True)
+        for finding in findings:
+            page.item(f"  {finding.id} ", f"{wording.name(finding.scenario)}: {finding.message}")
+
+
+def _patterns(page: _Page, patterns: Sequence[Pattern]) -> None:
+    width = max(len(str(rate)) for p in patterns for rate in (p.baseline_rate, p.candidate_rate))
+    for pattern in patterns:
+        before, after = (
+            f"{wording.bar(rate)} {rate!s:>{width}}"
+            for rate in (pattern.baseline_rate, pattern.candidate_rate)
+        )
+        reach = plural(pattern.scenarios, "scenario")
+        page.item(MARKS[wording.harm(pattern.findings)], f"{pattern.message} ({reach})")
+        page.item(" ", f"{before} → {after}  {wording.kind(pattern)}", dim=True)
+
+
+def _findings(page: _Page, report: Report, findings: Sequence[Finding]) -> None:
+    explained = set()
+    for finding in findings:
+        about = wording.about(report.suite.comparisons[finding.scenario])
+        scenario = "scenario " * finding.scenario.isdigit() + wording.name(finding.scenario)
+        scenario += f" ({', '.join(about)})" if about else ""
+        page.item(MARKS[finding.severity], f"{scenario}: {finding.message}")
+        page.item(" ", f"{finding.id}  {wording.facts(finding)}", dim=True)
+        if finding.row not in explained:
+            explained.add(finding.row)
+            page.item(" ", wording.advice(finding.row, report.suite.table), dim=True)
+        if finding.decision:
+            page.item(" ", wording.decided(finding.decision))
