@@ -18,6 +18,7 @@ COMMANDS = (
     "decide",
     "undo",
     "log",
+    "probe",
     "replay",
     "record",
     "cases",

@@ -1,0 +1,1 @@
+"""Probes: fixed inputs to a script, and a fingerprint of each result."""

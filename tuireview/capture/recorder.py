@@ -1,0 +1,149 @@
+"""Runs an agent's tools, and keeps a record of each call."""
+
+import inspect
+import json
+import os
+import threading
+import time
+import weakref
+from collections.abc import Callable, Coroutine, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, TypedDict, cast
+
+from tuireview.capture.plain import plain
+from tuireview.capture.saving import save
+from tuireview.compare.plan import stored
+from tuireview.formats import events_writer
+from tuireview.formats.snapshot import outline
+from tuireview.formats.values import summed
+from tuireview.model import Call, Json, Run, Usage
+
+
+class RecordedCall(TypedDict):
+    tool: str
+    arg_keys: list[str]
+    arg_paths: list[str]
+    args: Json
+    result: Json
+    error: str | None
+    latency_ms: float | None
+    batch: int | None
+
+
+_callers: ContextVar[tuple[int, ...]] = ContextVar("callers", default=())
+"""The calls whose tools the current code runs inside. They contain it, and are not beside it."""
+
+
+class ToolRecorder:
+    """Stands between an agent and its tools, for one run. Threads and tasks may share it."""
+
+    def __init__(self, tools: Mapping[str, Callable[..., Any]]) -> None:
+        self.tools = tools
+        self.calls: list[RecordedCall] = []
+        """In the order in which they started."""
+        self.reply: str | None = None
+        """Set this to the agent's final reply."""
+        self._model: str | None = None
+        self._turns: list[Usage] = []
+        self._running: dict[int, int] = {}
+        """The position of each unfinished call, by its `id`."""
+        self._lock = threading.Lock()
+
+    def call(self, name: str, args: Mapping[str, Any]) -> Any:
+        """Run a tool with `**args` and return its result. Await that of an async tool."""
+        call = self._start(name, args)
+        with self._watching(call):
+            result = self.tools[name](**args)
+        if not inspect.iscoroutine(result):
+            return self._finish(call, result)
+        awaitable = self._await(call, result)
+        # A task that is cancelled before its first step never reaches `_finish`.
+        weakref.finalize(awaitable, self._abandon, call, result)
+        return awaitable
+
+    def add_usage(
+        self,
+        *,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        cost_usd: float | None = None,
+        latency_ms: float | None = None,
+        model: str | None = None,
+    ) -> None:
+        """Count one model call in the run's totals. `model` stands in for `AGENT_MODEL`."""
+        self._turns.append(Usage(input_tokens, output_tokens, cost_usd, latency_ms))
+        self._model = self._model or model
+
+    def snapshot(self) -> str:
+        """Return the calls in the snapshot format."""
+        entries = [
+            {"tool": call["tool"], "arg_keys": call["arg_keys"], "arg_paths": call["arg_paths"]}
+            for call in self.calls
+        ]
+        return json.dumps(entries, indent=2)
+
+    def save(self, path: str | os.PathLike[str], name: str | None = None) -> None:
+        """Write a native trace, with credentials masked. `name` defaults to the file's stem."""
+        records = events_writer.run_records(stored(recorded(self)), name or Path(path).stem)
+        save(Path(path), events_writer.encode(records))
+
+    def _start(self, name: str, args: Mapping[str, Any]) -> RecordedCall:
+        kept = outline(dict(args) if isinstance(args, Mapping) else args)
+        unknown = dict.fromkeys(("result", "error", "latency_ms", "batch"))
+        call = cast(
+            RecordedCall, {"tool": str(plain(name)), **kept, "args": plain(args), **unknown}
+        )
+        with self._lock:
+            beside = [at for key, at in self._running.copy().items() if key not in _callers.get()]
+            self._running[id(call)] = len(self.calls)
+            self.calls.append(call)
+            if beside and (overlapping := self.calls[min(beside) :]):
+                batch = overlapping[0]["batch"] or min(beside) + 1
+                for each in overlapping:
+                    each["batch"] = batch
+        return call
+
+    @contextmanager
+    def _watching(self, call: RecordedCall) -> Iterator[None]:
+        callers, start = _callers.get(), time.perf_counter()
+        _callers.set((*callers, id(call)))
+        try:
+            yield
+        except BaseException as error:
+            call["error"] = f"{type(error).__name__}: {error}".removesuffix(": ")
+            self._finish(call, None)
+            raise
+        finally:
+            call["latency_ms"] = (time.perf_counter() - start) * 1000
+            _callers.set(callers)
+
+    async def _await(self, call: RecordedCall, coroutine: Coroutine[Any, Any, Any]) -> Any:
+        with self._watching(call):
+            result = await coroutine
+        return self._finish(call, result)
+
+    def _finish(self, call: RecordedCall, result: Any) -> Any:
+        self._running.pop(id(call), None)
+        call["result"] = plain(result)
+        return result
+
+    def _abandon(self, call: RecordedCall, coroutine: Coroutine[Any, Any, Any]) -> None:
+        self._running.pop(id(call), None)
+        if inspect.getcoroutinestate(coroutine) == inspect.CORO_CREATED:
+            coroutine.close()
+            call["error"] = "never awaited"
+
+
+def recorded(recorder: ToolRecorder) -> Run:
+    """Return what a recorder holds by now, as a run without a name."""
+    calls = tuple(
+        Call(c["tool"], c["args"], c["result"], c["error"], c["latency_ms"], c["batch"])
+        for c in recorder.calls
+    )
+    usage = summed(recorder._turns)
+    if usage.latency_ms is not None:
+        usage = summed([usage, *(Usage(latency_ms=call.latency_ms) for call in calls)])
+    model = recorder._model or os.environ.get("AGENT_MODEL") or None
+    return Run(calls=calls, reply=plain(recorder.reply), model=model, usage=usage)
