@@ -1,8 +1,9 @@
 """The suite's verdict, in plain words."""
 
+from collections import Counter
 from typing import NamedTuple
 
-from tuireview.compare.findings import CALL_KINDS
+from tuireview.compare.findings import CALL_KINDS, Evidence
 from tuireview.compare.suite import Suite
 from tuireview.text import plural
 
@@ -18,30 +19,38 @@ class Summary(NamedTuple):
 
 
 def summarise(suite: Suite) -> Summary:
-    patterns = [pattern for pattern in suite.patterns() if pattern.matters]
-    confirmed = sum(pattern.evidence == "confirmed" for pattern in patterns)
-    unsampled = sum(pattern.evidence == "unsampled" for pattern in patterns)
-    parts = [plural(confirmed, "confirmed change")] if confirmed else []
-    if unsampled:
-        parts.append(f"{plural(unsampled, 'change')} taken at face value")
+    counts = _pattern_counts(suite)
+    return Summary(headline(suite), _remarks(suite, counts["unsampled"] > 0), counts["confirmed"])
+
+
+def _pattern_counts(suite: Suite) -> Counter[Evidence]:
+    patterns = map(suite.pattern, suite.pattern_keys)
+    return Counter(pattern.evidence for pattern in patterns if pattern.matters)
+
+
+def headline(suite: Suite) -> str:
+    counts = _pattern_counts(suite)
+    parts = [plural(counts["confirmed"], "confirmed change")] if counts["confirmed"] else []
+    if counts["unsampled"]:
+        parts.append(f"{plural(counts['unsampled'], 'change')} taken at face value")
     if suite.counts["rejected"]:
         parts.append(plural(suite.counts["rejected"], "rejected finding"))
     if parts:
-        headline = ", ".join(parts)
-    elif suite.counts["by chance"] or suite.scales.noisy:
-        headline = "no drift beyond this agent's own variation"
-    else:
-        headline = "no change that matters" if suite.findings else "no changes"
-    return Summary(headline, _remarks(suite, bool(unsampled)), confirmed)
+        return ", ".join(parts)
+    if suite.counts["by chance"] or suite.scales.noisy:
+        return "no drift beyond this agent's own variation"
+    return "no change that matters" if suite.findings else "no changes"
+
+
+def noisiness(suite: Suite) -> str | None:
+    scales = suite.scales
+    if scales.noisy:
+        return f"The baseline varies in {scales.noisy:,} of {plural(scales.sampled, 'scenario')}."
+    return "The baseline's own samples agree." if scales.sampled else None
 
 
 def _remarks(suite: Suite, unsampled: bool) -> list[str]:
-    scales, remarks = suite.scales, []
-    if scales.noisy:
-        sampled = plural(scales.sampled, "scenario")
-        remarks.append(f"The baseline's own samples differ in {scales.noisy:,} of {sampled}.")
-    elif scales.sampled:
-        remarks.append("The baseline's own samples agree.")
+    scales, remarks = suite.scales, list(filter(None, [noisiness(suite)]))
     if unstable := sum(comparison.unstable for comparison in suite.comparisons.values()):
         remarks.append(f"In {plural(unstable, 'scenario')} no two runs agree.")
     doubtful = [finding for finding in suite if finding.evidence == "suspect"]

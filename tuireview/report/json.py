@@ -21,18 +21,19 @@ def render(reports: Sequence[Report]) -> str:
     documents = [_document(report) for report in reports]
     if len(documents) == 1:
         return dumps({"schema": SCHEMA, **documents[0]})
-    merged = {
-        key: [item | {"candidate": each["candidate"]} for each in documents for item in each[key]]
-        for key in ("findings", "patterns")
-    }
+    merged = {key: _merged(documents, key) for key in ("findings", "patterns")}
     summary = {
         "scenarios": len({name for report in reports for name in report.suite.comparisons}),
-        **{key: sum(each["summary"][key] for each in documents) for key in SEVERITIES},
+        **_counts([finding for report in reports for finding in report.findings]),
         "failed": any(report.failed for report in reports),
     }
     unread = problems(dict.fromkeys(problem for report in reports for problem in report.problems))
     whole = {"summary": summary, **merged, "problems": unread, "candidates": documents}
     return dumps({"schema": SCHEMA, **whole})
+
+
+def _merged(documents: list[dict[str, Json]], key: str) -> list[Json]:
+    return [item | {"candidate": each["candidate"]} for each in documents for item in each[key]]
 
 
 def dumps(document: Json) -> str:
@@ -61,12 +62,12 @@ def decision(made: Decision) -> dict[str, Json]:
 
 
 def _document(report: Report) -> dict[str, Json]:
-    counts, suite = Counter(finding.severity for finding in report.findings), report.suite
+    suite = report.suite
     return {
         "candidate": report.candidate,
         "summary": {
             "scenarios": len(suite.comparisons),
-            **{severity: counts[severity] for severity in SEVERITIES},
+            **_counts(report.findings),
             "failed": report.failed,
             "verdict": report.summary.headline,
             "remarks": report.summary.remarks + report.notices,
@@ -77,6 +78,11 @@ def _document(report: Report) -> dict[str, Json]:
         "patterns": [_pattern(pattern) for pattern in report.patterns],
         "problems": problems(report.problems),
     }
+
+
+def _counts(findings: list[Finding]) -> dict[str, int]:
+    counts = Counter(finding.severity for finding in findings)
+    return {severity: counts[severity] for severity in SEVERITIES}
 
 
 def _means(totals: Totals) -> dict[str, float | None]:

@@ -4,6 +4,7 @@ import gc
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -39,6 +40,11 @@ class Candidate:
     @property
     def label(self) -> str:
         return "pending" if is_pending(self.side.root) else str(self.side.root)
+
+    @cached_property
+    def address(self) -> str:
+        """What a partner, whose working directory may differ, calls the same candidate."""
+        return str(self.side.root.resolve())
 
     def awaits(self, scenario: str) -> bool:
         """Whether a run that is missing may still come, or be in a file that cannot be read."""
@@ -81,7 +87,7 @@ class Workspace:
 
     def load(self, progress: Callable[[int, int], None] = lambda done, total: None) -> None:
         """Read and compare everything."""
-        transaction.recover_if_needed(self.store)
+        self.recover()
         self.refresh_journal()
         with _collector_paused():
             files = [(side, path) for side in self.sides for path in side.stale()]
@@ -100,6 +106,10 @@ class Workspace:
                     progress(total + done, 2 * total)
                     self._compare(candidate, [name])
             self.settle()
+
+    def recover(self) -> None:
+        """Finish a write whose process was killed."""
+        transaction.recover_if_needed(self.store)
 
     def _seems_under_way(self, candidate: Candidate) -> bool:
         runs = [run for file in candidate.side.files for run in file.runs]
@@ -160,21 +170,22 @@ class Workspace:
                 candidate.suite.hold(entry.holds)
         return fresh
 
-    def refresh_config(self) -> None:
-        """Compare everything again if the configuration changed."""
+    def refresh_config(self) -> bool:
+        """Compare everything again if the configuration changed. Return whether it did."""
         file = self.config.file
         if self._config_stamp == (now := stamp(file)):
-            return
+            return False
         self._config_stamp, self._config_problem = now, None
         try:
             config = read_config(file) if now else Config(_file=str(file))
             Table(config)
         except InputError as error:
             self._config_problem = error.problem
-            return
+            return True
         self.config = replace(config, **self._overrides)
         for candidate in self.candidates:
             candidate.suite.configure(self.config)
+        return True
 
     def refresh_waiting(self) -> None:
         """Stop waiting for scenarios once an evaluation has gone quiet."""

@@ -1,0 +1,69 @@
+"""Where a review was when it was cut off, so that it reopens there."""
+
+import hashlib
+import json
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from tuireview.review.settings import state_folder
+from tuireview.tui.queue import FILTERS
+from tuireview.tui.session import Session
+
+
+class _Place(Struct, frozen=True):
+    candidate: int
+    by_pattern: bool
+    filter: str
+    scenario: str
+    finding: str
+    inside: bool
+    version: int = 1
+
+
+class Bookmark:
+    """Losing it costs a few keys, so no failure here is worth a message."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        review = [
+            session.reviewer.name,
+            *(str(side.root.absolute()) for side in session.workspace.sides),
+        ]
+        name = hashlib.sha256(json.dumps(review).encode()).hexdigest()[:16]
+        self._file = state_folder() / "places" / f"{name}.json"
+        self._saved: _Place | None = None
+
+    def restore(self) -> None:
+        session = self._session
+        with suppress(OSError, ValueError, LookupError):
+            place = msgspec.convert(json.loads(self._file.read_bytes()), _Place)
+            session.candidate = session.workspace.candidates[place.candidate]
+            session.arrange(
+                by_pattern=place.by_pattern, filter={f.name: f for f in FILTERS}[place.filter]
+            )
+            if session.visit(place.scenario, place.finding):
+                session.cursor.inside = place.inside
+                session.tell("Reopened where you were.")
+
+    def save(self) -> None:
+        session, cursor = self._session, self._session.cursor
+        place = _Place(
+            session.workspace.candidates.index(session.candidate),
+            cursor.queue.by_pattern,
+            cursor.queue.filter.name,
+            cursor.scenario,
+            cursor.finding_id or "",
+            cursor.inside,
+        )
+        if self._saved not in (None, place):
+            with suppress(OSError):
+                self._file.parent.mkdir(parents=True, exist_ok=True)
+                self._file.write_text(json.dumps(msgspec.to_builtins(place)))
+        self._saved = place
+
+    def discard(self) -> None:
+        """After quitting on purpose, a review opens on its worst finding again."""
+        with suppress(OSError):
+            self._file.unlink()

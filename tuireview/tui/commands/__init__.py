@@ -1,0 +1,1 @@
+"""What the keys do. Each command is a function of the session."""

@@ -1,0 +1,106 @@
+"""Gives each key and each piece of news to the code that deals with it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tuireview.errors import UserError
+from tuireview.review.journal import Entry
+from tuireview.review.watcher import News
+from tuireview.text import PAST, clip
+from tuireview.tui.commands import sharing
+from tuireview.tui.commands.deciding import describe
+from tuireview.tui.keymap import Action
+from tuireview.tui.session import Session
+
+_PROMPT_SCROLL = {"up": "up", "down": "down", "pageup": "page-up", "pagedown": "page-down"}
+
+
+@contextmanager
+def _command(session: Session) -> Iterator[None]:
+    """Run something for the reviewer. A refusal becomes a notice."""
+    session.notice = None
+    place = session.cursor.scenario, session.cursor.finding_id
+    following = session.following
+    try:
+        yield
+    except UserError as error:
+        text = str(error)
+        session.tell(
+            text[:1].upper() + text[1:] if text[:20].split(" ")[0].isalpha() else text,
+            is_error=True,
+        )
+    if session.progress is None:
+        session.refresh()
+    if following == session.following and place != (
+        session.cursor.scenario,
+        session.cursor.finding_id,
+    ):
+        session.following = None
+
+
+def run(session: Session, action: Action) -> None:
+    sheet = session.sheet
+    with _command(session):
+        if sheet and action.id in sheet.commands:
+            sheet.commands[action.id](session)
+        elif sheet and action.id in ("open", "help", "detail", "overview", "whole", "classify"):
+            session.sheet = None
+        elif action.anywhere or (sheet is None and session.progress is None):
+            action.run(session)
+        elif sheet is None:
+            session.tell("Still loading.")
+
+
+def answer(session: Session, key: str, text: str) -> bool:
+    """Deal with a key while a prompt is open. Return false if it is for the text instead."""
+    prompt = session.prompt
+    assert prompt
+    if key == "enter":
+        session.prompt = None
+        with _command(session):
+            prompt.submit(text.strip())
+    elif key in ("escape", "ctrl+c"):
+        session.prompt = session.sheet = None
+    elif key == "tab" and prompt.on_tab:
+        session.notes[session.subject] = text
+        with _command(session):
+            prompt.on_tab()
+    elif key in _PROMPT_SCROLL and session.sheet:
+        session.keymap.actions[_PROMPT_SCROLL[key]].run(session)
+    else:
+        return key == "tab"
+    return True
+
+
+def take_in(session: Session, news: News) -> bool:
+    """Apply what the watcher found. Return whether the screen may need to change."""
+    workspace, reviewer = session.workspace, session.reviewer
+    workspace.recover()
+    for side, readings in news.readings.items():
+        workspace.take(side, readings)
+    entries = reviewer.overheard + workspace.refresh_journal()
+    reviewer.overheard = []
+    is_reconfigured = workspace.refresh_config()
+    workspace.refresh_waiting()
+    workspace.settle()
+    is_changed = bool(news.readings or entries or session.suite.touched or is_reconfigured)
+    is_changed |= news.partners != session.partners
+    session.partners = news.partners
+    if is_changed:
+        session.refresh()
+        sharing.keep_up(session)
+    others = [entry for entry in entries if entry.reviewer != reviewer.name]
+    if others and not (session.notice and session.notice.is_error) and not session.sheet:
+        session.tell(_said(session, others[-1]))
+    return is_changed
+
+
+def _said(session: Session, entry: Entry) -> str:
+    journal = session.workspace.journal
+    if entry.verdict is None:
+        undone = next((each for each in journal.entries if each.id == entry.undoes), None)
+        return f"{entry.reviewer} took back " + (describe(undone) if undone else "a decision")
+    is_dispute = any(journal.disagreement(subject.finding) for subject in entry.findings)
+    note = f' "{entry.note}"' if entry.note else ""
+    text = f"{entry.reviewer} {PAST[entry.verdict]} {clip(describe(entry), 60)}{note}"
+    return f"Disagreement: {text}" if is_dispute else text

@@ -1,0 +1,96 @@
+"""What there is to review, in an order that stays put while findings come and go."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from tuireview.compare.findings import Finding
+from tuireview.compare.patterns import urgency
+from tuireview.compare.suite import PatternKey, Suite
+from tuireview.text import natural
+
+Key = str | PatternKey
+
+
+class Filter(NamedTuple):
+    name: str
+    admits: Callable[[Finding], bool]
+
+
+def is_open(finding: Finding) -> bool:
+    return finding.matters and finding.decision is None
+
+
+FILTERS = (
+    Filter("", lambda finding: not finding.by_chance or finding.decision is not None),
+    Filter("everything", lambda finding: True),
+    Filter("undecided", lambda finding: finding.matters and not finding.is_rejected),
+    Filter("breaking", lambda finding: finding.fails("breaking")),
+)
+
+
+class Queue:
+    """The lines of the list, each a scenario or a pattern, and the findings behind each."""
+
+    def __init__(self, suite: Suite, by_pattern: bool, filter: Filter) -> None:
+        self.suite, self.by_pattern, self.filter = suite, by_pattern, filter
+        self.keys: list[Key] = []
+        self.index: dict[Key, int] = {}
+        self.longest_name = 0
+        self._busy: list[int] = []
+        """The lines that have findings, so that finding the next never walks the quiet ones."""
+        suite.touched.clear()
+        if by_pattern:
+            self._add_patterns()
+        else:
+            is_narrow = filter in FILTERS[2:]
+            for name in sorted(suite.comparisons, key=self._rank):
+                if not is_narrow or self.findings(name):
+                    self._note(name)
+
+    def _rank(self, name: str) -> tuple[object, ...]:
+        findings = self.findings(name)
+        worst = next((f for f in findings if f.decision is None), findings[0] if findings else None)
+        return (0, urgency(worst), natural(name)) if worst else (1, (), natural(name))
+
+    def findings(self, key: Key) -> list[Finding]:
+        if isinstance(key, str):
+            found = self.suite.findings.get(key, ())
+        else:
+            found = self.suite.pattern(key).findings if key in self.suite.pattern_keys else ()
+        return list(filter(self.filter.admits, found))
+
+    def refresh(self) -> None:
+        """Take in what changed. New lines go last, and none moves."""
+        touched = sorted(self.suite.touched, key=natural)
+        self.suite.touched.clear()
+        if touched and self.by_pattern:
+            self._add_patterns()
+        elif touched:
+            for name in touched:
+                is_listed = name in self.suite.comparisons and self.filter not in FILTERS[2:]
+                if name in self.index or is_listed or self.findings(name):
+                    self._note(name)
+
+    def _add_patterns(self) -> None:
+        for pattern in self.suite.patterns():
+            if pattern.key not in self.index and any(map(self.filter.admits, pattern.findings)):
+                self._note(pattern.key)
+
+    def _note(self, key: Key) -> None:
+        if key not in self.index:
+            self.index[key] = len(self.keys)
+            self.keys.append(key)
+            self.longest_name = max(self.longest_name, len(key))
+        line = self.index[key]
+        at = bisect_left(self._busy, line)
+        was_busy = self._busy[at : at + 1] == [line]
+        self._busy[at : at + was_busy] = [line] if self.findings(key) else []
+
+    def busy_lines(self, start: int, step: int) -> Iterator[int]:
+        """Yield the other lines that have findings, going round from `start`, and then it."""
+        count = len(self._busy)
+        first = (
+            bisect_left(self._busy, start + 1) if step > 0 else bisect_left(self._busy, start) - 1
+        )
+        return (self._busy[(first + step * offset) % count] for offset in range(count))

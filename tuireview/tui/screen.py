@@ -1,0 +1,97 @@
+"""The layout: which panes there are, and where."""
+
+from collections.abc import Callable
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.screen import Screen
+
+from tuireview.tui.lines import Line
+from tuireview.tui.session import Session
+from tuireview.tui.themes import Palette
+from tuireview.tui.views import aligned, bars, listing, panel, sheet
+from tuireview.tui.widgets import Pane, PromptBar
+
+
+class ReviewScreen(Screen[None]):
+    AUTO_FOCUS = ""
+    DEFAULT_CSS = """
+    ReviewScreen { overflow: hidden; }
+    #header, #footer, PromptBar { height: 1; }
+    #body, #aligned, #sheet, #loading { width: 1fr; height: 1fr; }
+    #scenarios { height: 1fr; }
+    PromptBar { display: none; background: $panel; }
+    PromptBar Label { text-style: bold; color: $primary; }
+    PromptBar #hint { text-style: none; color: $foreground; padding: 0 1; }
+    PromptBar Input { width: 1fr; }
+    """
+
+    def __init__(self, session: Session, palette: Palette) -> None:
+        super().__init__()
+        self._session, self._palette = session, palette
+        self.prompt = PromptBar()
+        self._banner: list[Line] = []
+        views: dict[str, Callable[[int, int], list[Line]]] = {
+            "header": lambda width, _: bars.header(session, width),
+            "banner": lambda *_: self._banner,
+            "loading": lambda *size: bars.loading(session, *size),
+            "patterns": lambda *size: listing.patterns(session, *size),
+            "scenarios": lambda *size: listing.scenarios(session, *size),
+            "aligned": lambda *size: aligned.pane(session, *size),
+            "panel": lambda *size: panel.panel(session, *size),
+            "sheet": lambda *size: sheet.pane(session, *size),
+            "footer": lambda width, _: bars.footer(session, width),
+        }
+        self._panes = {name: Pane(name, view, palette) for name, view in views.items()}
+        self._body = Horizontal(self._panes["scenarios"], self._panes["aligned"], id="body")
+
+    def compose(self) -> ComposeResult:
+        panes = self._panes
+        self._arrange()
+        yield from (panes[name] for name in ("header", "banner", "loading", "patterns"))
+        yield self._body
+        yield from (panes[name] for name in ("panel", "sheet", "footer"))
+        yield self.prompt
+
+    def on_resize(self) -> None:
+        self.repaint(self._palette)
+
+    def repaint(self, palette: Palette) -> None:
+        self._palette = palette
+        self._arrange()
+        self.prompt.show(self._session.prompt)
+        for pane in self._panes.values():
+            pane.repaint(palette)
+
+    def _arrange(self) -> None:
+        session, panes, (width, height) = self._session, self._panes, self.app.size
+        queue = session.cursor.queue
+        is_review = session.sheet is None and session.progress is None
+        self._banner = bars.banner(session, width) if session.sheet is None else []
+        shown = {
+            "banner": bool(self._banner),
+            "loading": session.sheet is None and not is_review,
+            "patterns": is_review and queue.by_pattern,
+            "scenarios": is_review and not queue.by_pattern,
+            "aligned": is_review,
+            "panel": is_review,
+            "sheet": session.sheet is not None,
+            "footer": session.prompt is None,
+        }
+        for name, is_shown in shown.items():
+            panes[name].display = is_shown
+        self._body.display = is_review
+        share = 0.2 if session.cursor.inside else 0.38
+        _size(panes["banner"], "height", len(self._banner))
+        _size(panes["panel"], "height", 6 if width < 110 or height > 35 else 5)
+        _size(
+            panes["patterns"], "height", 2 + max(1, min(len(queue.keys), int((height - 4) * share)))
+        )
+        _size(panes["scenarios"], "width", max(12, min(queue.longest_name + 8, width // 4 + 5, 44)))
+
+
+def _size(pane: Pane, dimension: str, cells: int) -> None:
+    """Set a size only if it changed, since a new layout repaints the whole screen."""
+    current = getattr(pane.styles, dimension)
+    if current is None or current.value != cells:
+        setattr(pane.styles, dimension, cells)

@@ -1,0 +1,173 @@
+"""One reviewer's state. The commands change it, and the views draw it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Protocol, TypeAlias
+
+from tuireview.compare.findings import Finding
+from tuireview.compare.suite import Suite
+from tuireview.report.contents import Gate, Report
+from tuireview.report.layout import Row
+from tuireview.review.presence import Whereabouts
+from tuireview.review.reviewer import Reviewer
+from tuireview.review.workspace import Candidate
+from tuireview.tui.cursor import Cursor
+from tuireview.tui.keymap import Keymap
+from tuireview.tui.lines import Line
+from tuireview.tui.preferences import Preferences
+from tuireview.tui.queue import FILTERS, Filter, Queue
+from tuireview.tui.scrolling import Scroller
+from tuireview.tui.stage import Stage
+
+MANY_FINDINGS = 30
+"""With more than this, and patterns that save steps, the review opens on patterns."""
+
+Item: TypeAlias = Line | Row
+Command: TypeAlias = Callable[["Session"], None]
+
+
+class Host(Protocol):
+    """What only the app can do."""
+
+    def exit(self) -> None: ...
+
+    def copy_to_clipboard(self, text: str) -> None: ...
+
+    def action_command_palette(self) -> None: ...
+
+
+class Notice(NamedTuple):
+    """Shown until the next key. Its text need not be safe."""
+
+    text: str
+    is_error: bool = False
+
+
+@dataclass
+class Sheet:
+    """A page that takes the place of the review until it is closed."""
+
+    title: str
+    items: Scroller[Item]
+    commands: dict[str, Command] = field(default_factory=dict)
+    """What some actions do here, by their id."""
+    hints: dict[str, str] = field(default_factory=dict)
+    choices: list[int] = field(default_factory=list)
+    """The items that can be chosen, if any."""
+    chosen: int = 0
+
+    @classmethod
+    def of(cls, title: str, items: Iterable[Item]) -> "Sheet":
+        return cls(title, Scroller(items))
+
+
+@dataclass
+class Prompt:
+    """A question at the foot of the screen."""
+
+    label: str
+    submit: Callable[[str], None]
+    text: str = ""
+    on_tab: Callable[[], None] | None = None
+
+
+class Session:
+    def __init__(self, reviewer: Reviewer, preferences: Preferences, host: Host) -> None:
+        self.reviewer, self.workspace = reviewer, reviewer.workspace
+        self.preferences, self.host = preferences, host
+        self.progress: float | None = 0
+        """How much is loaded; `None` once all is. Until then another thread has the workspace."""
+        self.candidate: Candidate = self.workspace.candidates[0]
+        self.cursor = Cursor(Queue(Suite(self.workspace.config), False, FILTERS[0]))
+        self.stage = Stage()
+        self.partners: list[Whereabouts] = []
+        self.following: str | None = None
+        self.notice: Notice | None = None
+        self.sheet: Sheet | None = None
+        self.prompt: Prompt | None = None
+        self.search = ""
+        self.exported: Path | None = None
+        self.settled: set[str] = set()
+        self.settled_findings = 0
+        """The scenarios and the count of findings that were written away since this opened."""
+        self._earlier: set[str] = set()
+        self._counted: object = None
+        self.notes: dict[object, str] = {}
+        self.rows: dict[object, str] = {}
+        """Notes and rows that wait for a verdict, by `subject`."""
+
+    @property
+    def keymap(self) -> Keymap:
+        return self.preferences.keymap
+
+    @property
+    def suite(self) -> Suite:
+        return self.cursor.queue.suite
+
+    @property
+    def subject(self) -> object:
+        """What a verdict would be about: a pattern's key, or a finding's id."""
+        return self.cursor.key if self.cursor.on_pattern else self.cursor.finding_id
+
+    def begin(self) -> None:
+        """Open on the worst undecided finding, once the workspace is loaded."""
+        suite, self.progress = self.candidate.suite, None
+        listed = sum(suite.counts[kind] for kind in ("breaking", "changed", "by chance"))
+        by_pattern = listed > MANY_FINDINGS and len(suite.pattern_keys) < listed
+        self.cursor = Cursor(Queue(suite, by_pattern, FILTERS[0]))
+        self.cursor.open_worst()
+        self._earlier = {entry.id for entry in self.workspace.journal.entries}
+
+    def refresh(self) -> None:
+        """Catch up with the workspace."""
+        self.cursor.refresh()
+        if (standing := self.workspace.journal.standing) is not self._counted:
+            written = [entry for entry in standing if entry.files and entry.id not in self._earlier]
+            self.settled = {subject.scenario for entry in written for subject in entry.findings}
+            self.settled_findings = sum(len(entry.findings) for entry in written)
+            self._counted = standing
+
+    def reports(self) -> list[Report]:
+        gate = Gate(self.workspace.config.fail_on)
+        return [Report.of(self.workspace, each, gate) for each in self.workspace.candidates]
+
+    def whereabouts(self) -> Whereabouts:
+        cursor = self.cursor
+        return Whereabouts(
+            self.reviewer.name, cursor.scenario, cursor.finding_id or "", self.candidate.address
+        )
+
+    def arrange(self, *, by_pattern: bool | None = None, filter: Filter | None = None) -> None:
+        """Build the queue anew, and stay as near to the same place as it allows."""
+        old, suite = self.cursor, self.candidate.suite
+        by_pattern = old.queue.by_pattern if by_pattern is None else by_pattern
+        cursor = self.cursor = Cursor(Queue(suite, by_pattern, filter or old.queue.filter))
+        finding = suite.find(old.scenario, old.finding_id) if old.finding_id else None
+        if finding and cursor.queue.filter.admits(finding) and cursor.go_to(finding):
+            cursor.inside = old.inside and old.queue.by_pattern
+        elif (
+            key := old.key if by_pattern else old.scenario
+        ) in cursor.queue.index and key is not None:
+            cursor.go_to_line(cursor.queue.index[key])
+        else:
+            cursor.open_worst()
+
+    def visit(self, scenario: str, finding_id: str) -> bool:
+        """Go to a finding, or else its scenario, widening the view if that hides it."""
+        if scenario not in self.suite.comparisons:
+            return False
+        if finding := self.suite.find(scenario, finding_id):
+            if not self.cursor.queue.filter.admits(finding):
+                self.arrange(filter=FILTERS[1])
+            return self.cursor.go_to(finding)
+        if scenario not in self.cursor.queue.index:
+            self.arrange(by_pattern=False, filter=FILTERS[0])
+        self.cursor.go_to_line(self.cursor.queue.index[scenario])
+        return True
+
+    def partners_on(self, finding: Finding) -> list[str]:
+        return [partner.name for partner in self.partners if partner.finding == finding.id]
+
+    def tell(self, text: str, *, is_error: bool = False) -> None:
+        self.notice = Notice(text, is_error)

@@ -1,0 +1,134 @@
+"""The lines at the top and the foot of the screen."""
+
+from tuireview.compare.findings import Rate
+from tuireview.errors import Problem
+from tuireview.text import clip, plural, visible
+from tuireview.tui.lines import Line, fit, joined, spread, width_of, wrap
+from tuireview.tui.session import Session
+from tuireview.tui.views import marks
+
+_MOST_PROBLEMS = 2
+_ALWAYS = ("help", "quit")
+
+
+def header(session: Session, width: int) -> list[Line]:
+    workspace, is_wide = session.workspace, width >= 110
+    names = (str(workspace.baseline.root), session.candidate.label)
+    baseline, candidate = (visible(_short(name, (width - 50) // 2)) for name in names)
+    left = [(f" {baseline}", "bold"), (" ← ", "dim"), (candidate, "bold")]
+    if (count := len(workspace.candidates)) > 1:
+        left.append((f" {workspace.candidates.index(session.candidate) + 1}/{count}", "dim"))
+    if session.progress is not None:
+        return [fit(left, width, "bar")]
+    left.append(("  ● watching" if is_wide else " ●", "added"))
+    counts = session.suite.counts
+    done = counts["rejected"] + session.settled_findings
+    parts = (
+        (f"{counts['breaking']:,} breaking", "breaking" if counts["breaking"] else "dim"),
+        (f"{counts['changed']:,} changed", "changed" if counts["changed"] else "dim"),
+        (f"{done:,}/{done + counts['open']:,} decided", ""),
+    )
+    return [spread(left, [(" ", ""), *joined(parts, ("  ", "")), (" ", "")], width, "bar")]
+
+
+def _short(path: str, limit: int) -> str:
+    """Keep the end of a path, which tells most."""
+    limit = max(limit, 12)
+    return path if len(path) <= limit else "…" + path[-limit + 1 :]
+
+
+def banner(session: Session, width: int) -> list[Line]:
+    """Return what needs saying above the review: unreadable files, partners, the filter."""
+    problems = list(session.preferences.problems)
+    if session.progress is None:
+        problems += session.workspace.problems(session.candidate)
+    lines = []
+    for problem in sorted(problems, key=lambda each: each.waiting)[:_MOST_PROBLEMS]:
+        lines += wrap(problem_line(problem, short=True), width, ("   ", ""))[:2]
+    if (more := len(problems) - _MOST_PROBLEMS) > 0:
+        lines.append(
+            [(f"   and {more:,} more. {session.keymap.key('overview')} lists them.", "dim")]
+        )
+    if notice := session.candidate.pairing.notice:
+        lines += wrap([(f" {notice}", "changed")], width, (" ", ""))[:3]
+    return lines + ([state] if (state := _state(session)) else [])
+
+
+def problem_line(problem: Problem, short: bool = False) -> Line:
+    place = f"{_short(str(problem.file), 40) if short else problem.file}"
+    place += f":{problem.line}" if problem.line else ""
+    if problem.waiting and short:
+        return [(" … ", "accent"), (visible(place), ""), (": waiting for the rest of it", "dim")]
+    return [
+        (" ! ", "breaking bold"),
+        (visible(place), "bold"),
+        (f": {visible(problem.message)}", ""),
+    ]
+
+
+def _state(session: Session) -> Line:
+    parts = []
+    for partner in session.partners:
+        verb = "following" if partner.name == session.following else "with"
+        where = f" on {clip(partner.scenario, 30)}" if partner.scenario else ""
+        parts.append((visible(f"{verb} @{clip(partner.name, 30)}{where}"), "accent"))
+    key, chosen = session.keymap.key("filter"), session.cursor.queue.filter.name
+    if chosen:
+        parts.append((f"showing {chosen} ({key})", "changed"))
+    elif session.progress is None and (folded := session.suite.counts["by chance"]):
+        parts.append(
+            (f"≈ {plural(folded, 'finding')} that chance explains folded away ({key})", "dim")
+        )
+    return [(" ", ""), *joined(parts)] if parts else []
+
+
+def loading(session: Session, width: int, height: int) -> list[Line]:
+    share, cells = session.progress or 0, min(40, width - 10)
+    margin = (" " * ((width - cells - 5) // 2), "")
+    gauge = marks.bar(Rate(int(share * 100), 100), cells)
+    lines = [[margin, ("Loading traces", "dim")], [margin, *gauge, (f" {share:.0%}", "")]]
+    return [[]] * (height // 2 - 2) + lines
+
+
+def footer(session: Session, width: int) -> list[Line]:
+    """Name the keys that matter here. Those at the end of the table give way first."""
+    hints, keymap = _hints(session), session.keymap
+
+    def line() -> Line:
+        pairs = ((f" {keymap.key(action)}", f" {word} ") for action, word in hints.items())
+        return [piece for key, word in pairs for piece in ((key, "accent bold"), (word, ""))]
+
+    while width_of(line()) > width and (spare := [each for each in hints if each not in _ALWAYS]):
+        del hints[spare[-1]]
+    return [fit(line(), width, "bar")]
+
+
+def _hints(session: Session) -> dict[str, str]:
+    if session.sheet:
+        more = (
+            {"down": "scroll"} if session.sheet.items.has_more and not session.sheet.choices else {}
+        )
+        return {**session.sheet.hints, **more, "back": "close"}
+    hints = {
+        action.id: action.footer for action in session.keymap.actions.values() if action.footer
+    }
+    cursor = session.cursor
+    relevant = {
+        "next-sample": len(cursor.pairs) > 1 and not cursor.on_pattern,
+        "variant": not cursor.on_pattern and bool(cursor.finding and cursor.finding.disputed),
+        "follow": bool(session.partners),
+        "candidate": len(session.workspace.candidates) > 1,
+    }
+    hints = {action: word for action, word in hints.items() if relevant.get(action, True)}
+    if cursor.queue.by_pattern:
+        verdicts = {action: hints[action] for action in ("accept", "reject", "relax")}
+        lead = (
+            {"open": "next scenario", "back": "pattern"} if cursor.inside else {"open": "step in"}
+        )
+        hints = (
+            verdicts
+            | lead
+            | {"group": "scenarios"}
+            | {a: w for a, w in hints.items() if a not in ("open", "group")}
+        )
+    return hints if session.progress is None else {action: hints[action] for action in _ALWAYS}
