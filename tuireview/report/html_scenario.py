@@ -14,6 +14,7 @@ from tuireview.report.wording import MARKS
 from tuireview.text import plural
 
 _MOST_FINDINGS = 40
+_MOST_UNFOLDED = 5
 _MOST_PAIRS = 3
 _LARGEST_VIEW = 100_000
 _MARK_CLASSES = {"-": ".gone", "+": ".new", "~": ".edit", ">": ".edit", "!": ".gone", " ": ""}
@@ -37,16 +38,26 @@ def scenario(report: Report, name: str, anchor: str, is_open: bool) -> Element:
         element("span.dim", plural(len(told), "finding") if told else "only chance"),
         *(element("span.chip", fact) for fact in wording.about(comparison)),
     )
-    rest = len(told) - _MOST_FINDINGS
-    asides = rest > 0 and wording.more(rest, "finding"), wording.chance(findings)
+    shown = told or findings
     body = element(
         "div",
-        element("ul.findings", *(_finding(each, report) for each in told[:_MOST_FINDINGS])),
-        *(element("p.aside", aside) for aside in asides if aside),
-        *(_view(comparison, pair, findings) for pair in _pairs(findings)),
+        *_findings(told, report),
+        element("p.aside", chance) if (chance := wording.chance(findings)) else None,
+        *(_view(comparison, pair, shown) for pair in _pairs(shown)),
         id=anchor,  # A browser opens the `details` around a link's target.
     )
     return element("details.card", title, body, **({"open": ""} if is_open else {}))
+
+
+def _findings(findings: Sequence[Finding], report: Report) -> Iterator[Element]:
+    """Fold a long list, which would push the runs out of sight."""
+    items = [_finding(finding, report) for finding in findings[:_MOST_FINDINGS]]
+    if len(findings) > _MOST_FINDINGS:
+        items.append(element("li.dim", wording.more(len(findings) - _MOST_FINDINGS, "finding")))
+    yield element("ul.findings", *items[:_MOST_UNFOLDED])
+    if rest := items[_MOST_UNFOLDED:]:
+        title = element("summary.aside", plural(len(findings) - _MOST_UNFOLDED, "more finding"))
+        yield element("details", title, element("ul.findings", *rest))
 
 
 def _finding(finding: Finding, report: Report) -> Element:

@@ -47,17 +47,19 @@ def _judge(case: Element, name: str, report: Report) -> None:
     comparison, table = report.suite.comparisons[name], report.suite.table
     findings = report.suite.findings.get(name, ())
     failing = sorted(filter(report.gate.fails, findings), key=lambda each: not each.is_rejected)
+    passing = [each for each in findings if not each.by_chance and not report.gate.fails(each)]
     if failing:
         first = failing[0]
         message = first.message
         if first.decision:
             message += f" ({wording.decided(first.decision)})"
-        lines = list(islice(aligned_lines(comparison, findings), _MOST_ALIGNED_LINES + 1))
+        lines = list(
+            islice(aligned_lines(comparison, [*failing, *passing]), _MOST_ALIGNED_LINES + 1)
+        )
         if len(lines) > _MOST_ALIGNED_LINES:
             lines[-1] = f"… the review shows the rest: {wording.command([report])}"
         failure = SubElement(case, "failure", type=visible(first.row), message=message)
         failure.text = "\n".join([findings_text(failing, table), *lines])
-    passing = (each for each in findings if not each.by_chance and not report.gate.fails(each))
     notes = *wording.about(comparison), findings_text(passing, table), wording.chance(findings)
     if any(notes):
         SubElement(case, "system-out").text = "\n".join(filter(None, notes))

@@ -1,0 +1,70 @@
+import os
+
+import pexpect
+import pytest
+
+from tests.report.reporting import SAMPLES, TERMINAL, refunds, report
+from tests.support import COMMAND, call, run, write
+
+
+@pytest.fixture
+def drifted(tmp_path):
+    refunds(tmp_path / "the goldens.jsonl", *[1] * 200)
+    refunds(tmp_path / "new.jsonl", *[2] * 200)
+    return "the goldens.jsonl", "new.jsonl"
+
+
+def test_leads_with_the_verdict_and_patterns_and_ends_with_the_review(drifted, tmp_path):
+    lines = report("text", *drifted, "--partial", cwd=tmp_path).stdout.splitlines()
+    assert lines[0] == "FAIL 1 confirmed change"
+    assert lines.index("Patterns") < lines.index("Findings")
+    assert "░░░░░░░░   0/200 → ████████ 200/200" in lines[lines.index("Patterns") + 2]
+    assert "… and 194 more findings" in lines
+    assert lines[-1].endswith("tuireview 'the goldens.jsonl' new.jsonl --partial")
+    assert len(lines) < 40
+
+
+def test_a_short_list_shows_each_kind_of_change(tmp_path):
+    def side(name, amount, *last):
+        usual = (run(f"s{n}", call("refund", amount=amount)) for n in range(50))
+        return write(tmp_path / name, *usual, run("z", *last))
+
+    text = report("text", side("a.jsonl", 1), side("b.jsonl", 2, call("wipe"))).stdout
+    assert "z: now calls wipe()" in text
+
+
+@pytest.mark.parametrize("columns", [60, 80])
+def test_fits_the_terminal(columns):
+    text = report("text", "golden", "candidate", cwd=SAMPLES[0].parent, COLUMNS=str(columns)).stdout
+    assert max(map(len, text.splitlines())) <= columns
+
+
+@pytest.mark.parametrize("env", [{"LC_ALL": "C"}, {"PYTHONIOENCODING": "latin-1"}])
+def test_falls_back_to_ascii(env, tmp_path):
+    sides = refunds(tmp_path / "a.jsonl", 1, 1), refunds(tmp_path / "b.jsonl", "五", "五")
+    text = report("text", *sides, **env).stdout
+    assert text.isascii()
+    assert "........ 0/2 -> ######## 2/2" in text
+    assert r'x s0: refund amount: 1 -> "\u4e94"' in text
+
+
+@pytest.mark.parametrize(("env", "is_coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_colour_is_for_terminals_that_want_it(env, is_coloured):
+    usual = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
+    child = pexpect.spawn(COMMAND, ["diff", *map(str, SAMPLES)], env=usual | TERMINAL | env)
+    with child:
+        output = child.read()
+    assert b"FAIL" in output
+    assert (b"\x1b[31m" in output) == is_coloured
+
+
+def test_no_line_is_a_command_to_a_ci_runner(tmp_path):
+    orders = "::error::x " * 12 + "##[error]y"
+    failed = call("save") | {"error": orders}
+    sides = (
+        write(tmp_path / f"{n}.jsonl", run("s", c)) for n, c in enumerate([call("save"), failed])
+    )
+    text = report("text", *sides).stdout
+    assert "error::x" in text
+    assert "##[" not in text
+    assert not any(line.lstrip().startswith("::") for line in text.splitlines())
