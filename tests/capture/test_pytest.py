@@ -1,0 +1,359 @@
+"""The plugin, as a project's own pytest run meets it."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from tests.support import diff, tuireview
+
+HEADER = """
+import json, os, pathlib, pytest
+from tuireview import ToolRecorder
+
+def agent(calls=None):
+    calls = json.loads(os.environ["CALLS"]) if calls is None else calls
+    recorder = ToolRecorder({tool: lambda **args: "ok" for tool, _ in calls})
+    for tool, args in calls:
+        recorder.call(tool, args)
+    return recorder
+"""
+ONE_TEST = """
+def test_refund(tool_snapshot):
+    tool_snapshot.check(agent())
+"""
+LOOKUP = ["lookup_order", {"id": "A-1"}]
+REFUND = ["issue_refund", {"amount": 42.5}]
+TENFOLD = ["issue_refund", {"amount": 425}]
+
+
+class Project:
+    def __init__(self, root):
+        self.root, self.golden = root, root / "golden"
+        self.pending = self.golden / ".tuireview" / "pending"
+        root.mkdir()
+        (root / "pytest.ini").touch()
+
+    def write(self, tests, file="test_agent.py"):
+        (self.root / file).write_text(HEADER + textwrap.dedent(tests), encoding="utf-8")
+
+    def pytest(self, *flags, calls=(), **env):
+        """Return the counts of pytest's last line, and keep all that it printed in `output`."""
+        env = {"CI": "", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "CALLS": json.dumps(calls), **env}
+        plugin = ["-p", "tuireview.capture.pytest_plugin"]
+        temporary = f"--basetemp={self.root}-temp"
+        done = subprocess.run(
+            [sys.executable, "-m", "pytest", "-q", "-Werror", temporary, *plugin, *flags],
+            cwd=self.root,
+            env={**os.environ, **env},
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
+        )
+        self.output = done.stdout + done.stderr
+        return self.output.strip().splitlines()[-1].partition(" in ")[0]
+
+    def goldens(self):
+        return {path.name: path.read_text() for path in self.golden.glob("*.json*")}
+
+    def findings(self):
+        return diff(self.golden, self.pending)["findings"]
+
+    def decide(self, verdict):
+        ids = [finding["id"] for finding in self.findings()]
+        done = tuireview("decide", self.golden, self.pending, verdict, *ids)
+        assert done.returncode == 0, done.stderr
+
+    def snapshot(self, file, *calls):
+        entries = [{"tool": t, "arg_keys": ["path"], "arg_paths": [path]} for t, path in calls]
+        (self.golden / file).parent.mkdir(parents=True, exist_ok=True)
+        (self.golden / file).write_text(json.dumps(entries, indent=2))
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def drifted(project):
+    project.write(ONE_TEST)
+    assert project.pytest(calls=[LOOKUP, REFUND], AGENT_MODEL="large") == "1 skipped"
+    assert project.pytest(calls=[LOOKUP, TENFOLD], AGENT_MODEL="small") == "1 failed"
+    return project
+
+
+def test_from_capture_through_a_change_to_accept(drifted):
+    for expected in ("large", "small", "lookup_order", "42.5 → 425", "args-changed", "Read the"):
+        assert expected in drifted.output
+    assert "To review: tuireview golden" in drifted.output
+    (finding,) = drifted.findings()
+    assert finding["id"] in drifted.output
+    assert finding["scenario"] == "test_agent::test_refund"
+
+    drifted.decide("accept")
+
+    assert drifted.pytest(calls=[LOOKUP, TENFOLD], CI="true") == "1 passed"
+    assert tuireview("diff", drifted.golden).stdout == "nothing pending\n"
+
+
+@pytest.mark.parametrize("verdict", ["relax", "variant"])
+def test_rules_and_variants_let_both_runs_pass(drifted, verdict):
+    drifted.decide(verdict)
+
+    assert drifted.pytest(calls=[LOOKUP, TENFOLD]) == "1 passed"
+    assert drifted.pytest(calls=[LOOKUP, REFUND]) == "1 passed"
+
+
+def test_no_rule_hides_a_rejected_finding(drifted):
+    drifted.decide("reject")
+    (drifted.root / "tuireview.toml").write_text('[[ignore]]\nrow = "args-changed"\n')
+
+    assert drifted.pytest(calls=[LOOKUP, TENFOLD]) == "1 failed"
+    assert "rejected" in drifted.output
+
+
+def test_under_ci_a_missing_golden_fails_and_nothing_is_written(project):
+    project.write(ONE_TEST)
+
+    assert project.pytest(calls=[REFUND], CI="true") == "1 failed"
+
+    assert "has no golden" in project.output
+    assert not project.golden.exists()
+
+
+def test_cost_fails_and_time_does_not(project):
+    project.write("""
+        @pytest.mark.parametrize("figure", ["latency_ms", "input_tokens"])
+        def test_usage(tool_snapshot, figure):
+            recorder = agent()
+            recorder.add_usage(**{figure: int(os.environ["AMOUNT"])})
+            tool_snapshot.check(recorder)
+    """)
+    project.pytest(AMOUNT="1000")
+
+    assert project.pytest(AMOUNT="9000") == "1 failed, 1 passed"
+    assert [finding["row"] for finding in project.findings()] == ["costlier"]
+
+
+def test_names_never_collide(project):
+    tests = """
+        def test_it(tool_snapshot):
+            tool_snapshot.check(agent([[__name__, {}]]))
+            tool_snapshot.check(agent([["second", {}]]))
+
+        class TestIt:
+            @pytest.mark.parametrize("case", ["a/b", "a b", "A B", "../a", "a#1", "a#2", "x" * 300])
+            def test_it(self, tool_snapshot, case):
+                tool_snapshot.check(agent([["save", {"case": case}]]))
+                tool_snapshot.check(agent([["save", {"case": case}]]), __name__ + case)
+    """
+    project.write(tests, "test_one.py")
+    project.write(tests, "test_two.py")
+
+    assert project.pytest() == "16 skipped"
+    assert len(set(map(str.casefold, project.goldens()))) == 32
+    assert project.pytest() == "16 passed"
+    assert diff(project.golden, project.golden)["summary"]["scenarios"] == 32
+
+
+def test_an_assertion_after_a_first_check_still_fails(project):
+    project.write(ONE_TEST + "    assert 1 == 2\n")
+
+    assert project.pytest() == "1 failed"
+
+
+def test_one_test_does_not_clear_the_failure_of_another_with_the_same_golden(project):
+    project.write("""
+        @pytest.mark.parametrize("amount", [1, 2, 1])
+        def test_refund(tool_snapshot, amount):
+            tool_snapshot.check(agent([["issue_refund", {"amount": amount}]]), "refund")
+    """)
+
+    assert project.pytest() == "1 failed, 1 passed, 1 skipped"
+    assert [(each["scenario"], each["after"]) for each in project.findings()] == [("refund", 2)]
+
+
+def test_a_moved_golden_is_found(drifted):
+    (path,) = drifted.golden.glob("*.jsonl")
+    path.rename(drifted.golden / "renamed.jsonl")
+
+    assert drifted.pytest(calls=[LOOKUP, REFUND]) == "1 passed"
+
+
+def test_a_damaged_golden_fails_its_own_test_alone(drifted):
+    (path,) = drifted.golden.glob("*.jsonl")
+    path.write_text("<<<<<<< HEAD\n" + path.read_text())
+    drifted.write(ONE_TEST, "test_other.py")
+
+    assert drifted.pytest() == "1 failed, 1 skipped"
+    assert f"{path}:1: has merge conflict markers" in drifted.output
+
+
+def test_trace_text_stays_text_and_credentials_stay_out(drifted):
+    hostile = ["say\x1b[2J", {"text": "\x1b]0;x\x07", "api_key": "swordfish"}]
+
+    assert drifted.pytest(calls=[LOOKUP, REFUND, hostile]) == "1 failed"
+
+    assert "say\\x1b[2J" in drifted.output
+    assert "\x1b" not in drifted.output
+    (pending,) = drifted.pending.iterdir()
+    assert "swordfish" not in drifted.output + pending.read_text()
+
+
+def test_xdist_records_what_a_serial_run_does(tmp_path):
+    serial, spread = Project(tmp_path / "serial"), Project(tmp_path / "spread")
+    for project in (serial, spread):
+        project.write("""
+            @pytest.mark.parametrize("n", range(60))
+            def test_with_a_name_too_long_for_a_directory(tool_snapshot, tmp_path, n):
+                calls = [["read", {"path": __file__}], ["save", {"n": n, "to": tmp_path / "a"}]]
+                tool_snapshot.check(agent(calls + json.loads(os.environ["CALLS"])))
+        """)
+    workers = ("-p", "xdist.plugin", "-n4")
+
+    assert serial.pytest() == spread.pytest(*workers) == "60 skipped"
+
+    untimed = [
+        {name: re.sub(r'"latency_ms":\d+', "", text) for name, text in project.goldens().items()}
+        for project in (serial, spread)
+    ]
+    assert untimed[0] == untimed[1]
+    assert len(untimed[0]) == 60
+    assert spread.pytest(*workers, calls=[REFUND]) == "60 failed"
+    assert len(spread.findings()) == 60
+    assert spread.pytest() == "60 passed"
+    assert not list(spread.pending.iterdir())
+
+
+TASK = """
+@pytest.mark.parametrize("task", [{task!r}])
+def test_task(tool_snapshot, task):
+    tool_snapshot.check(agent(), {name})
+"""
+
+
+def on_paths(*calls):
+    return [[tool, {"path": path}] for tool, path in calls]
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "stem"),
+    [
+        ("fix the failing test in utils", "task", "fix_the_failing_test_in_"),
+        ("fix src/a.py", None, "fix_src/a.py"),
+    ],
+)
+def test_a_snapshot_is_found_and_stays_a_snapshot(project, task, name, stem):
+    read, edit, shell = ("read_file", "a.py"), ("edit_file", "a.py"), ("shell", "x.sh")
+    project.write(TASK.format(task=task, name=name))
+    project.snapshot(f"{stem}.json", read, edit)
+
+    assert project.pytest(calls=on_paths(read, edit)) == "1 passed"
+    assert project.pytest(calls=on_paths(read, edit, shell)) == "1 failed"
+    assert [(each["scenario"], each["row"]) for each in project.findings()] == [(stem, "new-tool")]
+
+    project.decide("accept")
+
+    assert json.loads((project.golden / f"{stem}.json").read_text())[2]["arg_paths"] == ["x.sh"]
+    assert project.pytest(calls=on_paths(read, edit, shell)) == "1 passed"
+
+
+def test_against_a_snapshot_arguments_fail_only_if_configured_to(project):
+    project.write(TASK.format(task="tidy up", name="task"))
+    project.snapshot("tidy_up.json", ("read_file", "a.py"), ("read_file", "b.py"))
+    calls = on_paths(("read_file", "b.py"), ("read_file", "docs/other.md"))
+
+    assert project.pytest(calls=calls) == "1 passed"
+    assert "docs/other.md" in project.output
+    assert not project.pending.exists()
+
+    (project.root / "tuireview.toml").write_text("[pytest]\nsnapshot_args = true\n")
+    assert project.pytest(calls=calls) == "1 failed"
+
+
+def test_tasks_that_share_a_snapshot_are_told_how_to_part(project):
+    project.write("""
+        @pytest.mark.parametrize("tool", ["edit_file", "read_file"])
+        def test_task(tool_snapshot, tool):
+            tool_snapshot.check(agent([[tool, {"path": "a.py"}]]), "x" * 24 + tool)
+    """)
+    project.snapshot(shared := "x" * 24 + ".json", ("read_file", "a.py"))
+
+    assert project.pytest() == "1 failed, 1 passed"
+    assert "shares this snapshot" in project.output
+    assert project.findings()
+
+    (project.golden / shared).unlink()
+    assert project.pytest() == "2 skipped"
+    assert not list(project.pending.iterdir())
+
+
+def test_a_task_cannot_name_a_snapshot_outside_the_folder(project):
+    project.write(TASK.format(task="../outside", name="task"))
+    project.snapshot("../outside.json")
+
+    assert project.pytest() == "1 skipped"
+
+
+SAMPLED = """
+@pytest.fixture(scope="module")
+def rounds():
+    return []
+
+@pytest.mark.asyncio
+async def test_refund(tool_snapshot, tmp_path, rounds):
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "used").touch()
+    rounds.append(calls := json.loads(os.environ["CALLS"])[len(rounds)])
+    assert calls, "the agent gave up"
+    tool_snapshot.check(agent(calls))
+
+def test_without_the_fixture(rounds):
+    rounds.append(None)
+    assert rounds.count(None) == 1
+"""
+
+
+def sampled(project, *rounds):
+    flags = ("-p", "pytest_asyncio.plugin", "-o", "asyncio_default_fixture_loop_scope=function")
+    return project.pytest(*flags, f"--tuireview-samples={len(rounds)}", calls=rounds)
+
+
+def test_samples_tell_drift_from_chance(project):
+    project.write(SAMPLED)
+    brief, careful = [LOOKUP, REFUND], [LOOKUP, ["get_user", {}], REFUND]
+
+    assert sampled(project, brief, careful, brief) == "1 passed, 1 skipped"
+    assert sampled(project, careful) == "2 passed"
+    assert sampled(project, *[[LOOKUP, TENFOLD]] * 3) == "1 failed, 1 passed"
+
+    (finding,) = (each for each in project.findings() if each["evidence"] == "confirmed")
+    assert (finding["baseline_rate"], finding["candidate_rate"]) == ([0, 3], [3, 3])
+
+
+def test_a_failure_in_any_sample_fails_the_test(project):
+    project.write(SAMPLED)
+
+    assert sampled(project, [REFUND], [], [REFUND]) == "1 failed, 1 passed"
+
+    assert "sample 2 of 3 failed" in project.output
+    assert "the agent gave up" in project.output
+    assert not project.golden.exists()
+
+
+def test_loading_the_plugin_imports_nothing_heavy():
+    code = (
+        "import sys, pytest; before = set(sys.modules); import tuireview.capture.pytest_plugin;"
+        "print(*sorted(set(sys.modules) - before))"
+    )
+
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=Path.home())
+
+    assert all(name.startswith("tuireview.capture") for name in loaded.split()[1:])
+    assert "recorder" not in loaded
