@@ -74,6 +74,12 @@ def grid_blocks(reports: Sequence[Report], most: int) -> Iterator[str]:
     yield scoreboard.LEGEND
 
 
+def pattern_text(pattern: Pattern) -> str:
+    """A message that is a finding's own holds values, and reads best as one piece of code."""
+    is_literal = any(pattern.message == finding.change.message for finding in pattern.findings)
+    return (code if is_literal else prose)(pattern.message)
+
+
 def _remarks(report: Report) -> str:
     sides = " → ".join(code(visible(path)) for path in (report.baseline, report.candidate))
     return bullets([sides, *map(prose, wording.remarks(report))])
@@ -113,7 +119,7 @@ def _details(report: Report, most: int) -> Iterator[str | None]:
 def _pattern(pattern: Pattern) -> list[str]:
     rates = (f"`{wording.bar(r)}` {r}" for r in (pattern.baseline_rate, pattern.candidate_rate))
     mark, kind = MARKS[wording.harm(pattern.findings)], prose(wording.kind(pattern))
-    return [mark, prose(pattern.message), *rates, f"{pattern.scenarios:,}", kind]
+    return [mark, pattern_text(pattern), *rates, f"{pattern.scenarios:,}", kind]
 
 
 def _finding(finding: Finding, report: Report) -> list[str]:
