@@ -55,18 +55,16 @@ def pytest_before_call(item: pytest.Item) -> None:
 @pytest.hookimpl(trylast=True, specname="pytest_runtest_call")
 def pytest_after_call(item: pytest.Item) -> None:
     """Reached only if the test raised nothing."""
-    __tracebackhide__ = True
     if snapshot := item.stash.get(_SNAPSHOT, None):
         snapshot._skip_if_new()
 
 
 def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
     notes = [
-        f"{report.nodeid}\n    {line}"
+        f"{report.nodeid}\n{text}"
         for report in terminalreporter.stats.get("passed", ())
         for _, text in report.get_sections("Captured tuireview")
-        for line in text.splitlines()
     ]
     if notes:
         terminalreporter.section("tuireview: changes that failed no test")
-        terminalreporter.line("\n".join(notes))
+        terminalreporter.write("".join(notes))
