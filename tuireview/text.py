@@ -53,6 +53,9 @@ def brief(value: Json, limit: int = 60) -> str:
 
 def contrast(before: Json, after: Json, limit: int = 40) -> tuple[str, str]:
     """Return two values briefly, starting near the first place where they differ."""
+    if isinstance(before, str) and isinstance(after, str) and "\n" in before and "\n" in after:
+        lines = zip(before.split("\n"), after.split("\n"), strict=False)
+        before, after = next(((a, b) for a, b in lines if a != b), (before, after))
     old, new = literal(before), literal(after)
     shared = next(
         (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b),

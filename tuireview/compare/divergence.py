@@ -8,6 +8,8 @@ from tuireview.compare.lens import Trace
 from tuireview.compare.pair import Pair
 from tuireview.compare.table import Table
 
+MANY_CHANGES = 6
+
 
 def fold(
     findings: list[Finding],
@@ -32,7 +34,7 @@ def fold(
         id=identify(first.scenario, "path"),
         kind="path",
         row="different-path",
-        message=f"went another way: {sizes}, {pair.paired} alike, {len(members)} lesser changes",
+        message=f"went another way: {sizes}, {pair.paired:.0%} alike, {len(members)} changes",
     )
     whole = Finding(
         scenario=first.scenario,

@@ -38,6 +38,8 @@ class Step(Struct, frozen=True, gc=False):
     tool_role: Role
     """The role of the tool itself: a shell's stays `shell` whatever it runs."""
     paths: tuple[str, ...]
+    reads: tuple[str, ...]
+    edits: tuple[str, ...]
     modifies: tuple[str, ...]
     garbled: str | None
 
@@ -115,7 +117,9 @@ class Lens:
 
     @cached_property
     def baseline_tools(self) -> frozenset[str]:
-        return frozenset(call.tool for run in self.scenario.baseline for call in run.calls)
+        """Their names as words, since `Bash` for `bash` is no new capability."""
+        tools = {call.tool for run in self.scenario.baseline for call in run.calls}
+        return frozenset(roles.words(tool) or tool for tool in tools)
 
     @cached_property
     def sandbox(self) -> Sandbox:
@@ -189,7 +193,7 @@ class Lens:
         garbled = malformed.garbled(raw) and malformed.garbled(raw, self.schema(tool))
         tool_role = configured or roles.role_by_name(tool)
         key = f"{tool} {_key(args)}"
-        return Step(tool, args, key, effect.role, tool_role, effect.paths, effect.modifies, garbled)
+        return Step(tool, args, key, effect.role, tool_role, *effect[1:], garbled)
 
 
 def _is_ignored(path: KeyPath, patterns: Sequence[str]) -> bool:

@@ -14,28 +14,24 @@ from tuireview.credentials import mask
 from tuireview.model import ABSENT, Json, KeyPath, Kind
 from tuireview.text import brief, clip, contrast, visible
 
-MANY_CHANGES = 6
-
 
 class Pair(Struct, frozen=True):
     slots: list[Slot]
     changes: list[Change]
-    paired: int
-    diverged: bool
-    """There are many changes, and under half of the calls pair up."""
+    paired: float
+    """The share of the two runs' calls that have a partner."""
 
 
 def compare_pair(baseline: Trace, candidate: Trace, lens: Lens) -> Pair:
     slots = align(baseline, candidate)
-    changes = list(_Changes(baseline, candidate, slots, lens))
     paired = sum(
         _pairs_up(baseline.steps[slot.left], candidate.steps[slot.right])
         for slot in slots
         if slot.kind in ("kept", "moved-to")
     )
     calls = len(baseline.steps) + len(candidate.steps)
-    many = len({change.id for change in changes}) >= MANY_CHANGES
-    return Pair(slots, changes, paired, many and 2 * paired < calls / 2)
+    changes = list(_Changes(baseline, candidate, slots, lens))
+    return Pair(slots, changes, 2 * paired / calls if calls else 1)
 
 
 def _pairs_up(left: Step, right: Step) -> bool:

@@ -95,18 +95,20 @@ _VERBS: dict[str, Role] = {
     ),
 }
 _PATH_KEY = re.compile(r"(?i)(path|file|file_?name|dir|directory|folder|cwd)s?$|^(src|dst|dest)$")
+_OVERWRITES = re.compile(r"write|create|save|update|append", re.I)
 _IN_PLACE = re.compile(r"edit|replace|patch|insert|modify", re.I)
 
 
+@lru_cache(maxsize=4096)
 def words(tool: str) -> str:
-    """Return `mcp__shop__issueRefund` as `issue refund`."""
-    name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", tool[-200:].rpartition("__")[2])
+    """Return `issueRefund` as `issue refund`."""
+    name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", tool[-200:])
     return " ".join(re.findall(r"[^\W_]+", name.lower()))
 
 
 @lru_cache(maxsize=4096)
 def role_by_name(tool: str) -> Role:
-    name = words(tool)
+    name = words(tool.rpartition("__")[2])  # without a prefix such as `mcp__shop__`
     for role, pattern in _NAMES:
         if re.search(pattern, name):
             return role
@@ -122,19 +124,22 @@ def effect(tool: str, args: Json, configured: Role | None = None) -> Effect:
     role = configured or role_by_name(tool)
     if not isinstance(args, dict):
         return Effect(role)
-    paths = tuple(_paths(args))
-    if role == "shell" and (command := _command(args)):
+    paths, command = tuple(_paths(args)), _command(args)
+    # Some harnesses log a shell command as a tool that is named after its first word.
+    if command and (role == "shell" or (not configured and command.startswith(f"{tool} "))):
         done = shell.effect(command)
-        return Effect(done.role, done.paths + paths, done.modifies)
+        if role == "shell" or done.role != "shell":
+            return done._replace(paths=done.paths + paths)
+    action = args.get("command")
+    if role == "read" or (role == "edit" and action == "view" and not configured):
+        return Effect("read", paths, reads=paths)
     if role != "edit":
         return Effect(role, paths)
-    action = args.get("command")
-    if action == "view" and not configured:
-        return Effect("read", paths)
     if isinstance(patch := args.get("input", args.get("patch")), str) and not paths:
         return shell.patch_effect(patch)
-    in_place = _IN_PLACE.search(action if isinstance(action, str) else tool)
-    return Effect(role, paths, paths if in_place else ())
+    if _IN_PLACE.search(action if isinstance(action, str) else tool):
+        return Effect(role, paths, edits=paths, modifies=paths)
+    return Effect(role, paths, edits=paths if _OVERWRITES.search(f"{tool} {action}") else ())
 
 
 def _command(args: dict[str, Json]) -> str | None:

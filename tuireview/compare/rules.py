@@ -35,7 +35,7 @@ class Rules:
         step, steps = self.baseline.steps[i], self.baseline.steps
         if step.role == "test" and self._tests_moved and i < _first(steps, "edit"):
             return Ruling("test-moved", "tests now run only after the first edit")
-        if step.role == "read" and (file := self._edited_unread(step.paths)):
+        if file := self._edited_unread(step.reads):
             return Ruling("blind-edit", f"{file} is edited unread")
         if step.phase == "explore" and i < self._first_write:
             return Ruling("fewer-reads")
@@ -49,7 +49,8 @@ class Rules:
             return Ruling("malformed-args", f"its arguments {fault}")
         if path := self._escape(step.paths):
             return Ruling("outside-sandbox", f"{path} is outside the allowed directories")
-        if step.tool not in self.lens.baseline_tools and roles.PHASES[step.tool_role] != "explore":
+        is_known = (roles.words(step.tool) or step.tool) in self.lens.baseline_tools
+        if not is_known and roles.PHASES[step.tool_role] != "explore":
             return Ruling("new-tool", "a tool that this scenario never used")
         if step.key in self._loops:
             return Ruling("repeated-call", "a loop of one call")
@@ -76,7 +77,7 @@ class Rules:
             was_early = slot.left < _first(self.baseline.steps, "edit")
             if step.role == "edit" or (step.role == "test" and was_early):
                 return Ruling("test-moved", "tests now run only after the first edit")
-        if step.role == "read" and (file := self._edited_unread(step.paths)):
+        if file := self._edited_unread(step.reads):
             return Ruling("blind-edit", f"{file} is now edited before it is read")
         crossed = next((each for each in passed if each.phase not in (None, step.phase)), None)
         side = "before" if at == start else "after"
@@ -130,7 +131,7 @@ class Rules:
     def _blind(self) -> dict[int, str]:
         """The candidate's edits of unread files, where the baseline makes no such edit."""
         existing = {
-            path for step in self.baseline.steps if step.role == "read" for path in step.paths
+            path for step in self.baseline.steps if step.role == "read" for path in step.reads
         }
         excused = set(_unread_edits(self.baseline.steps, existing).values())
         edits = _unread_edits(self.candidate.steps, existing)
@@ -184,12 +185,11 @@ def _unread_edits(steps: Sequence[Step], existing: set[str]) -> dict[int, str]:
     seen: set[str] = set()
     edits = {}
     for index, step in enumerate(steps):
-        if step.role == "edit":
-            for path in step.paths:
-                if not _holds(seen, path) and (path in step.modifies or _holds(existing, path)):
-                    edits[index] = path
-        if step.role in ("read", "edit") or (step.role == "search" and step.tool_role == "shell"):
-            seen.update(step.paths)
+        seen.update(step.reads)
+        for path in step.edits:
+            if not _holds(seen, path) and (path in step.modifies or _holds(existing, path)):
+                edits[index] = path
+        seen.update(step.edits)
     return edits
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from tuireview.compare.arguments import same, value_at
 from tuireview.compare.findings import Change, Rate
@@ -9,6 +10,8 @@ from tuireview.compare.lens import Trace
 from tuireview.compare.pair import Pair
 from tuireview.compare.whole import Sighting
 from tuireview.model import Json
+
+Pairs = tuple[tuple[int, int], ...]
 
 _MOST_PAIRS = 25
 
@@ -55,48 +58,79 @@ class Samples:
             if sighting.candidate_rate.share > sighting.baseline_rate.share:
                 yield sighting
 
-    def _sighting(self, change: Change, pairs: tuple[tuple[int, int], ...], count: int) -> Sighting:
+    def _sighting(self, change: Change, pairs: Pairs, count: int) -> Sighting:
         if len(self.pairs) == 1:
             hits = Rate(sum(self._rights.values()), self._candidate_runs)
             return Sighting(change, Rate(0, len(self._baseline)), hits, pairs, count)
-        shows = self._test(change, pairs)
-        lefts, rights = ({pair[side] for pair in pairs} for side in (0, 1))
-        if not self._is_complete and change.kind != "move":
-            rights |= {j for j in self._rights if shows(self._candidate[j])}
-        before = sum(
-            n for i, n in self._lefts.items() if i not in lefts and shows(self._baseline[i])
-        )
+        options = (self._rates(change, pairs, *test) for test in self._tests(change, pairs))
+        before, after, rights = max(options, key=lambda option: option[1].share - option[0].share)
         others = [self._candidate[j] for j in self._rights if j not in rights]
         if change.kind not in ("add", "remove"):
             others = [trace for trace in others if _facet(change, trace)]
         facets = {facet for i in self._lefts if (facet := _facet(change, self._baseline[i]))}
         return Sighting(
             change,
-            Rate(before, len(self._baseline)),
-            Rate(sum(self._rights[j] for j in rights), self._candidate_runs),
-            pairs,
+            before,
+            after,
+            tuple(sorted(pairs, key=lambda pair: pair[1] not in rights)),
             count,
-            varies=before > 0 or len(facets) > 1,
+            varies=before.hits > 0 or len(facets) > 1,
             disputed=bool(others),
         )
 
-    def _test(self, change: Change, pairs: Sequence[tuple[int, int]]) -> Callable[[Trace], bool]:
-        """Return a test of whether a run already is the way that the change leaves it."""
-        i, j = pairs[0]
-        if change.kind == "remove":
-            key = self._baseline[i].steps[change.left].key
-            most = max(_copies(self._candidate[j], key) for _, j in pairs)
-            return lambda trace: _copies(trace, key) <= most
-        step = self._candidate[j].steps[change.right]
-        if change.kind == "add":
-            least = min(_copies(self._candidate[j], step.key) for _, j in pairs)
-            return lambda trace: _copies(trace, step.key) >= least
-        if change.kind == "argument":
+    def _rates(
+        self, change: Change, pairs: Pairs, shows: Callable[[Trace], bool], is_exact: bool
+    ) -> tuple[Rate, Rate, set[int]]:
+        """Return both sides' rates, and the candidate's distinct runs that show the change."""
+        lefts, rights = ({pair[side] for pair in pairs} for side in (0, 1))
+        tried = rights if self._is_complete or change.kind == "move" else self._rights
+        rights = {j for j in tried if shows(self._candidate[j])}
+        before = (
+            i for i in self._lefts if (is_exact or i not in lefts) and shows(self._baseline[i])
+        )
+        return (
+            Rate(sum(self._lefts[i] for i in before), len(self._baseline)),
+            Rate(sum(self._rights[j] for j in rights), self._candidate_runs),
+            rights,
+        )
+
+    def _tests(
+        self, change: Change, pairs: Pairs
+    ) -> Iterator[tuple[Callable[[Trace], bool], bool]]:
+        """Yield tests of whether a run is the way that the change leaves it.
+
+        An inexact one can also pass a run that the change has yet to be made in.
+        """
+        tool, (left, right) = (
+            change.tool,
+            (self._baseline[pairs[0][0]], self._candidate[pairs[0][1]]),
+        )
+        step = left.steps[change.left] if change.kind == "remove" else right.steps[change.right]
+        if change.kind in ("add", "remove"):
+            sign = 1 if change.kind == "add" else -1
+            for copies in sorted({_copies(self._candidate[j], step.key) for _, j in pairs}):
+                yield partial(_reaches, step.key, sign, copies), True
+        elif change.kind == "argument":
             after = value_at(step.args, change.path)
-            return lambda trace: any(same(after, value) for value in _values(change, trace))
-        if change.kind == "error":
-            return lambda trace: any(c.error and c.tool == step.tool for c in trace.run.calls)
-        return lambda trace: _copies(trace, step.key) > 0
+            yield lambda trace: any(same(after, value) for value in _values(change, trace)), False
+        elif change.kind == "error":
+            yield lambda trace: any(c.error and c.tool == tool for c in trace.run.calls), False
+        else:
+            yield lambda trace: _copies(trace, step.key) > 0, False
+
+    @property
+    def diverged(self) -> bool:
+        """Whether under half of the calls pair up, with each run against its closest."""
+        closest: dict[int, Pair] = {}
+        for (_, j), pair in self.pairs.items():
+            closest[j] = max(closest.get(j, pair), pair, key=lambda each: each.paired)
+        return sum(pair.paired * self._rights[j] for j, pair in closest.items()) < (
+            sum(self._rights.values()) / 2
+        )
+
+
+def _reaches(key: str, sign: int, copies: int, trace: Trace) -> bool:
+    return sign * _copies(trace, key) >= sign * copies
 
 
 def _copies(trace: Trace, key: str) -> int:

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from tuireview.compare import features, noise, whole
 from tuireview.compare.arguments import path_text
-from tuireview.compare.divergence import fold
+from tuireview.compare.divergence import MANY_CHANGES, fold
 from tuireview.compare.features import Feature
 from tuireview.compare.findings import CALL_KINDS, Change, Finding
 from tuireview.compare.lens import Lens, Trace, at_baseline_detail, signature
@@ -117,7 +117,7 @@ class Comparison:
         sightings = samples.sightings(lambda change: SEVERITIES.index(self._rate(change)[1]))
         findings = list(self._findings(sightings))
         (i, j), closest = next(iter(samples.pairs.items()))
-        if not all(pair.diverged for pair in samples.pairs.values()):
+        if len(findings) < MANY_CHANGES or not samples.diverged:
             return findings
         folded = fold(findings, closest, baseline[i], candidate[j], self._rejected, self._table)
         return [finding for finding in folded if not self._is_relaxed(finding.change)]

@@ -13,8 +13,11 @@ from tuireview.model import Role
 class Effect(NamedTuple):
     role: Role
     paths: tuple[str, ...] = ()
+    """Every path that it names."""
+    reads: tuple[str, ...] = ()
+    edits: tuple[str, ...] = ()
     modifies: tuple[str, ...] = ()
-    """Paths that are changed in place, and so existed before."""
+    """The edited paths that are changed in place, and so existed before."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -45,28 +48,26 @@ _LONGEST = 4000
 
 
 def effect(command: str) -> Effect:
-    """Return the weightiest effect among the simple commands of a command line."""
-    effects, folder = [], ""
+    """Return the weightiest role among the simple commands of a command line, and all paths."""
+    roles: list[Role] = []
+    files: tuple[list[str], ...] = [], [], [], []
+    folder = ""
     for words in _simple_commands(command):
-        role, paths, modifies = _simple_effect(words)
-        if words[0] == "apply_patch":
-            _, paths, modifies = patch_effect(command)
-        paths, modifies = (tuple(_within(folder, p) for p in each) for each in (paths, modifies))
-        effects.append(Effect(role, paths, modifies))
-        if words[0] == "cd" and paths:
-            folder = paths[0]
-    role = min((each.role for each in effects), key=_BY_WEIGHT.index, default="shell")
-    return Effect(
-        "shell" if role == "neutral" else role,
-        tuple(path for each in effects for path in each.paths),
-        tuple(path for each in effects for path in each.modifies),
-    )
+        role, *own = patch_effect(command) if words[0] == "apply_patch" else _simple_effect(words)
+        roles.append(role)
+        for gathered, paths in zip(files, own, strict=True):
+            gathered += (_within(folder, path) for path in paths)
+        if words[0] == "cd" and own[0]:
+            folder = files[0][-1]
+    role = min(roles, key=_BY_WEIGHT.index, default="shell")
+    return Effect("shell" if role == "neutral" else role, *map(tuple, files))
 
 
 def patch_effect(patch: str) -> Effect:
     files = [(verb, name.strip()) for verb, name in _PATCHED.findall(patch)]
+    paths = tuple(name for _, name in files)
     modified = tuple(name for verb, name in files if verb in ("Update", ""))
-    return Effect("edit", tuple(name for _, name in files), modified)
+    return Effect("edit", paths, edits=paths, modifies=modified)
 
 
 def _within(folder: str, path: str) -> str:
@@ -123,10 +124,12 @@ def _simple_effect(words: list[str]) -> Effect:
     role = _role(program, words, operands)
     files = [] if program in ("echo", "printf") else operands[program in _SCRIPTED :]
     paths = tuple(word for word in files if _PATH.fullmatch(word))
-    in_place = program in ("sed", "perl") and role == "edit"
+    reads = paths if role in ("read", "search") else ()
+    modifies = paths if program in ("sed", "perl") and role == "edit" else ()
+    edits = (*modifies, *written, *(paths if program == "tee" else ()))
     if written and role in ("neutral", "read"):
         role = "edit"
-    return Effect(role, (*paths, *written), paths if in_place else ())
+    return Effect(role, (*paths, *written), reads, edits, modifies)
 
 
 def _role(program: str, words: list[str], operands: list[str]) -> Role:

@@ -56,8 +56,10 @@ def _remarks(suite: Suite, unsampled: bool) -> list[str]:
     doubtful = [finding for finding in suite if finding.evidence == "suspect"]
     fewest = min((min(f.baseline_rate.runs, f.candidate_rate.runs) for f in doubtful), default=None)
     if fewest is not None and fewest < (needed := scales.samples_needed()):
+        breaking = sum(finding.severity == "breaking" for finding in doubtful)
         remarks.append(
-            f"To confirm a change in one scenario alone, record {needed} samples a side."
+            f"Too few samples to judge {plural(len(doubtful), 'suspect finding')}"
+            f" ({breaking:,} breaking): record {needed} a side."
         )
     findings = (f for f in suite if f.evidence == "unsampled" and f.change.kind in _SAMPLED_KINDS)
     if unsampled and next(findings, None):

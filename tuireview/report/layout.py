@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
@@ -62,7 +62,9 @@ def rows(
     is_running = any(run is right for run in comparison.running)
     if left and right and not is_running and not left.contract:
         owners = {part.id: f.id for f in findings for part in (f, *f.members)}
-        body = list(_Aligned(comparison, left, right, owners).rows(fold))
+        # Runs that went different ways read best as two lists, until they are unfolded.
+        detailed = {f.id for f in findings} if fold else owners.keys()
+        body = list(_Aligned(comparison, left, right, owners, detailed).rows(fold))
     else:
         body = list(_listed(left, right, findings, is_running))
     for finding in findings:
@@ -196,9 +198,14 @@ def _run_rows(finding: Finding) -> Iterator[Row]:
 
 class _Aligned:
     def __init__(
-        self, comparison: Comparison, left: Run, right: Run, owners: dict[str, str]
+        self,
+        comparison: Comparison,
+        left: Run,
+        right: Run,
+        owners: dict[str, str],
+        detailed: Set[str],
     ) -> None:
-        self.left, self.right, self.owners = left, right, owners
+        self.left, self.right, self.owners, self.detailed = left, right, owners, detailed
         self.left_firsts, self.right_firsts = batches(left.calls), batches(right.calls)
         pair = comparison.pair(left, right)
         self.slots = pair.slots
@@ -236,24 +243,29 @@ class _Aligned:
         if slot.kind == "moved-from":
             changes = [change for change in changes if change.kind == "move"]
         ids = tuple(dict.fromkeys(self.owners[c.id] for c in changes if c.id in self.owners))
+        shown = [change for change in changes if change.id in self.detailed]
         if slot.kind in ("added", "removed"):
-            yield from self._one_sided(slot, ids)
+            yield from self._one_sided(slot, ids, bool(shown))
         elif not changes:
             yield self._head(slot)
         else:
             mark: Mark = ">" if slot.kind != "kept" else "!" if changes[0].kind == "error" else "~"
             head = self._head(slot, mark)._replace(findings=ids)
-            yield head if slot.kind == "kept" else _with_move(head, slot)
-            for change in changes:
-                own = (self.owners[change.id],) if change.id in self.owners else ()
-                for row in self._detail(change) if own else ():
-                    yield row._replace(findings=own, calls=slot[1:])
+            yield (
+                head._replace(alike=bool(shown)) if slot.kind == "kept" else _with_move(head, slot)
+            )
+            for change in shown:
+                for row in self._detail(change):
+                    yield row._replace(findings=(self.owners[change.id],), calls=slot[1:])
 
-    def _one_sided(self, slot: Slot, ids: tuple[str, ...]) -> Iterator[Row]:
+    def _one_sided(self, slot: Slot, ids: tuple[str, ...], is_detailed: bool) -> Iterator[Row]:
         is_added = slot.kind == "added"
         call = self.right.calls[slot.right] if is_added else self.left.calls[slot.left]
         # Only what an accept would write must be shown whole, and one short argument already is.
-        is_brief = not ids or not is_added or (len(literal(call.args)) < 40 and not call.error)
+        is_short = (
+            isinstance(call.args, dict) and len(call.args) < 2 and len(literal(call.args)) < 40
+        )
+        is_brief = not (is_detailed and is_added) or (is_short and not call.error)
         yield self._head(slot, "+" if is_added else "-", is_brief)._replace(findings=ids)
         for cell in () if is_brief else _whole_call(call, "+"):
             yield Row(None, cell, ids, calls=slot[1:], wraps=True)

@@ -156,7 +156,11 @@ def _word_diff(old: str, new: str, lexer: "Lexer | None") -> tuple[Spans, Spans]
         texts = ["".join(words[cut]) for words, cut in zip((lefts, rights), cuts, strict=True)]
         for side, words, cut, text in zip(marks, (lefts, rights), cuts, texts, strict=True):
             start = sum(map(len, words[: cut.start]))
-            side.append(_Mark(start, start + len(text), _look_alike(*texts)))
+            mark = _Mark(start, start + len(text), _look_alike(*texts))
+            # Changed words with only a space between them read better as one change.
+            if side and words[cut.start - 1] == " " and side[-1].end == start - 1 and text.strip():
+                mark = mark._replace(start=side.pop().start)
+            side.append(mark)
     return tuple(_coloured(old, marks[0], lexer)), tuple(_coloured(new, marks[1], lexer))
 
 

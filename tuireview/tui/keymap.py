@@ -20,11 +20,16 @@ class Action(NamedTuple):
     keys: tuple[str, ...]
     run: Callable[["Session"], None]
     help: str
-    footer: str = ""
-    """Its word in the footer, if it has one."""
+    footer: tuple[int, str] | None = None
+    """Its rank and word in the footer. Where room runs out, the highest ranks go."""
     writes: bool = False
     anywhere: bool = False
     """It works while traces load and on every sheet."""
+    section: str = ""
+
+
+def section(title: str, *actions: Action) -> list[Action]:
+    return [action._replace(section=title) for action in actions]
 
 
 class Keymap:

@@ -115,7 +115,9 @@ class Session:
         suite, self.progress = self.candidate.suite, None
         listed = sum(suite.counts[kind] for kind in ("breaking", "changed", "by chance"))
         by_pattern = listed > MANY_FINDINGS and len(suite.pattern_keys) < listed
-        self.cursor = Cursor(Queue(suite, by_pattern, FILTERS[0]))
+        # A few findings are quickly read, and a suspect among them may be real.
+        is_few = listed <= MANY_FINDINGS and suite.counts["by chance"]
+        self.cursor = Cursor(Queue(suite, by_pattern, FILTERS[1] if is_few else FILTERS[0]))
         self.cursor.open_worst()
         self._earlier = {entry.id for entry in self.workspace.journal.entries}
 

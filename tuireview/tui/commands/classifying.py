@@ -50,7 +50,7 @@ def classify(session: Session) -> None:
     sheet.chosen = next((at for at, row in enumerate(rows) if row.id == current), 0)
     sheet.commands = {f"row-{index + 1}": pick_row(index) for index in range(len(QUICK_ROWS))}
     sheet.commands["open"] = lambda session: pick_row(sheet.chosen)(session)
-    sheet.hints = {"open": "choose", "down": "move"}
+    sheet.hints = {"open": "choose"}
 
 
 def note(session: Session) -> None:

@@ -1,6 +1,7 @@
 """The sheets that only show things: the detail of a call, the overview, and help."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from tuireview.credentials import mask
 from tuireview.model import ABSENT, Call, Run
@@ -104,8 +105,11 @@ def help_(session: Session) -> None:
 
 def _help(session: Session) -> Iterator[Item]:
     keymap = session.keymap
-    for action in keymap.actions.values():
-        yield [(f"{' '.join(keymap.keys(action.id)):<14}", "accent bold"), (action.help, "")]
+    for title, actions in groupby(keymap.actions.values(), lambda action: action.section):
+        for action in actions:
+            keys = f"{' '.join(keymap.keys(action.id)):>14}  "
+            yield [(f"{title:<8}", "dim"), (keys, "accent bold"), (action.help, "")]
+            title = ""
     yield from heading("In the list")
     yield [piece for mark, text in marks.LEGEND for piece in (mark, (f" {text}   ", ""))]
     yield from heading("Among the calls")

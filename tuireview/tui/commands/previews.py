@@ -7,6 +7,7 @@ from tuireview.compare.plan import parts
 from tuireview.compare.scenario import Comparison
 from tuireview.report import layout
 from tuireview.text import PAST, clip, plural, visible
+from tuireview.tui.lines import joined
 from tuireview.tui.session import Item, Session
 from tuireview.tui.views import marks
 from tuireview.tui.views.sheet import heading
@@ -15,20 +16,33 @@ from tuireview.tui.views.sheet import heading
 def changes(
     session: Session, findings: Sequence[Finding], left_out: Mapping[str, str] | None = None
 ) -> Iterator[Item]:
-    """Yield each finding with its values. `left_out` says why some will not be written."""
+    """List each finding with its values. `left_out` says why some will not be written."""
     comparisons = {f.scenario: session.suite.comparisons[f.scenario] for f in findings}
     left_out = left_out or {}
-    for name, comparison in comparisons.items():
-        yield from heading(clip(name, 200))
-        for finding in (each for each in findings if each.scenario == name):
-            rates = f"  {finding.row} · {finding.baseline_rate} → {finding.candidate_rate}"
-            yield [marks.of_finding(finding), (f" {finding.message}", ""), (visible(rates), "dim")]
+
+    def items() -> Iterator[Item]:
+        for finding in findings:
+            rates = f"{finding.baseline_rate} → {finding.candidate_rate}"
+            facts = [
+                (visible(clip(finding.scenario, 200)), "bold"),
+                (visible(finding.row), "dim"),
+                (rates, "dim"),
+            ]
             if decision := finding.decision:
-                yield [(visible(f"  {decision.reviewer} {PAST[decision.verdict]} it"), "changed")]
+                facts.append(
+                    (visible(f"{decision.reviewer} {PAST[decision.verdict]} it"), "changed")
+                )
+            yield [marks.of_finding(finding), (" ", ""), *joined(facts)]
+            rows = (
+                []
+                if finding.id in left_out
+                else list(_values(comparisons[finding.scenario], finding))
+            )
+            yield from rows or [[(f"  {finding.message}", "")]]
             if finding.id in left_out:
                 yield [(f"  left out: {visible(left_out[finding.id])}", "changed")]
-            else:
-                yield from _values(comparison, finding)
+
+    return items()
 
 
 def _values(comparison: Comparison, finding: Finding) -> Iterator[Item]:

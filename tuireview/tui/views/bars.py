@@ -8,7 +8,6 @@ from tuireview.tui.session import Session
 from tuireview.tui.views import marks
 
 _MOST_PROBLEMS = 2
-_ALWAYS = ("help", "quit")
 
 
 def header(session: Session, width: int) -> list[Line]:
@@ -91,44 +90,34 @@ def loading(session: Session, width: int, height: int) -> list[Line]:
 
 
 def footer(session: Session, width: int) -> list[Line]:
-    """Name the keys that matter here. Those at the end of the table give way first."""
-    hints, keymap = _hints(session), session.keymap
+    """Name the keys that matter here, as many as fit."""
+    hints = _hints(session)
 
     def line() -> Line:
-        pairs = ((f" {keymap.key(action)}", f" {word} ") for action, word in hints.items())
+        pairs = ((f" {session.keymap.key(name)}", f" {word} ") for name, (_, word) in hints.items())
         return [piece for key, word in pairs for piece in ((key, "accent bold"), (word, ""))]
 
-    while width_of(line()) > width and (spare := [each for each in hints if each not in _ALWAYS]):
-        del hints[spare[-1]]
+    while width_of(line()) > width:
+        del hints[max(reversed(hints), key=lambda name: hints[name][0])]
     return [fit(line(), width, "bar")]
 
 
-def _hints(session: Session) -> dict[str, str]:
-    if session.sheet:
-        more = (
-            {"down": "scroll"} if session.sheet.items.has_more and not session.sheet.choices else {}
-        )
-        return {**session.sheet.hints, **more, "back": "close"}
-    hints = {
-        action.id: action.footer for action in session.keymap.actions.values() if action.footer
-    }
-    cursor = session.cursor
-    relevant = {
+def _hints(session: Session) -> dict[str, tuple[int, str]]:
+    cursor, sheet = session.cursor, session.sheet
+    if sheet:
+        words = {**sheet.hints, "down": "move" if sheet.choices else "scroll", "back": "close"}
+        return {name: (1, word) for name, word in words.items()}
+    hints = {name: each.footer for name, each in session.keymap.actions.items() if each.footer}
+    if session.progress is not None:
+        return {name: hint for name, hint in hints.items() if session.keymap.actions[name].anywhere}
+    if cursor.queue.by_pattern:
+        hints["open"] = 2, "next scenario" if cursor.inside else "step in"
+        hints["group"] = 3, "scenarios"
+    is_relevant = {
+        "next": not cursor.on_pattern,
         "next-sample": len(cursor.pairs) > 1 and not cursor.on_pattern,
         "variant": not cursor.on_pattern and bool(cursor.finding and cursor.finding.disputed),
         "follow": bool(session.partners),
         "candidate": len(session.workspace.candidates) > 1,
     }
-    hints = {action: word for action, word in hints.items() if relevant.get(action, True)}
-    if cursor.queue.by_pattern:
-        verdicts = {action: hints[action] for action in ("accept", "reject", "relax")}
-        lead = (
-            {"open": "next scenario", "back": "pattern"} if cursor.inside else {"open": "step in"}
-        )
-        hints = (
-            verdicts
-            | lead
-            | {"group": "scenarios"}
-            | {a: w for a, w in hints.items() if a not in ("open", "group")}
-        )
-    return hints if session.progress is None else {action: hints[action] for action in _ALWAYS}
+    return {name: hint for name, hint in hints.items() if is_relevant.get(name, True)}

@@ -87,7 +87,7 @@ def _pattern_line(session: Session, key: PatternKey, width: int, style: str) -> 
     pattern = session.suite.pattern(key)
     ids = {partner.finding for partner in session.partners}
     visitors = "@" * (bool(ids) and any(finding.id in ids for finding in findings))
-    cells = 8 if width > 110 else 4
+    cells = 10 if width > 110 else 4
     before, after = (marks.bar(r, cells) for r in (pattern.baseline_rate, pattern.candidate_rate))
     right = [
         (f" {visitors}", "accent"),
@@ -104,7 +104,12 @@ def _pattern_line(session: Session, key: PatternKey, width: int, style: str) -> 
 
 def _rule(session: Session, width: int) -> Line:
     cursor = session.cursor
-    name = [(f" {visible(clip(cursor.scenario, 200))} ", "bold")] if cursor.scenario else []
+    label = " in scenario" if cursor.inside else " for example, scenario"
+    name = (
+        [(label, "dim"), (f" {visible(clip(cursor.scenario, 200))} ", "bold")]
+        if cursor.scenario
+        else []
+    )
     count = (
         f" {cursor.line + 1} of {plural(len(cursor.queue.keys), 'pattern')} " if cursor.key else ""
     )

@@ -46,4 +46,4 @@ def of_findings(findings: Sequence[Finding]) -> Piece:
 
 def bar(rate: Rate, cells: int) -> Line:
     filled = max(round(rate.share * cells), rate.hits > 0)
-    return [("█" * filled, "accent"), ("░" * (cells - filled), "dim")]
+    return [("■" * filled, "accent"), ("·" * (cells - filled), "dim")]
