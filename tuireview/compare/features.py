@@ -14,6 +14,7 @@ from tuireview.model import ABSENT, Json
 
 ANY_TOOL = "*"
 _MOST_ORDERED_TOOLS = 25
+_MOST_CALLS = 30
 _MOST_NODES = 200
 _SHORT_VALUE = 60
 
@@ -150,8 +151,16 @@ class Measures:
         by_run = {key: {step.key: step for step in t.steps} for key, t in self._distinct.items()}
         runs = list(by_run.values())
         shared = set(runs[0]).intersection(*runs)
-        for tool in {run[key].tool for run in runs for key in run.keys() - shared}:
-            found = {key: _values(run, tool) for key, run in by_run.items()}
+        own = {key: [s for s in run.values() if s.key not in shared] for key, run in by_run.items()}
+        # Calls that every run makes tell nothing apart. One stays, to show that its paths are used.
+        alike = {runs[0][key].tool: [runs[0][key]] for key in sorted(shared)}
+        for tool in {step.tool for steps in own.values() for step in steps}:
+            found = {
+                key: _values(
+                    [s for s in steps if s.tool == tool][:_MOST_CALLS] + alike.get(tool, [])
+                )
+                for key, steps in own.items()
+            }
             yield from self._paths(tool, [found[trace.signature] for trace in self._traces])
 
     def _paths(
@@ -190,11 +199,9 @@ class Measures:
                 yield Feature("is", tool, path, label), self._scores(scores)
 
 
-def _values(steps: dict[str, Step], tool: str) -> dict[str, list[Json]] | None:
-    """Return the values that a run gives a tool, by path; `None` if it gives it no arguments."""
-    calls = [
-        s.args for s in steps.values() if s.tool == tool and s.args is not None and not s.garbled
-    ]
+def _values(steps: list[Step]) -> dict[str, list[Json]] | None:
+    """Return the values of these calls' arguments, by path; `None` if there are none to read."""
+    calls = [step.args for step in steps if step.args is not None and not step.garbled]
     values = defaultdict(list)
     for args in calls:
         for path, value in islice(nodes(args), _MOST_NODES):

@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from math import isfinite
+from operator import attrgetter
 
 import msgspec
 from msgspec import Struct
@@ -25,7 +27,11 @@ _TEMPORARY = (
     r"|[\w.-]*?[-_.](?=[a-zA-Z_]*\d)\w{6,}(?:-\w{4,12})*(?=[/\\]))"
 )
 _pack = msgspec.msgpack.Encoder().encode
-_key = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+_sorted_json = msgspec.json.Encoder(order="sorted").encode
+_identity = attrgetter("tool", "args", "error", "batch")
+# Signs, in a value's JSON, of what `comparable` evens out whatever the rules: a whole float,
+# NaN (written as null) or a temporary path.
+_UNEVEN = re.compile(r"\.0[,}\]]|e\+?\d+[,}\]]|null|tmp|Temp|/folders/")
 
 
 class Step(Struct, frozen=True, gc=False):
@@ -58,7 +64,7 @@ class Trace(Struct, frozen=True, gc=False):
 
 def signature(run: Run) -> bytes:
     """Return bytes that are equal only for runs with the same calls. Quick, and may miss some."""
-    return _packed([(call.tool, call.args, call.error, call.batch) for call in run.calls])
+    return _packed(list(map(_identity, run.calls)))
 
 
 def _packed(value: object) -> bytes:
@@ -66,6 +72,13 @@ def _packed(value: object) -> bytes:
         return _pack(value)
     except (OverflowError, UnicodeError, TypeError):
         return ascii(value).encode()
+
+
+def _key(value: Json) -> str:
+    try:
+        return _sorted_json(value).decode()
+    except (UnicodeError, ValueError):  # a lone surrogate
+        return json.dumps(value, sort_keys=True, separators=(",", ":"))
 
 
 def at_baseline_detail(scenario: Scenario) -> Scenario:
@@ -99,6 +112,7 @@ class Lens:
         self.ignores = [rule for rule in config.ignore if matches(rule.scenario, scenario.name)]
         self._steps: dict[bytes, Step] = {}
         self._traces: dict[bytes, tuple[Step, ...]] = {}
+        self._roles: dict[str, tuple[Role | None, Role]] = {}
 
     def trace(self, run: Run) -> Trace:
         calls = signature(run)
@@ -136,7 +150,7 @@ class Lens:
         if isinstance(value, str):
             return self._rootless(value) if "/" in value or "\\" in value else value
         if isinstance(value, float):
-            return int(value) if value.is_integer() else value
+            return int(value) if value.is_integer() else value if isfinite(value) else f"<{value}>"
         if isinstance(value, dict):
             return {
                 key: self._evened(item, (*path, key), ignored)
@@ -181,19 +195,30 @@ class Lens:
         return step
 
     def _new_step(self, tool: str, raw: Json) -> Step:
-        args = self.comparable(raw, tool)
-        configured = roles.configured_role(tool, self.config.roles)
-        if self.ignores and self.ignores_tool(tool):
-            configured = "neutral"
-        if self.is_snapshot and args is not None:
-            args = {field: sorted(items, key=str) for field, items in args.items()}
+        args, key = raw, _key(raw)
+        if self._has_rules or _UNEVEN.search(key):
+            args = self.comparable(raw, tool)
+            if self.is_snapshot and args is not None:
+                args = {field: sorted(items, key=str) for field, items in args.items()}
+            key = _key(args)
+        configured, tool_role = self._roles.get(tool) or self._look_up(tool)
+        if self.is_snapshot and raw is not None:
             effect = _outline_effect(tool, raw["arg_paths"], configured)
         else:
             effect = roles.effect(tool, raw, configured)
         garbled = malformed.garbled(raw) and malformed.garbled(raw, self.schema(tool))
-        tool_role = configured or roles.role_by_name(tool)
-        key = f"{tool} {_key(args)}"
-        return Step(tool, args, key, effect.role, tool_role, *effect[1:], garbled)
+        return Step(tool, args, f"{tool} {key}", effect.role, tool_role, *effect[1:], garbled)
+
+    def _look_up(self, tool: str) -> tuple[Role | None, Role]:
+        """Return the role that the configuration gives a tool, and the role that it has."""
+        configured = roles.configured_role(tool, self.config.roles)
+        configured = "neutral" if self.ignores_tool(tool) else configured
+        self._roles[tool] = configured, configured or roles.role_by_name(tool)
+        return self._roles[tool]
+
+    @cached_property
+    def _has_rules(self) -> bool:
+        return bool(self.ignores or self.is_snapshot or self._roots or self._is_masked)
 
 
 def _is_ignored(path: KeyPath, patterns: Sequence[str]) -> bool:

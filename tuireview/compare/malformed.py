@@ -28,6 +28,8 @@ def _is_echo(args: dict[str, Json], schema: Json) -> bool:
             return False
         if args.get("type") == "object" or _describes_fields(properties):
             return True
+    if type(next(iter(args.values()), None)) is not dict:
+        return False
     return _describes_fields(args) and not any("properties" in field for field in args.values())
 
 

@@ -45,7 +45,7 @@ def summary(args: Json, limit: int = 48) -> str:
     if not isinstance(args, dict):
         return "" if args is None or args is ABSENT else brief(args, limit)
     values = list(args.values())[:8]
-    texts = (visible(v[:limit]) if isinstance(v, str) else brief(v, limit) for v in values)
+    texts = (visible(v[: limit + 1]) if isinstance(v, str) else brief(v, limit) for v in values)
     return clip(", ".join(texts), limit)
 
 

@@ -95,6 +95,7 @@ _VERBS: dict[str, Role] = {
     ),
 }
 _PATH_KEY = re.compile(r"(?i)(path|file|file_?name|dir|directory|folder|cwd)s?$|^(src|dst|dest)$")
+_COMMAND_KEYS = ("command", "cmd", "input")
 _OVERWRITES = re.compile(r"write|create|save|update|append", re.I)
 _IN_PLACE = re.compile(r"edit|replace|patch|insert|modify", re.I)
 
@@ -124,6 +125,8 @@ def effect(tool: str, args: Json, configured: Role | None = None) -> Effect:
     role = configured or role_by_name(tool)
     if not isinstance(args, dict):
         return Effect(role)
+    if role != "edit" and not _has_telling_keys(tuple(args)):
+        return Effect(role)
     paths, command = tuple(_paths(args)), _command(args)
     # Some harnesses log a shell command as a tool that is named after its first word.
     if command and (role == "shell" or (not configured and command.startswith(f"{tool} "))):
@@ -143,7 +146,7 @@ def effect(tool: str, args: Json, configured: Role | None = None) -> Effect:
 
 
 def _command(args: dict[str, Json]) -> str | None:
-    command = next((args[key] for key in ("command", "cmd", "input") if key in args), None)
+    command = next((args[key] for key in _COMMAND_KEYS if key in args), None)
     if isinstance(command, list):
         return shlex.join(map(str, command))
     return command if isinstance(command, str) else None
@@ -161,3 +164,8 @@ def _paths(args: dict[str, Json]) -> Iterator[str]:
 @lru_cache(maxsize=4096)
 def _is_path_key(key: str) -> bool:
     return bool(_PATH_KEY.search(key[-100:]))
+
+
+@lru_cache(maxsize=4096)
+def _has_telling_keys(keys: tuple[str, ...]) -> bool:
+    return any(key in _COMMAND_KEYS or _is_path_key(key) for key in keys)

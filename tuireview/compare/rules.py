@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import groupby
 from typing import NamedTuple
 
 from tuireview.compare import malformed, roles
@@ -172,9 +171,10 @@ def tests_first(steps: Sequence[Step]) -> bool | None:
 
 def loops(steps: Sequence[Step]) -> list[Step]:
     """Return the calls that are made `LOOP` times or more in a row."""
-    known = (step for step in steps if step.args is not None and step.role != "neutral")
-    streaks = (list(streak) for _, streak in groupby(known, lambda step: step.key))
-    return [streak[0] for streak in streaks if len(streak) >= LOOP]
+    known = [step for step in steps if step.args is not None and step.role != "neutral"]
+    keys = [step.key for step in known]
+    starts = (at for at, (a, b) in enumerate(zip(keys, keys[LOOP - 1 :], strict=False)) if a == b)
+    return [known[at] for at in starts if len(set(keys[at : at + LOOP])) == 1]
 
 
 def _first(steps: Sequence[Step], *wanted: str) -> int:

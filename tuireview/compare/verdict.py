@@ -25,7 +25,8 @@ def summarise(suite: Suite) -> Summary:
 
 def _pattern_counts(suite: Suite) -> Counter[Evidence]:
     patterns = map(suite.pattern, suite.pattern_keys)
-    return Counter(pattern.evidence for pattern in patterns if pattern.matters)
+    undecided = (p for p in patterns if any(f.matters and not f.is_rejected for f in p.findings))
+    return Counter(pattern.evidence for pattern in undecided)
 
 
 def headline(suite: Suite) -> str:

@@ -69,7 +69,7 @@ def rows(
         body = list(_listed(left, right, findings, is_running))
     for finding in findings:
         change = finding.change
-        is_here = pair in finding.pairs or change.kind in ("reply", "latency", "cost")
+        is_here = pair in finding.pairs[: 1 if change.kind == "reply" else None]
         if change.kind not in CALL_KINDS and change.right < 0 and is_here and not is_running:
             body += _run_rows(finding)
     return body

@@ -1,0 +1,30 @@
+"""False alarms and caught regressions on real traces: `python -m tests.benchmarks.evidence`."""
+
+import argparse
+
+from tests.compare.planting import REGRESSIONS, is_caught, split
+from tuireview.compare.suite import Suite
+from tuireview.config import Config
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--splits", type=int, default=100)
+    parser.add_argument("--only", default="", help="just the regressions whose name has this")
+    options = parser.parse_args()
+    seeds = range(options.splits)
+    print(f"| planted | tool | of {options.splits}: `--fail-on changed` | default gate |")
+    print("|---|---|---|---|")
+    suites = (Suite.of(split(seed), Config()) for seed in seeds)
+    alarms = [[any(f.fails(gate) for f in s) for gate in ("changed", "breaking")] for s in suites]
+    print("| nothing | | {} | {} |".format(*map(sum, zip(*alarms, strict=True))), flush=True)
+    for name, (tool, plant, share) in REGRESSIONS.items():
+        if options.only in name:
+            suites = (Suite.of(split(seed, plant, share), Config()) for seed in seeds)
+            caught = [[is_caught(s, tool, gate) for gate in ("changed", "breaking")] for s in suites]
+            counts = map(sum, zip(*caught, strict=True))
+            print("| {} | `{}` | {} | {} |".format(name, tool, *counts), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,121 @@
+"""Times the review in a pseudo-terminal, and counts its bytes: `python -m tests.benchmarks.screen`."""
+
+import argparse
+import os
+import select
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.benchmarks.suites import compile_package, generate, scenario_text
+from tests.support import TRACES, tuireview
+from tests.terminal import ENTER, Terminal
+
+EMPTY_APP = """
+from textual.app import App
+from textual.widgets import Static
+class Empty(App):
+    def compose(self):
+        yield Static("quit")
+Empty().run()
+"""
+TOUR = [*"nnnpjjjk", ENTER, "j", "q", "?", "q", *"rnsunn", "c", "j", ENTER, *"gjjgff"]
+
+
+def seconds_until(terminal, marker):
+    """Time the wait for some bytes. Nothing is drawn meanwhile, which would take time too."""
+    started = time.perf_counter()
+    terminal.process.expect_exact(marker, timeout=120, searchwindowsize=1 << 16)
+    return time.perf_counter() - started
+
+
+def first_paint(*args, **options):
+    started = time.perf_counter()
+    with Terminal(*args, **options) as terminal:
+        seconds_until(terminal, b"quit")
+        return time.perf_counter() - started
+
+
+def key_time(terminal, key):
+    """Return the time from a key to the last byte that it causes."""
+    terminal.settle(0.1)
+    started = last = time.perf_counter()
+    terminal.press(key)
+    patience = 5
+    while select.select([terminal.process], [], [], patience)[0]:
+        last, patience = time.perf_counter(), 0.1
+        terminal.read(0)
+    return last - started
+
+
+def intake_time(terminal, candidate, drifted):
+    """Return the time from changing a file to the header's count changing."""
+    terminal.settle(0.35)
+    scratch = candidate / ".scratch"
+    scratch.write_text(scenario_text(1, 3, 20 - drifted, False))
+    scratch.replace(candidate / "task-1.jsonl")
+    return seconds_until(terminal, b"decided")
+
+
+def at_scale(folder, scenarios):
+    sides = generate(folder / str(scenarios), scenarios, 3, 20, one_file=False)
+    with Terminal(*sides, "--reviewer", "first") as terminal:
+        terminal.shows("quit")
+        loading = [key_time(terminal, key) for key in "?q"]
+        terminal.process.expect_exact(b"decided", timeout=300) if "decided" not in terminal.text else None
+        terminal.settle(1)
+        if "scenarios" in terminal.text.splitlines()[-1]:
+            terminal.press("g")
+        return {
+            "a key while loading": loading,
+            "`n` or `j`": [key_time(terminal, key) for key in "nj" * 8],
+            "`r`": [key_time(terminal, key) for key in "ru" * 8][::2],
+            "a changed file": [intake_time(terminal, sides[1], n % 2 == 0) for n in range(16)],
+        }
+
+
+def traffic(*args, colours):
+    with Terminal(*args, env=colours) as terminal:
+        terminal.shows("decided").settle(1)
+        start = len(terminal.received)
+        for key in TOUR:
+            terminal.press(key).settle()
+        toured = len(terminal.received)
+        terminal.read(5)
+        return (toured - start) / len(TOUR), len(terminal.received) - toured
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["paint", "scale", "bytes"])
+    parts = parser.parse_args().parts
+    compile_package()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        os.environ.update(XDG_CONFIG_HOME=name, XDG_STATE_HOME=name)
+        if "paint" in parts:
+            sides = generate(folder / "paint", 1000, 3, 20, one_file=False)
+            rounds = [(first_paint("-c", EMPTY_APP, command=sys.executable), first_paint(*sides)) for _ in range(9)]
+            empty, ours = map(statistics.median, zip(*rounds, strict=True))
+            print(f"first paint: {ours:.2f} s, {ours / empty:.2f} times an empty app's {empty:.2f} s")
+        if "scale" in parts:
+            small, large = at_scale(folder, 100), at_scale(folder, 10_000)
+            for what in small:
+                few, many = (statistics.median(times[what]) * 1000 for times in (small, large))
+                print(f"{what}: {few:.0f} ms at 100 scenarios, {many:.0f} ms at 10,000: {many / few:.2f}")
+        if "bytes" in parts:
+            reviews = {"demo": ["demo"]}
+            if TRACES.is_dir():
+                swap = TRACES / "tau-bench-airline"
+                tuireview("pin", swap / "gpt-4o", "--to", folder / "golden")
+                reviews["tau-bench swap"] = [folder / "golden", swap / "llama-3.1-8b"]
+            for what, args in reviews.items():
+                for depth, colours in (("256 colours", {}), ("true colour", {"COLORTERM": "truecolor"})):
+                    each, idle = traffic(*args, colours=colours)
+                    print(f"{what}, {depth}: {each:,.0f} bytes a key, {idle} in 5 idle seconds")
+
+
+if __name__ == "__main__":
+    main()
