@@ -21,6 +21,12 @@ from tuireview.review.settings import reviewer_name
 @click.option("--row", help="The row of the decision table, in place of the suggested one.")
 @click.option("--note", default="", metavar="TEXT", help="Why.")
 @click.option("--everywhere", is_flag=True, help="Relax in every scenario, and not just this one.")
+@click.option(
+    "--samples",
+    is_flag=True,
+    help="Accept by putting the candidate's samples in place of the golden's."
+    " Name every finding of the scenario.",
+)
 @options.reviewer_option
 @options.comparing_options
 def command(
@@ -31,6 +37,7 @@ def command(
     row: str | None,
     note: str,
     everywhere: bool,
+    samples: bool,
     reviewer: str | None,
     **flags: Any,
 ) -> int:
@@ -38,19 +45,23 @@ def command(
 
     They are decided together, as one step to undo.
     """
+    if (everywhere and verdict != "relax") or (samples and verdict != "accept"):
+        raise click.UsageError("--everywhere goes with relax, and --samples with accept.")
     workspace = options.open_workspace([baseline, candidate], **flags)
     workspace.load()
     complain(workspace.problems())
     side = workspace.candidates[0]
     known = {finding.id: finding for finding in side.suite}
-    for missing in (each for each in ids if each not in known):
+    if missing := [each for each in ids if each not in known]:
         raise UserError(
-            f"there is no finding {missing}: it is settled, or a trace has changed."
+            f"there is no finding {missing[0]}: it is settled, or a trace has changed."
             " `tuireview diff` lists the ids. Nothing was written"
         )
     findings = [known[each] for each in dict.fromkeys(ids)]
     person = Reviewer(workspace, reviewer_name(reviewer, baseline))
-    if verdict == "accept":
+    if samples:
+        person.accept_samples(side, findings, note, row)
+    elif verdict == "accept":
         person.accept(side, findings, note, row)
     elif verdict == "relax":
         person.relax(side, findings, relaxing.rules_for(findings, everywhere=everywhere), note, row)

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from tuireview.cli import options
-from tuireview.config import Config
+from tuireview.config import Config, read_config
 from tuireview.report import listing
 from tuireview.review.reviewer import Reviewer
 from tuireview.review.settings import reviewer_name
@@ -13,9 +13,10 @@ from tuireview.review.workspace import Workspace
 @click.command("undo")
 @click.argument("baseline", type=options.EXISTING)
 @options.reviewer_option
-def command(baseline: Path, reviewer: str | None) -> int:
+@options.config_option
+def command(baseline: Path, reviewer: str | None, config: Path | None) -> int:
     """Take back your own last decision, to the byte."""
-    workspace = Workspace(baseline, [], Config())
+    workspace = Workspace(baseline, [], read_config(config) if config else Config())
     undone = Reviewer(workspace, reviewer_name(reviewer, baseline)).undo()
     click.echo("Undone:\n" + listing.entries_text([undone], workspace.store), nl=False)
     return 0

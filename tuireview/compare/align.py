@@ -1,28 +1,40 @@
 """Pairs the calls of two runs.
 
-Equal calls pair first, then calls that share arguments, wherever they stand; then calls of one
-tool that stand in the same place. Pairs that break the order of the rest are moves.
+Equal calls always pair. Of the ways to pair the rest, the one worth most wins: a pair is worth
+its likeness, less a half if it breaks the order of the others, which makes it a move.
 
-Ties are broken by the candidate alone, which no accept changes. That is what keeps the other
-findings of a scenario the same while they are accepted one at a time.
+Accepting a change adds at least as much to the winning way as to any other, and ties are broken
+by what the changes are, never by where. That is what keeps the other findings of a scenario the
+same while they are accepted one at a time.
 """
 
 import zlib
 from bisect import bisect
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Literal, NamedTuple
 
-from tuireview.compare.arguments import likeness
+from rapidfuzz.distance import Indel
+
+from tuireview.compare.arguments import differences, likeness, value_at
 from tuireview.compare.lens import Step, Trace
-from tuireview.compare.sequence import common
-from tuireview.model import Call, Role
+from tuireview.compare.matching import Links, Matching
+from tuireview.compare.sequence import Link, Order, batches
+from tuireview.model import Role
+
+__all__ = ["ALIKE", "Slot", "affinity", "align", "batches"]
 
 ALIKE = 0.5
-_NEIGHBOURS = 25
+# A link's weight has four places, each of which only breaks the ties of those above it: the
+# likeness, the role's rank, a number drawn from the changes, and whether an error is new.
+_WHOLE, _RANK, _DRAW = 1 << 64, 1 << 50, 1 << 12
+_PAIRED = _WHOLE // 200
+_IN_ORDER = int(_WHOLE * ALIKE)
 # Where either of two calls could be said to have moved, the one with the lower rank did.
 _RANKS: dict[Role, int] = {"neutral": 0, "test": 1, "read": 2, "search": 2}
+_MOST_LINKS = 2_000
+"""About how many links are weighed, of equal calls and of unequal ones, beyond a few per call."""
 
 
 class Slot(NamedTuple):
@@ -35,22 +47,8 @@ class Slot(NamedTuple):
 
 
 def align(baseline: Trace, candidate: Trace) -> list[Slot]:
-    aligner = _Aligner(baseline, candidate)
-    slots = aligner.slots()
-    for pair_up in (aligner.alike, aligner.in_place):
-        if pairs := list(pair_up(slots)):
-            aligner.join(pairs)
-            slots = aligner.slots()
-    return slots
-
-
-def batches(calls: Sequence[Call]) -> list[int]:
-    """Return, for each call, the index of the first call of its batch."""
-    firsts: list[int] = []
-    for index, call in enumerate(calls):
-        joins = index and call.batch is not None and call.batch == calls[index - 1].batch
-        firsts.append(firsts[-1] if joins else index)
-    return firsts
+    order = Order(baseline.run.calls, candidate.run.calls)
+    return list(_slots(order, *_Aligner(baseline, candidate, order).pairs()))
 
 
 def affinity(left: Step, right: Step) -> float | None:
@@ -66,139 +64,153 @@ def affinity(left: Step, right: Step) -> float | None:
 
 
 class _Aligner:
-    """Gives each call a label. A baseline call that pairs with an unequal one takes its label."""
-
-    def __init__(self, baseline: Trace, candidate: Trace) -> None:
-        self.left, self.right = baseline.steps, candidate.steps
-        self.left_batch, self.right_batch = (
-            batches(baseline.run.calls),
-            batches(candidate.run.calls),
-        )
-        steps = {step.key: step for step in (*self.right, *self.left)}
+    def __init__(self, baseline: Trace, candidate: Trace, order: Order) -> None:
+        self.baseline, self.candidate, self.order = baseline, candidate, order
+        steps = {step.key: step for step in (*candidate.steps, *baseline.steps)}
         labels = {key: label for label, key in enumerate(steps)}
-        self.left_labels = [labels[step.key] for step in self.left]
-        self.right_labels = [labels[step.key] for step in self.right]
-        self.weights = [_weight(step) for step in steps.values()]
+        self.steps = list(steps.values())
+        self.left = [labels[step.key] for step in baseline.steps]
+        self.right = [labels[step.key] for step in candidate.steps]
+        self.surplus = Counter(self.left)
+        self.surplus.subtract(Counter(self.right))
+        self._stays = [
+            _IN_ORDER + _RANK * _RANKS.get(step.role, 3) + _draw(step.key) for step in self.steps
+        ]
+        self._worths: dict[tuple[int, int], int | None] = {}
 
-    def join(self, pairs: list[tuple[int, int]]) -> None:
-        for i, j in pairs:
-            self.left_labels[i] = self.right_labels[j]
+    def pairs(self) -> tuple[dict[int, int], dict[int, int]]:
+        """Return the partners of the baseline's calls: of those kept in order, and those moved."""
+        offers = Links([self._link(i, j) for i, j in self._equal()], [])
+        for i, j in self._unequal():
+            if (worth := self._worth(i, j)) is not None:
+                offers.kept.append(self._link(i, j, worth))
+                if worth > 0:
+                    offers.moved.append(Link(worth, i, j))
+        spare = {label: abs(count) for label, count in self.surplus.items() if count}
+        chosen, is_best = Matching(self.order, self.left, self.right, spare).best(offers)
+        kept = {link.left: link.right for link in chosen.kept}
+        moved = self._moves(kept, {link.left: self.right[link.right] for link in chosen.moved})
+        if moved and not is_best:
+            # A search that was cut short can leave a move that crosses nothing.
+            pairs = kept | moved
+            chain = self.order.chain(self._link(i, j) for i, j in pairs.items())
+            kept = {link.left: link.right for link in chain}
+            moved = {i: j for i, j in pairs.items() if i not in kept and self._may_move(i, j)}
+        return kept, moved
 
-    def slots(self) -> list[Slot]:
-        lefts, rights = self._orders()
-        kept = common(
-            [self.left_labels[i] for i in lefts],
-            [self.right_labels[j] for j in rights],
-            self.weights,
-        )
-        spare_left = sorted(set(lefts) - {lefts[at] for at, _ in kept})
-        spare_right = sorted(set(rights) - {rights[at] for _, at in kept})
-        moved_to = self._partners(spare_left, spare_right)
-        moved_from = {j: i for i, j in moved_to.items()}
-        slots: list[Slot] = []
-        left_start = right_start = 0
-        for left_at, right_at in (*kept, (len(lefts), len(rights))):
-            for i in lefts[left_start:left_at]:
-                slots.append(
-                    Slot("moved-from" if i in moved_to else "removed", i, moved_to.get(i, -1))
-                )
-            for j in rights[right_start:right_at]:
-                slots.append(
-                    Slot("moved-to" if j in moved_from else "added", moved_from.get(j, -1), j)
-                )
-            if left_at < len(lefts):
-                slots.append(Slot("kept", lefts[left_at], rights[right_at]))
-            left_start, right_start = left_at + 1, right_at + 1
-        return slots
+    def _link(self, i: int, j: int, worth: int = 0) -> Link:
+        error = self._new_error(i, j)
+        penalty = 1 + _draw(error) % 251 if error else 0
+        return Link(worth + self._stays[self.right[j]] - penalty, i, j)
 
-    def _partners(self, lefts: Sequence[int], rights: Sequence[int]) -> dict[int, int]:
-        """Pair the nth call that has a label with the nth on the other side."""
-        waiting = defaultdict(list)
-        for j in reversed(rights):
-            waiting[self.right_labels[j]].append(j)
-        return {i: queue.pop() for i in lefts if (queue := waiting[self.left_labels[i]])}
+    def _new_error(self, i: int, j: int) -> str | None:
+        return None if self.baseline.run.calls[i].error else self.candidate.run.calls[j].error
 
-    def _orders(self) -> tuple[list[int], list[int]]:
-        """Return each side's indexes, with parallel calls in the order of their partners."""
-        lefts, rights = list(range(len(self.left))), list(range(len(self.right)))
-        if self.left_batch == lefts and self.right_batch == rights:
-            return lefts, rights
-        partners = self._partners(lefts, rights)
-        lefts.sort(key=lambda i: (self.left_batch[i], partners.get(i, len(self.right))))
-        places = {partners[i]: place for place, i in enumerate(lefts) if i in partners}
-        rights.sort(key=lambda j: (self.right_batch[j], places.get(j, len(self.left))))
-        return lefts, rights
+    def _worth(self, i: int, j: int) -> int | None:
+        """Return what a pair of unequal calls is worth as a move, if they can pair at all."""
+        labels = self.left[i], self.right[j]
+        if labels not in self._worths:
+            self._worths[labels] = _worth(self.baseline.steps[i], self.candidate.steps[j])
+        return self._worths[labels]
 
-    def alike(self, slots: list[Slot]) -> Iterator[tuple[int, int]]:
-        """Pair leftover calls that share arguments or a batch, best first."""
-        linked = {
-            (self.left_batch[i], self.right_batch[j]) for kind, i, j in slots if kind == "kept"
-        }
-        spare: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        gaps = list(_gaps(slots))
-        for gap, (_, added) in enumerate(gaps):
-            for j in added:
-                spare[self.right[j].tool].append((gap, j))
-        offers = []
-        for gap, (removed, _) in enumerate(gaps):
-            for i in removed:
-                for other_gap, j in _near(spare[self.left[i].tool], (gap, i)):
-                    alike = affinity(self.left[i], self.right[j])
-                    parallel = (self.left_batch[i], self.right_batch[j]) in linked or (
-                        gap == other_gap
-                        and _shares(self.left_batch, i)
-                        and _shares(self.right_batch, j)
-                    )
-                    if alike is not None and (alike >= ALIKE or parallel):
-                        offers.append((-alike - (gap == other_gap) / 10, i, j))
-        taken: set[int] = set()
-        for _, i, j in sorted(offers):
-            if i not in taken and ~j not in taken:
-                taken |= {i, ~j}
-                yield i, j
+    def _may_move(self, i: int, j: int) -> bool:
+        return self.left[i] == self.right[j] or (self._worth(i, j) or 0) > 0
 
-    def in_place(self, slots: list[Slot]) -> Iterator[tuple[int, int]]:
-        """Pair leftover calls between the same two kept ones, keeping their order."""
-        for removed, added in _gaps(slots):
-            # Cut a huge gap into blocks, since each block costs the product of its sides.
-            blocks = -(-min(len(removed), len(added)) // _NEIGHBOURS)
-            for block in range(blocks):
-                lefts = removed[
-                    len(removed) * block // blocks : len(removed) * (block + 1) // blocks
-                ]
-                rights = added[len(added) * block // blocks : len(added) * (block + 1) // blocks]
-                yield from self._best_in_order(lefts, rights)
+    def _equal(self) -> Iterable[tuple[int, int]]:
+        places = defaultdict(list)
+        for j, label in enumerate(self.right):
+            places[label].append(j)
+        if sum(len(places[label]) for label in self.left) > _MOST_LINKS + 2 * len(self.left):
+            return self._anchors
+        return ((i, j) for i, label in enumerate(self.left) for j in places[label])
 
-    def _best_in_order(self, lefts: list[int], rights: list[int]) -> tuple[tuple[int, int], ...]:
-        best: list[tuple[float, tuple[tuple[int, int], ...]]] = [(0, ())] * (len(rights) + 1)
+    def _unequal(self) -> Iterator[tuple[int, int]]:
+        """Yield the pairs of spare calls of one tool; in a long run, those near each other."""
+        lefts = [i for i, label in enumerate(self.left) if self.surplus[label] > 0]
+        rights = [j for j, label in enumerate(self.right) if self.surplus[label] < 0]
+        is_long = len(lefts) * len(rights) > 4 * _MOST_LINKS
+        if is_long:
+            lefts = sorted(set(lefts) - {i for i, _ in self._anchors})
+            rights = sorted(set(rights) - {j for _, j in self._anchors})
+        by_tool = defaultdict(list)
+        for j in rights:
+            by_tool[self.candidate.steps[j].tool].append(j)
         for i in lefts:
-            above, best = best, best[:1]
-            for at, j in enumerate(rights):
-                options = [best[at], above[at + 1]]
-                if (alike := affinity(self.left[i], self.right[j])) is not None:
-                    options.append((above[at][0] + 0.1 + alike, (*above[at][1], (i, j))))
-                best.append(max(options, key=lambda option: round(option[0], 9)))
-        return best[-1][1]
+            others = by_tool[self.baseline.steps[i].tool]
+            if is_long:
+                reach = 1 + _MOST_LINKS // (2 * len(lefts))
+                middle = bisect(others, self._opposite(i))
+                others = others[max(0, middle - reach) : middle + reach]
+            yield from ((i, j) for j in others)
+
+    def _opposite(self, i: int) -> int:
+        """Return about where in the candidate a call of the baseline belongs."""
+        at = bisect(self._anchors, (i, 0))
+        left, right = self._anchors[at - 1] if at else (-1, -1)
+        ends = self._anchors[at] if at < len(self._anchors) else (len(self.left), len(self.right))
+        return right + (i - left) * (ends[1] - right) // max(1, ends[0] - left)
+
+    @cached_property
+    def _anchors(self) -> list[tuple[int, int]]:
+        """A longest common subsequence, which native code finds quickly however long the runs."""
+        lefts = sorted(range(len(self.left)), key=lambda i: (self.order.left[i], self.left[i]))
+        rights = sorted(range(len(self.right)), key=lambda j: (self.order.right[j], self.right[j]))
+        script = Indel.editops([self.left[i] for i in lefts], [self.right[j] for j in rights])
+        blocks = script.as_matching_blocks()
+        return sorted((lefts[b.a + k], rights[b.b + k]) for b in blocks for k in range(b.size))
+
+    def _moves(self, kept: dict[int, int], becomes: dict[int, int]) -> dict[int, int]:
+        """Give each leftover call one that has its label, or the label that it `becomes`."""
+        moved: dict[int, int] = {}
+        lefts = [i for i in range(len(self.left)) if i not in kept]
+        for by_error in (True, False):
+            waiting = defaultdict(list)
+            for j in sorted(set(range(len(self.right))) - {*kept.values(), *moved.values()})[::-1]:
+                fails = by_error and bool(self.candidate.run.calls[j].error)
+                waiting[self.right[j], fails].append(j)
+            for i in lefts:
+                fails = by_error and bool(self.baseline.run.calls[i].error)
+                if i not in moved and (queue := waiting[becomes.get(i, self.left[i]), fails]):
+                    moved[i] = queue.pop()
+        return moved
 
 
-def _weight(step: Step) -> int:
-    """Count most, then the role's rank, then an arbitrary but fixed number."""
-    return (1 << 64) + (_RANKS.get(step.role, 3) << 48) + zlib.crc32(ascii(step.key[:500]).encode())
+def _worth(left: Step, right: Step) -> int | None:
+    alike = affinity(left, right)
+    if alike is None:
+        return None
+    draws = sum(
+        _draw(ascii((path, value_at(left.args, path), value_at(right.args, path))))
+        for path in differences(left.args, right.args)
+    )
+    return int(alike * _WHOLE) - _IN_ORDER + _PAIRED - draws + _draw(right.key[::-1])
 
 
-def _gaps(slots: list[Slot]) -> Iterator[tuple[list[int], list[int]]]:
-    """Yield the removed and added calls of each stretch between kept ones."""
-    for is_kept, stretch in groupby(slots, lambda slot: slot.kind == "kept"):
-        if not is_kept:
-            gap = list(stretch)
-            removed = [slot.left for slot in gap if slot.kind == "removed"]
-            yield removed, [slot.right for slot in gap if slot.kind == "added"]
+def _draw(text: str) -> int:
+    """Return an arbitrary number that is always the same for a text."""
+    checksum = zlib.crc32(text[:2000].encode(errors="surrogatepass"))
+    return _DRAW * (checksum * checksum % 4_294_967_291)  # Sums of bare checksums often tie.
 
 
-def _near(places: list[tuple[int, int]], place: tuple[int, int]) -> list[tuple[int, int]]:
-    middle = bisect(places, place)
-    return places[max(0, middle - _NEIGHBOURS) : middle + _NEIGHBOURS]
+def _slots(order: Order, kept: dict[int, int], moved: dict[int, int]) -> Iterator[Slot]:
+    """Lay the pairs out, with parallel calls in the order of their partners."""
+    size = len(order.left) + len(order.right)
+    lefts = sorted(range(len(order.left)), key=lambda i: (order.left[i], kept.get(i, size)))
+    places = {kept[i]: place for place, i in enumerate(lefts) if i in kept}
+    rights = sorted(range(len(order.right)), key=lambda j: (order.right[j], places.get(j, size)))
+    sources = {j: i for i, j in moved.items()}
+    remaining = iter(rights)
 
+    def arrivals() -> Iterator[Slot]:
+        for j in remaining:
+            if j in places:
+                return
+            yield Slot("moved-to" if j in sources else "added", sources.get(j, -1), j)
 
-def _shares(firsts: list[int], index: int) -> bool:
-    return firsts[index] != index or firsts[index + 1 : index + 2] == [index]
+    for i in lefts:
+        if i in kept:
+            yield from arrivals()
+            yield Slot("kept", i, kept[i])
+        else:
+            yield Slot("moved-from" if i in moved else "removed", i, moved.get(i, -1))
+    yield from arrivals()

@@ -32,14 +32,13 @@ class Matching:
         """Equal calls have one label. `spare` says how many with a label may pair with others."""
         self._order, self._left, self._right, self._spare = order, left, right, spare
 
-    def best(self, offers: Links) -> Links:
+    def best(self, offers: Links) -> tuple[Links, bool]:
+        """Return the best links found, and whether the search showed that none are better."""
         offers = Links(offers.kept, sorted(offers.moved, key=_heaviest_first))
         best, most = Links([], []), 0
         turn = count()
         queue = [(-math.inf, next(turn), offers)]
         for _ in range(1 + _MOST_WORK // (1 + len(offers.kept) + len(offers.moved))):
-            if not queue or -queue[0][0] <= most:
-                break
             allowed = heapq.heappop(queue)[2]
             bound, wishes = self._wishes(allowed)
             granted, dispute = self._grant(wishes, offers.moved)
@@ -48,7 +47,9 @@ class Matching:
             if dispute and bound > most:
                 for narrower in self._without_each(allowed, *dispute):
                     heapq.heappush(queue, (-bound, -next(turn), narrower))
-        return best
+            if not queue or -queue[0][0] <= most:
+                return best, True
+        return best, False
 
     def _wishes(self, offers: Links) -> tuple[int, Links]:
         """Return the best links if nothing were scarce, and a weight that no real choice beats."""
@@ -66,7 +67,12 @@ class Matching:
         """Grant the weightiest wishes, then any move that still fits. Name the first dispute."""
         granted, dispute = Links([], []), None
         holders: dict[_Claim, list[Link]] = defaultdict(list)
-        wished = [(link, True) for link in wishes.kept] + [(link, False) for link in wishes.moved]
+        wished = [(link, False) for link in wishes.moved]
+        for link in wishes.kept:
+            if self._left[link.left] in self._spare or self._order.is_parallel(link):
+                wished.append((link, True))
+            else:
+                granted.kept.append(link)
         wished.sort(key=lambda wish: (self._is_unequal(wish[0]), -wish[0].weight))
         for at, (link, stays) in enumerate([*wished, *((link, False) for link in moves)]):
             claims = self._claims(link, stays)

@@ -22,6 +22,10 @@ from tuireview.model import ABSENT, Call, Json, Kind, Origin, Run
 Plan: TypeAlias = dict[Origin, list[Edit]]
 
 VARIANT_KINDS = CALL_KINDS | {"path", "status", "reply", "latency", "cost"}
+OTHER_WAYS = "Keep the run as a `variant`, or accept the whole scenario (`decide --samples`)"
+NEVER_ENDED = "the run never ended, so there is nothing to keep. Record it again"
+_ONLY_A_SNAPSHOT = "the candidate is a snapshot, which holds too little for a native golden"
+_ONLY_A_FINGERPRINT = "the candidate is only a fingerprint. Run `probe --out DIR` and review DIR"
 _FIGURES: dict[Kind, tuple[edits.Figure, ...]] = {
     "latency": ("latency_ms",),
     "cost": ("cost_usd", "input_tokens", "output_tokens"),
@@ -36,17 +40,28 @@ def obstacle(finding: Finding, comparison: Comparison) -> str | None:
     if kind == "invalid" or (kind == "status" and comparison.baseline[0].contract):
         return "a case has nowhere to keep this. Reject it, or replay the case"
     if kind == "status" and not all(run.ended for run in candidate):
-        return "the run never ended, so there is nothing to keep. Record it again"
+        return NEVER_ENDED
     if any(map(is_snapshot, candidate)) and not all(map(is_snapshot, comparison.baseline)):
-        return "the candidate is a snapshot, which holds too little for this golden"
+        return _ONLY_A_SNAPSHOT
+    if kind == "probe" and candidate[-1].probe is None:
+        return "the candidate is no probe. Run `probe --out DIR` and review DIR"
     if kind == "probe" and _has_output(comparison.baseline[0]) and not _has_output(candidate[-1]):
-        return "the candidate is only a fingerprint. Run `probe --out DIR` and review DIR"
+        return _ONLY_A_FINGERPRINT
     if finding.disputed:
         seen = finding.candidate_rate
-        return (
-            f"the candidate's samples disagree (it shows in {seen}), so no single edit settles it."
-            " Keep the run as a `variant`, or accept the whole scenario"
-        )
+        cause = f"the candidate's samples disagree (it shows in {seen})"
+        return f"{cause}, so no single edit settles it. {OTHER_WAYS}"
+    return None
+
+
+def unfit(run: Run) -> str | None:
+    """Say why a native golden cannot take in a whole run, if it cannot."""
+    if is_snapshot(run):
+        return _ONLY_A_SNAPSHOT
+    if run.probe and not _has_output(run):
+        return _ONLY_A_FINGERPRINT
+    if run.contract:
+        return "the candidate is a case, with no run in it"
     return None
 
 
@@ -89,7 +104,7 @@ def stored(run: Run) -> Run:
     """Return a run as a golden keeps it: with its credentials masked."""
     calls = tuple(map(_masked, run.calls))
     probe = run.probe and replace(run.probe, result=mask(run.probe.result))
-    texts = {field: mask(getattr(run, field)) for field in ("reply", "error", "prompt")}
+    texts = {field: mask(getattr(run, field)) for field in ("reply", "error", "prompt", "schemas")}
     return replace(run, calls=calls, probe=probe, **texts)
 
 
@@ -144,8 +159,9 @@ def _call_edits(findings: Sequence[Finding], run: Run, comparison: Comparison) -
         elif change.kind == "remove":
             yield edits.RemoveCall(change.left)
     placed = {change.right for change in changes if change.kind in ("add", "move")}
-    # A new call's time would quietly settle a `slower` finding that nobody has accepted.
-    timed = all(finding.change.kind != "latency" for finding in comparison.findings)
+    # A new call's time could quietly settle a `slower` finding, or pass for a whole run's time.
+    is_slower = any(finding.change.kind == "latency" for finding in comparison.findings)
+    timed = bool(run.usage.latency_ms) and not is_slower
     for slot, after, batch in _places(comparison.pair(run, source).slots, run, source):
         if slot.right in placed and slot.kind == "moved-to":
             yield edits.PlaceCall(slot.left, after, batch)

@@ -1,69 +1,91 @@
-"""The heaviest common subsequence of two sequences of small integers."""
+"""The heaviest chain of links between two runs, in which no link crosses another."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple, Optional
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
-from rapidfuzz.distance import Indel
-
-_MOST_MATCHES = 30_000
+from tuireview.model import Call
 
 
-class _Chain(NamedTuple):
+class Link(NamedTuple):
+    """A pair of calls, by index, and what pairing them is worth."""
+
     weight: int
     left: int
     right: int
-    previous: Optional["_Chain"]
 
 
-def common(
-    left: Sequence[int], right: Sequence[int], weights: Sequence[int]
-) -> list[tuple[int, int]]:
-    """Return the index pairs of the common subsequence whose items weigh most in all."""
-    size = min(len(left), len(right))
-    head = next((i for i in range(size) if left[i] != right[i]), size)
-    tail = next((i for i in range(size - head) if left[~i] != right[~i]), size - head)
-    left_end, right_end = len(left) - tail, len(right) - tail
-    middle = _heaviest(left[head:left_end], right[head:right_end], weights)
-    return [
-        *((i, i) for i in range(head)),
-        *((head + i, head + j) for i, j in middle),
-        *((left_end + i, right_end + i) for i in range(tail)),
-    ]
+_Chain: TypeAlias = tuple[int, Link | None, "_Chain | None"]
+_EMPTY: _Chain = (0, None, None)
 
 
-def _heaviest(
-    left: Sequence[int], right: Sequence[int], weights: Sequence[int]
-) -> list[tuple[int, int]]:
-    places = defaultdict(list)
-    for j, item in enumerate(right):
-        places[item].append(j)
-    if sum(len(places[item]) for item in left) > _MOST_MATCHES:
-        # Long, repetitive runs: settle for the longest subsequence, which native code finds.
-        blocks = Indel.editops(left, right).as_matching_blocks()
-        return [(block.a + k, block.b + k) for block in blocks for k in range(block.size)]
-    # A Fenwick tree over `right` holds the best chain that ends before each position.
-    empty = _Chain(0, -1, -1, None)
-    tree = [empty] * (len(right) + 1)
+def batches(calls: Sequence[Call]) -> list[int]:
+    """Return, for each call, the index of the first call of its batch."""
+    firsts: list[int] = []
+    for index, call in enumerate(calls):
+        joins = index and call.batch is not None and call.batch == calls[index - 1].batch
+        firsts.append(firsts[-1] if joins else index)
+    return firsts
 
-    def best_before(j: int) -> _Chain:
-        best = empty
-        while j:
-            if tree[j].weight > best.weight:
-                best = tree[j]
-            j &= j - 1
+
+class Order:
+    """The order of two runs' calls. Those of one batch have none among themselves."""
+
+    def __init__(self, left: Sequence[Call], right: Sequence[Call]) -> None:
+        self.left, self.right = batches(left), batches(right)
+        self._parallel_left, self._parallel_right = (
+            {first for index, first in enumerate(side) if first != index}
+            for side in (self.left, self.right)
+        )
+
+    def is_parallel(self, link: Link) -> bool:
+        return (
+            self.left[link.left] in self._parallel_left
+            or self.right[link.right] in self._parallel_right
+        )
+
+    def chain(self, links: Iterable[Link]) -> list[Link]:
+        """Return the heaviest chain. It may hold a call of a batch more than once."""
+        rows = defaultdict(list)
+        for link in links:
+            rows[self.left[link.left]].append(link)
+        ends = _Ends(len(self.right))
+        for first in sorted(rows):
+            if first in self._parallel_left:
+                for link in sorted(rows[first], key=lambda link: link.right):
+                    ends.add(*self._extend(ends, link))
+            else:
+                for end in [self._extend(ends, link) for link in rows[first]]:
+                    ends.add(*end)
+        chain = []
+        _, last, rest = ends.best_before(len(self.right))
+        while last and rest:
+            chain.append(last)
+            _, last, rest = rest
+        return chain[::-1]
+
+    def _extend(self, ends: "_Ends", link: Link) -> tuple[int, _Chain]:
+        place = self.right[link.right]
+        before = ends.best_before(place + (place in self._parallel_right))
+        return place, (before[0] + link.weight, link, before)
+
+
+class _Ends:
+    """A Fenwick tree of the best chain that ends before each place. Ties go to the earlier."""
+
+    def __init__(self, size: int) -> None:
+        self._tree = [_EMPTY] * (size + 1)
+
+    def add(self, place: int, chain: _Chain) -> None:
+        tree, node = self._tree, place + 1
+        while node < len(tree) and tree[node][0] < chain[0]:
+            tree[node] = chain
+            node += node & -node
+
+    def best_before(self, place: int) -> _Chain:
+        tree, best = self._tree, _EMPTY
+        while place:
+            if tree[place][0] >= best[0]:
+                best = tree[place]
+            place &= place - 1
         return best
-
-    for i, item in enumerate(left):
-        for j in reversed(places[item]):
-            previous = best_before(j)
-            chain = _Chain(previous.weight + weights[item], i, j, previous)
-            node = j + 1
-            while node < len(tree) and tree[node].weight < chain.weight:
-                tree[node] = chain
-                node += node & -node
-    pairs, chain = [], best_before(len(right))
-    while chain.previous:
-        pairs.append((chain.left, chain.right))
-        chain = chain.previous
-    return pairs[::-1]

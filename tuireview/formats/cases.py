@@ -84,3 +84,5 @@ def edit(document: Document, edits: Mapping[int, Sequence[Edit]]) -> None:
                     raise Refused("this case forbids a tool, and no key lifts that. Edit the file")
                 case _:
                     raise Refused("a case holds a contract and no runs. Edit the file")
+    if document.is_empty:
+        document.discard()

@@ -43,14 +43,17 @@ class Document:
     def discard(self) -> None:
         self._discarded = True
 
+    @property
+    def is_empty(self) -> bool:
+        return len(self._removed) == len(self.source.spans) and not self._added
+
     def render(self) -> bytes | None:
-        """Return the file's new bytes, or `None` if nothing is left and the file should go."""
+        """Return the file's new bytes, or `None` if the file should go."""
         text, spans = self.source.text, self.source.spans
-        is_empty = len(self._removed) == len(spans) and not self._added
-        if self._discarded or (is_empty and not self.source.is_array):
+        if self._discarded:
             return None
-        if is_empty:
-            head, tail = text[: text.index("[") + 1], text[text.rindex("]") :]
+        if self.is_empty:
+            head, tail = "[]", text[text.rindex("]") + 1 :] if self.source.is_array else ""
         elif spans:
             head, tail = text[: spans[0][0]], text[spans[-1][1] :]
         else:

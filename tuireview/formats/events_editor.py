@@ -27,6 +27,8 @@ def edit(document: Document, changes: Mapping[int, Sequence[Edit]]) -> None:
         for change in run_edits:
             editor.apply(change)
         editor.finish()
+    if document.is_empty:
+        document.discard()
 
 
 class _RunEditor:
@@ -74,6 +76,10 @@ class _RunEditor:
 
     def _answers(self, call: int) -> list[int]:
         return [at for at in self._of_type("tool_result") if self._records[at].get("call") == call]
+
+    def _answered(self, result: int) -> int:
+        call = self._records[result].get("call")
+        return self._calls[call] if call in range(len(self._calls)) else result
 
     def _place(self, call: Call | int, after: int | None, batch: int | str | None) -> None:
         if after is not None:
@@ -125,6 +131,10 @@ class _RunEditor:
         )
         lines = (at for kind in kinds for at in self._of_type(kind) if at not in self._removed)
         figures = {at: figure for at in lines if (figure := _figure(self._records[at], path))}
+        for at in list(figures):
+            # A late result's time stands in for its call's.
+            if self._records[at]["type"] == "tool_result":
+                figures.pop(self._answered(at), None)
         current = sum(figures.values())
         digits = None if path[0] == "tokens" else 8 if path[0] == "cost_usd" else 3
         for at, figure in figures.items():

@@ -46,3 +46,6 @@ def edit(document: Document, edits: Mapping[int, Sequence[Edit]]) -> None:
                     document.assign(0, (name,), digest)
                 case _:
                     raise Refused("a fingerprint file holds one digest for each probe and no more")
+    kinds = [type(change) for changes in edits.values() for change in changes]
+    if kinds.count(RemoveRun) == len(names) and AddRun not in kinds:
+        document.discard()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from tuireview.review.side import Stamp, stamp
 from tuireview.review.store import Store
 
 VERSION = 1
+
+_ID = re.compile("[0-9A-Za-z]{1,64}")
 
 
 class Subject(Struct, frozen=True):
@@ -80,7 +83,7 @@ class Journal:
         self._stamp, self.problem = stamp(self._store.journal), None
         known = {entry.id for entry in self.entries}
         entries = {entry.id: entry for entry in self._read() if self._concerns(entry)}
-        self.entries = sorted(entries.values(), key=lambda entry: entry.time)
+        self.entries = sorted(entries.values(), key=lambda entry: _moment(entry.time))
         undone = {entry.undoes for entry in self.entries}
         self.standing = [e for e in self.entries if e.verdict and e.id not in undone]
         self.history = defaultdict(list)
@@ -111,10 +114,15 @@ class Journal:
                 if not is_being_written:
                     self.problem = self.problem or Problem(path, number, str(error))
 
+    @property
+    def held(self) -> set[str]:
+        """The findings that a standing verdict keeps confirmed."""
+        return {each for entry in self.standing for ids in entry.holds.values() for each in ids}
+
     def views(self, finding: str) -> list[Decision]:
         """Return each reviewer's latest decision on a finding, the latest of all last."""
         latest = {decision.reviewer: decision for decision in self.history.get(finding, ())}
-        return sorted(latest.values(), key=lambda decision: decision.time)
+        return sorted(latest.values(), key=lambda decision: _moment(decision.time))
 
     def decision(self, finding: str) -> Decision | None:
         """Return the decision that counts. One reviewer's `defer` lifts nobody else's verdict."""
@@ -131,9 +139,7 @@ class Journal:
         """Return a blank entry that is later than every other, even if the clocks differ."""
         now = datetime.fromtimestamp(time.time(), UTC)
         if self.entries:
-            now = max(
-                now, datetime.fromisoformat(self.entries[-1].time) + timedelta(milliseconds=1)
-            )
+            now = max(now, _moment(self.entries[-1].time) + timedelta(milliseconds=1))
         return Entry(
             version=VERSION,
             id=os.urandom(8).hex(),
@@ -141,6 +147,13 @@ class Journal:
             reviewer=reviewer,
             baseline=self._store.scope,
         )
+
+
+def _moment(time: str) -> datetime:
+    moment = datetime.fromisoformat(time)
+    if moment.tzinfo is None:
+        raise ValueError("a time without a zone")
+    return moment.astimezone(UTC)
 
 
 def _parse(line: bytes) -> Entry:
@@ -151,9 +164,9 @@ def _parse(line: bytes) -> Entry:
         version = record["version"]
         if version <= VERSION:
             entry = msgspec.convert(record, Entry)
-            if entry.id.isalnum() and datetime.fromisoformat(entry.time).tzinfo:
+            if _ID.fullmatch(entry.id) and _moment(entry.time).year < datetime.max.year:
                 return entry
             raise ValueError
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
         raise ValueError("has a line that is no decision. Mend or remove it") from None
     raise ValueError(f"was written by a newer tuireview (format {version}). Upgrade to use it")

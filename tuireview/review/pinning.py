@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from tuireview.compare.plan import stored
+from tuireview.compare.plan import stored, unfit
 from tuireview.credentials import MASK
 from tuireview.errors import Refused
 from tuireview.formats import events_writer
 from tuireview.formats.loading import ReadOptions
-from tuireview.model import ABSENT, Run
+from tuireview.model import Run
 from tuireview.review.goldens import native
 from tuireview.review.side import Side
 from tuireview.review.store import is_writable, write_new
@@ -28,8 +28,10 @@ class Pinned(NamedTuple):
 def pin(runs: Iterable[Run], folder: Path) -> Pinned:
     scenarios = defaultdict(list)
     for run in runs:
-        if run.contract or (run.probe and run.probe.result is ABSENT):
-            raise Refused(f"{visible(run.scenario)} is a golden already, with no run in it to pin")
+        if unfit(run):
+            raise Refused(
+                f"{visible(run.scenario)} is a golden already, with too little in it to pin"
+            )
         scenarios[run.scenario].append(run)
     existing = Side(folder, ReadOptions())
     existing.take(map(existing.read, existing.stale()))

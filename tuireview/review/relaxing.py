@@ -1,21 +1,29 @@
 """The rules that would relax a finding, and their way into the configuration."""
 
+import re
+import tomllib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import TypeAlias
 
 import msgspec
+from rapidfuzz.distance import LCSseq
 
 from tuireview.compare.findings import Finding
 from tuireview.compare.plan import parts
 from tuireview.compare.roles import PHASES
 from tuireview.compare.suite import Suite
-from tuireview.compare.table import HARD_RULES
-from tuireview.config import AnyOrder, Config, Ignore, exactly, matches
+from tuireview.compare.table import HARD_RULES, Table
+from tuireview.config import AnyOrder, Config, Ignore, exactly, matches, read_config
 from tuireview.errors import Refused
 from tuireview.formats.source import Encoding
+from tuireview.model import Json
 from tuireview.review.transaction import Write, contents
 
 Rule: TypeAlias = Ignore | AnyOrder
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def rules_for(findings: Iterable[Finding], *, everywhere: bool) -> list[Rule]:
@@ -33,8 +41,9 @@ def _rule(finding: Finding, everywhere: bool) -> Rule:
         return AnyOrder(scenario, PHASES[finding.change.role or "neutral"] or "*")
     if path:
         return Ignore(scenario, exactly(tool) or "*", path=exactly(path))
-    own_row = finding.decision is None and finding.row
-    return Ignore(scenario, exactly(tool) or "*", row=own_row or row)
+    # A rule goes by the row that the tool suggests, and never by one that a reviewer chose.
+    is_suggested = finding.decision is None or finding.row not in Table(Config())
+    return Ignore(scenario, exactly(tool) or "*", row=finding.row if is_suggested else row)
 
 
 def describe(rule: Rule) -> str:
@@ -66,25 +75,57 @@ def hidden_by(rules: Sequence[Rule], suite: Suite) -> list[Finding]:
 
 def write_rules(config: Config, rules: Sequence[Rule]) -> Write:
     """Return the configuration file with the rules added, and all else as the user left it."""
-    import tomlkit
-
     before = contents(config.file)
+    known = Config() if before is None else read_config(config.file)
     encoding = Encoding.of(before or b"")
     text = "version = 1\n" if before is None else encoding.decode(before)
-    document = tomlkit.parse(text.replace("\r\n", "\n"))
-    section = document["tool"]["tuireview"] if "tool" in document else document
+    is_crlf = 0 < text.count("\r\n") == text.count("\n")
+    text = text.replace("\r\n", "\n") if is_crlf else text
     for rule in rules:
-        key = "ignore" if isinstance(rule, Ignore) else "any_order"
-        fields = {**msgspec.to_builtins(rule)} or {"phase": "*"}
-        if key not in section:
-            section[key] = tomlkit.aot()
-        section[key].append(fields)
-    after = tomlkit.dumps(document)
-    try:
-        return Write(config.file, before, encoding.encode(_line_ends_like(text, after)))
-    except UnicodeEncodeError:
-        raise Refused("this name cannot be written in TOML. Relax it everywhere instead") from None
+        if rule not in (*known.ignore, *known.any_order):
+            text = _with_rule(text, rule, config.file)
+    return Write(
+        config.file, before, encoding.encode(text.replace("\n", "\r\n") if is_crlf else text)
+    )
 
 
-def _line_ends_like(old: str, new: str) -> str:
-    return new.replace("\n", "\r\n") if "\r\n" in old else new
+def _with_rule(text: str, rule: Rule, file: Path) -> str:
+    """Return the first way of adding a rule that adds that alone, and takes nothing away."""
+    key = "ignore" if isinstance(rule, Ignore) else "any_order"
+    fields = msgspec.to_builtins(rule) or {"phase": "*"}
+    if any(_SURROGATE.search(value) for value in fields.values()):
+        raise Refused("this name cannot be written in TOML. Relax it everywhere instead")
+    wanted = tomllib.loads(text)
+    is_shared = "tool" in wanted or file.name == "pyproject.toml"
+    path = ("tool", "tuireview", key) if is_shared else (key,)
+    section = wanted
+    for name in path[:-1]:
+        section = section.setdefault(name, {})
+    section.setdefault(key, []).append(fields)
+    for way in (_in_place, _at_the_end):
+        with suppress(ValueError, LookupError):
+            changed = way(text, path, fields)
+            if tomllib.loads(changed) == wanted and LCSseq.similarity(text, changed) == len(text):
+                return changed
+    raise Refused(f"{file} is laid out in a way that no rule can be added to. Add it by hand")
+
+
+def _in_place(text: str, path: Sequence[str], fields: dict[str, str]) -> str:
+    import tomlkit
+    from tomlkit.items import InlineTable
+
+    document = tomlkit.parse(text)
+    section: Json = document
+    for name in path[:-1]:
+        section = section[name]
+    if path[-1] not in section:
+        section[path[-1]] = tomlkit.array() if isinstance(section, InlineTable) else tomlkit.aot()
+    section[path[-1]].append(fields)
+    return tomlkit.dumps(document)
+
+
+def _at_the_end(text: str, path: Sequence[str], fields: dict[str, str]) -> str:
+    import tomlkit
+
+    gap = "\n" if text.endswith("\n") else "\n\n"
+    return f"{text}{gap}[[{'.'.join(path)}]]\n{tomlkit.dumps(fields)}"

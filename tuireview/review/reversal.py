@@ -1,17 +1,19 @@
 """What it takes to reverse a write, even after other lines of the file have changed."""
 
 import io
-import stat
 import zlib
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 from rapidfuzz.distance import Levenshtein, Opcodes
 
 from tuireview.errors import Refused
+from tuireview.review import bounds
 from tuireview.review.store import Store
-from tuireview.review.transaction import Write, contents, digest, relative
+from tuireview.review.transaction import Write, contents, digest
 
 
 class _Hunk(Struct):
@@ -26,8 +28,8 @@ class _File(Struct):
     path: bytes
     existed: bool
     written: str | None
-    mode: int | None
-    checksums: list[int]
+    mode: Annotated[int, Meta(ge=0, le=0o777)] | None
+    checksums: list[Annotated[int, Meta(ge=0)]]
     hunks: list[_Hunk]
 
 
@@ -49,12 +51,12 @@ def _file(store: Store, write: Write) -> _File:
         for op in Levenshtein.opcodes(*sides)
         if op.tag != "equal"
     ]
-    mode = stat.S_IMODE(write.path.stat().st_mode) if write.after is None else None
-    path = relative(store, write.path).encode(errors="surrogateescape")
+    mode = write.path.stat().st_mode & 0o777 if write.after is None else None
+    path = bounds.relative(store, write.path).encode(errors="surrogateescape")
     return _File(path, write.before is not None, digest(write.after), mode, _checksums(new), hunks)
 
 
-def reverse(store: Store, entry: str) -> list[Write]:
+def reverse(store: Store, entry: str, config: Path | None = None) -> list[Write]:
     """Return the writes that take back an entry's own."""
     try:
         saved = msgspec.msgpack.decode((store.undo / entry).read_bytes(), type=_Record)
@@ -62,11 +64,17 @@ def reverse(store: Store, entry: str) -> list[Write]:
         raise Refused("that edit was made in another checkout. Revert it with git") from None
     if saved.version != 1:
         raise Refused("that edit was made by a newer tuireview. Upgrade to undo it")
-    return [_reverse(store, file) for file in saved.files]
+    return [_reverse(store, file, config) for file in saved.files]
 
 
-def _reverse(store: Store, file: _File) -> Write:
-    path = store.home / file.path.decode(errors="surrogateescape")
+def _reverse(store: Store, file: _File, config: Path | None) -> Write:
+    name = file.path.decode(errors="surrogateescape")
+    path = store.home / name
+    if not bounds.allows(store, name, config):
+        raise Refused(
+            f"{path} is neither a golden of this baseline nor its configuration."
+            " If it is your --config, give that again. Nothing was undone"
+        )
     current = contents(path)
     lines, hunks = _lines(current), file.hunks
     if digest(current) != file.written:

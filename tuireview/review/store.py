@@ -1,5 +1,6 @@
 """The `.tuireview/` directory, which every reviewer of a baseline shares."""
 
+import errno
 import os
 import stat
 from collections.abc import Iterator
@@ -40,20 +41,41 @@ class Store:
         self.undo = self.path / "undo"
         self.presence = self.path / "presence"
         self.pending = self.path / "pending"
+        self._lock = self.path / "lock"
 
     @property
     def is_writable(self) -> bool:
         return is_writable(self.path if self.path.is_dir() else self.home)
 
+    @property
+    def advice(self) -> str:
+        """The way out, for a baseline that cannot be written."""
+        return f"Make goldens of your own: tuireview pin {self.home / self.scope} --to DIR"
+
     def create(self, folder: Path | None = None) -> None:
         """Make the store, and one of its folders."""
+        self._refuse_links()
         for each in (self.path, folder or self.path):
             with suppress(FileExistsError):
                 each.mkdir()
                 self.share(each)
         for name, text in _GIT_FILES.items():
-            if not (self.path / name).exists():
-                self.write(self.path / name, text.encode())
+            file = self.path / name
+            if not file.exists() or not file.stat().st_size:
+                file.write_bytes(text.encode())
+                self.share(file)
+
+    def _refuse_links(self) -> None:
+        """A cloned store could otherwise lead a write anywhere."""
+        own = self.journal, self.intent, self.undo, self.presence, self.pending, self._lock
+        for path in (self.path, *own, *(self.path / name for name in _GIT_FILES)):
+            if path.is_symlink():
+                raise OSError(errno.ELOOP, "it is a symbolic link. Remove it", str(path))
+
+    def add(self, path: Path, data: bytes) -> None:
+        """Make one of the store's own files."""
+        write_new(path, data)
+        self.share(path)
 
     def write(self, path: Path, data: bytes, *, durable: bool = True) -> None:
         """Replace one of the store's own files, whole or not at all."""
@@ -77,20 +99,16 @@ class Store:
         from filelock import FileLock, Timeout
 
         if not self.is_writable:
-            raise Refused(
-                f"{self.home} is read-only, so no decision can be kept there."
-                f" Make goldens of your own: tuireview pin {self.home / self.scope} --to golden"
-            )
+            raise Refused(f"{self.home} is read-only, so no decision can be kept. {self.advice}")
         self.create()
-        path = self.path / "lock"
         with suppress(FileExistsError):
-            path.touch(exist_ok=False)
-            self.share(path)
+            self._lock.touch(exist_ok=False)
+            self.share(self._lock)
         try:
-            with FileLock(path, timeout=_LOCK_SECONDS):
+            with FileLock(self._lock, timeout=_LOCK_SECONDS):
                 yield
         except Timeout:
-            raise Refused(f"another reviewer has held {path} for a minute. Try again") from None
+            raise Refused(f"someone has held {self._lock} for a minute. Try again") from None
 
 
 def write_new(path: Path, data: bytes, *, durable: bool = True) -> None:

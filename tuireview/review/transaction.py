@@ -11,14 +11,17 @@ import stat
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from tuireview.errors import InputError, Refused
+from tuireview.review import bounds
 from tuireview.review.journal import Entry
 from tuireview.review.store import Store, adopt, is_writable, write_new
+
+_EntryId = Annotated[str, Meta(pattern=r"^[0-9A-Za-z]{1,64}\Z")]
 
 
 class Write(NamedTuple):
@@ -39,9 +42,10 @@ class _Step(Struct):
 
 class _Intent(Struct):
     version: int
-    entry: str
-    journal_size: int
+    entry: _EntryId
+    journal_size: Annotated[int, Meta(ge=0)]
     steps: list[_Step]
+    undoes: _EntryId | None = None
 
 
 def contents(path: Path) -> bytes | None:
@@ -55,24 +59,23 @@ def digest(data: bytes | None) -> str | None:
     return None if data is None else hashlib.sha256(data).hexdigest()
 
 
-def relative(store: Store, path: Path) -> str:
-    return os.path.relpath(path, store.home)
-
-
 def commit(store: Store, entry: Entry, writes: Sequence[Write], undo: bytes | None = None) -> None:
     """Make every write and add the entry, or do nothing. The caller holds the lock."""
-    for write in writes:
-        _check(write)
-    steps = [_Step(relative(store, w.path), digest(w.before), w.after is None) for w in writes]
+    _check(store, writes)
+    # Two links to one golden ask for the same write twice.
+    writes = list({(write.path.resolve(), write.after): write for write in writes}.values())
+    steps = [
+        _Step(bounds.relative(store, w.path), digest(w.before), w.after is None) for w in writes
+    ]
     size = store.journal.stat().st_size if store.journal.exists() else 0
-    intent = _Intent(1, entry.id, size, steps)
+    intent = _Intent(1, entry.id, size, steps, entry.undoes)
     try:
-        store.write(store.intent, json.dumps(msgspec.to_builtins(intent)).encode())
+        store.add(store.intent, json.dumps(msgspec.to_builtins(intent)).encode() + b"\n")
         for write in writes:
             _stage(store, write, entry.id)
         if undo is not None:
             store.create(store.undo)
-            store.write(store.undo / entry.id, undo)
+            store.add(store.undo / entry.id, undo)
         for write in writes:
             if contents(write.path) != write.before:
                 raise Refused(f"{write.path} changed just now. Nothing was written; look again")
@@ -80,51 +83,79 @@ def commit(store: Store, entry: Entry, writes: Sequence[Write], undo: bytes | No
     except BaseException as error:
         _roll_back(store, intent)
         if isinstance(error, OSError):
-            raise Refused(
-                f"cannot write in {store.home}: {error.strerror}. Nothing changed"
-            ) from None
+            message = f"cannot write in {store.home}: {error.strerror}. Nothing changed"
+            raise Refused(message) from None
         raise
     _roll_forward(store, intent)
 
 
-def recover_if_needed(store: Store) -> None:
+def recover_if_needed(store: Store, config: Path | None = None) -> None:
     """Recover before reading. Unless a commit was cut short, this creates and locks nothing."""
     if store.intent.exists() and store.is_writable:
         with store.lock():
-            recover(store)
+            recover(store, config)
 
 
-def recover(store: Store) -> None:
+def recover(store: Store, config: Path | None = None) -> None:
     """Finish or drop a commit whose process died. The caller holds the lock."""
     data = contents(store.intent)
     if data is None:
         return
-    try:
-        intent = msgspec.convert(json.loads(data), _Intent)
-        if intent.version != 1 or not intent.entry.isalnum():
-            raise ValueError
-    except ValueError:
-        message = (
-            "is damaged, or from a newer tuireview. Upgrade, or check the goldens and remove it"
-        )
-        raise InputError(store.intent, None, message) from None
-    tail = (contents(store.journal) or b"")[intent.journal_size :]
-    if intent.entry.encode() in tail and tail.endswith(b"\n"):
+    if not data.endswith(b"\n"):  # It died writing this, before it had staged anything.
+        store.intent.unlink()
+        return
+    intent = _read_intent(store, data, config)
+    lines = (contents(store.journal) or b"").split(b"\n")[:-1]
+    if any(f'"id":"{intent.entry}"'.encode() in line for line in lines):
         _roll_forward(store, intent)
     else:
         _roll_back(store, intent)
 
 
-def _check(write: Write) -> None:
-    target = write.path.resolve()
-    for place in (target, target.parent):
-        if place.exists() and not is_writable(place):
-            raise Refused(
-                f"{place} is read-only. Make it writable, or make goldens of your own:"
-                f" tuireview pin {write.path} --to DIR"
-            )
-    if write.after is None and write.path.is_symlink():
-        raise Refused(f"{write.path} is a symbolic link. Remove it by hand")
+def _read_intent(store: Store, data: bytes, config: Path | None) -> _Intent:
+    try:
+        intent = msgspec.convert(json.loads(data), _Intent)
+    except (ValueError, RecursionError):
+        intent = None
+    if intent is None or intent.version != 1:
+        cause = "is damaged, or from a newer tuireview. Upgrade"
+    elif strays := [s.path for s in intent.steps if _is_stray(store, s, intent.entry, config)]:
+        cause = f"names {strays[0]}, outside the baseline. If that is your --config, give it again"
+    else:
+        return intent
+    raise InputError(store.intent, None, f"{cause}, or check the goldens and remove this file")
+
+
+def _is_stray(store: Store, step: _Step, entry: str, config: Path | None) -> bool:
+    if "\0" in step.path:
+        return True
+    is_pending = os.path.lexists(_staged(_target(store, step), entry))
+    return is_pending and not bounds.allows(store, step.path, config)
+
+
+def _check(store: Store, writes: Sequence[Write]) -> None:
+    if store.journal.exists() and not is_writable(store.journal):
+        raise Refused(f"{store.journal} is read-only. Make it writable")
+    for write in writes:
+        target = write.path.resolve()
+        for place in (target, target.parent):
+            if place.exists() and not is_writable(place):
+                advice = "" if target.suffix == ".toml" else f". {store.advice}"
+                raise Refused(f"{place} is read-only{advice}")
+        if write.before is not None and _is_protected(target):
+            raise Refused(f"{target.parent} is sticky, so only its owner can replace {target.name}")
+        if None in (write.before, write.after) and bounds.is_linked(store, write.path):
+            raise Refused(f"{write.path} is behind a symbolic link. Add or remove it by hand")
+
+
+def _is_protected(file: Path) -> bool:
+    folder = file.parent.stat()
+    is_sticky = bool(folder.st_mode & stat.S_ISVTX)
+    return is_sticky and os.geteuid() not in (0, folder.st_uid, file.stat().st_uid)
+
+
+def _target(store: Store, step: _Step) -> Path:
+    return Path(os.path.realpath(store.home / step.path))
 
 
 def _staged(target: Path, entry: str) -> Path:
@@ -160,27 +191,37 @@ def _append(store: Store, entry: Entry) -> None:
 
 def _roll_forward(store: Store, intent: _Intent) -> None:
     for step in intent.steps:
-        target = (store.home / step.path).resolve()
+        target = _target(store, step)
         staged = _staged(target, intent.entry)
+        if not staged.exists():
+            continue
         # A file that someone edited after the crash is theirs; the finding will show again.
-        if staged.exists() and digest(contents(target)) == step.before:
+        if digest(contents(target)) == step.before:
             if step.deletes:
-                target.unlink()
+                target.unlink(missing_ok=True)
             else:
                 staged.replace(target)
         staged.unlink(missing_ok=True)
-    for folder in {(store.home / step.path).resolve().parent for step in intent.steps}:
+    for folder in {_target(store, step).parent for step in intent.steps}:
         _sync(folder)
+    if intent.undoes:
+        (store.undo / intent.undoes).unlink(missing_ok=True)
     store.intent.unlink()
 
 
 def _roll_back(store: Store, intent: _Intent) -> None:
-    for step in intent.steps:
-        _staged((store.home / step.path).resolve(), intent.entry).unlink(missing_ok=True)
-    (store.undo / intent.entry).unlink(missing_ok=True)
+    """The journal goes first: while its line stands, the staged files are needed."""
     tail = (contents(store.journal) or b"")[intent.journal_size :]
-    if tail and (b"\n" not in tail.lstrip(b"\n") or intent.entry.encode() in tail):
-        os.truncate(store.journal, intent.journal_size)
+    lines = tail.lstrip(b"\n").splitlines(keepends=True)
+    if len(lines) <= 1 and (not tail.endswith(b"\n") or intent.entry.encode() in tail):
+        if not intent.journal_size:
+            store.journal.unlink(missing_ok=True)
+        elif tail:
+            os.truncate(store.journal, intent.journal_size)
+    for step in intent.steps:
+        if os.path.lexists(staged := _staged(_target(store, step), intent.entry)):
+            staged.unlink()
+    (store.undo / intent.entry).unlink(missing_ok=True)
     store.intent.unlink(missing_ok=True)
 
 
