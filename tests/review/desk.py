@@ -1,0 +1,66 @@
+"""A review in this process, on real files."""
+
+import json
+
+from tests.support import call, run, write
+from tuireview.config import Config, read_config
+from tuireview.review.reviewer import Reviewer
+from tuireview.review.workspace import Workspace
+
+
+class Desk:
+    """One reviewer, with `golden` and `runs` of a folder open."""
+
+    def __init__(self, folder, name="first", baseline="golden", candidate="runs", **options):
+        files = (folder / "tuireview.toml", folder / "pyproject.toml")
+        found = next((file for file in files if file.exists()), None)
+        config = read_config(found) if found else Config(_file=str(files[0]))
+        self.workspace = Workspace(folder / baseline, [folder / candidate], config, **options)
+        self.workspace.load()
+        self.candidate = self.workspace.candidates[0]
+        self.reviewer = Reviewer(self.workspace, name)
+        self.journal = self.workspace.journal
+        self.undo = self.reviewer.undo
+
+    @property
+    def findings(self):
+        return list(self.candidate.suite)
+
+    @property
+    def rows(self):
+        return sorted(finding.row for finding in self.findings)
+
+    def find(self, word=""):
+        """Return the one finding whose scenario, row or message holds the word."""
+        (finding,) = (f for f in self.findings if word in f"{f.scenario} {f.row} {f.message}")
+        return finding
+
+    def accept(self, word="", **details):
+        return self.reviewer.accept(self.candidate, [self.find(word)], **details)
+
+    def judge(self, verdict, word="", **details):
+        return self.reviewer.judge(self.candidate, [self.find(word)], verdict, **details)
+
+
+def files(folder):
+    """Return the bytes of every file below a folder, but for those of the store."""
+    paths = (path for path in folder.rglob("*") if ".tuireview" not in path.parts)
+    return {str(p.relative_to(folder)): p.read_bytes() for p in paths if p.is_file()}
+
+
+def events(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def pair(folder, old, new, name="task"):
+    """Write one scenario's calls on each side. Return the golden."""
+    write(folder / "runs" / f"{name}.jsonl", run(name, *new))
+    return write(folder / "golden" / f"{name}.jsonl", run(name, *old))
+
+
+def samples(path, *runs, name="task"):
+    return write(path, *(run(f"{name}#{n}", *calls) for n, calls in enumerate(runs, 1)))
+
+
+def refund(amount, order="A"):
+    return call("refund", order=order, amount=amount)

@@ -1,0 +1,253 @@
+"""What an accept writes in each golden format, and when it is refused."""
+
+import codecs
+import json
+import shutil
+import stat
+
+import pytest
+
+from tests.review.desk import Desk, events, files, pair, refund
+from tests.support import TRACES, call, diff, needs_traces, run, tuireview, write
+from tuireview.errors import Refused
+from tuireview.formats.events import fingerprint
+
+KEY = "sk-" + "a1B2" * 8
+
+
+@needs_traces
+def test_the_tenfold_refund_changes_no_other_byte(tmp_path):
+    golden, candidate = tmp_path / "golden.jsonl", TRACES / "whatbroke/support-agent-gpt5mini.jsonl"
+    shutil.copyfile(TRACES / "whatbroke/support-agent-gpt4o.jsonl", golden)
+    before = golden.read_bytes()
+    (found,) = (f for f in diff(golden, candidate)["findings"] if f["path"] == "amount")
+    assert tuireview("decide", golden, candidate, "accept", found["id"]).returncode == 0
+    assert golden.read_bytes() == before.replace(b'"amount":42.5', b'"amount":425')
+    assert tuireview("undo", golden).returncode == 0
+    assert golden.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: codecs.BOM_UTF8 + text.rstrip().encode(),
+        lambda text: text.replace("\n", "\r\n\r\n").encode("utf-16"),
+        lambda text: json.dumps([*map(json.loads, text.splitlines())], indent=3).encode(),
+    ],
+    ids=["crlf", "bom", "utf-16", "array"],
+)
+def test_the_file_keeps_its_style(tmp_path, save):
+    look = call("look", at="x")
+    golden = pair(tmp_path, [refund(42.5), call("think")], [look, refund(425)])
+    golden.write_bytes(save(golden.read_text()))
+    desk = Desk(tmp_path)
+    for word in ("amount", "look", "think"):
+        desk.accept(word)
+    assert golden.read_bytes() == save((tmp_path / "runs/task.jsonl").read_text())
+
+
+def test_other_scenarios_keep_their_bytes(tmp_path):
+    golden = write(
+        tmp_path / "golden/all.jsonl", *(run(n, refund(1)) for n in ("oak", "elm", "ash"))
+    )
+    write(tmp_path / "runs/elm.jsonl", run("elm", refund(2)))
+    Desk(tmp_path, partial=True).accept()
+    wanted = run("oak", refund(1)), run("elm", refund(2)), run("ash", refund(1))
+    assert golden.read_bytes() == write(tmp_path / "wanted", *wanted).read_bytes()
+
+
+def test_mode_and_symbolic_link_stay(tmp_path):
+    link = pair(tmp_path, [refund(1)], [refund(2)])
+    real = link.rename(tmp_path / "elsewhere.jsonl")
+    link.symlink_to(real)
+    real.chmod(0o640)
+    before, desk = real.read_bytes(), Desk(tmp_path)
+    desk.accept()
+    assert events(real)[1]["args"]["amount"] == 2
+    desk.undo()
+    assert link.is_symlink()
+    assert (real.read_bytes(), stat.S_IMODE(real.stat().st_mode)) == (before, 0o640)
+
+
+def test_slower_rewrites_only_figures(tmp_path):
+    def timed(ms, amount):
+        late = {"type": "tool_result", "call": 0, "latency_ms": ms}
+        return [{"type": "llm_call", "latency_ms": ms}, refund(amount) | {"latency_ms": 900}, late]
+
+    golden, desk = pair(tmp_path, timed(100, 1), timed(400, 2)), Desk(tmp_path)
+    desk.accept("slower")
+    assert events(golden) == run("task", *timed(400, 1))
+
+
+def test_a_new_call_gives_an_untimed_golden_no_time(tmp_path):
+    pair(tmp_path, [], [{"type": "llm_call", "latency_ms": 900}, refund(1) | {"latency_ms": 5}])
+    desk = Desk(tmp_path)
+    desk.accept()
+    assert desk.rows == []
+
+
+def test_a_failed_run_can_be_accepted_and_an_unfinished_one_cannot(tmp_path):
+    golden = pair(tmp_path, [], [])
+    write(tmp_path / "runs/task.jsonl", run("task", status=None))
+    desk = Desk(tmp_path)
+    for verdict in (desk.reviewer.accept, desk.reviewer.keep_variants):
+        with pytest.raises(Refused, match="never ended"):
+            verdict(desk.candidate, desk.findings)
+    write(tmp_path / "runs/task.jsonl", run("task", status="error"))
+    Desk(tmp_path).accept()
+    assert events(golden)[-1]["status"] == "error"
+
+
+def test_every_write_masks_credentials(tmp_path):
+    pair(tmp_path, [call("log_in", password="")], [call("log_in", password="hunter2")])
+    pair(tmp_path, [], [call("fetch", url=f"x?key={KEY}") | {"result": KEY}], "added")
+    write(tmp_path / "runs/new.jsonl", run("new", reply=f"It is {KEY}"))
+    desk = Desk(tmp_path)
+    desk.reviewer.accept(desk.candidate, desk.findings, note=f"rotated to {KEY}")
+    written = b"".join(p.read_bytes() for p in (tmp_path / "golden").rglob("*") if p.is_file())
+    assert KEY.encode() not in written
+    assert b"hunter2" not in written
+    assert Desk(tmp_path).rows == []
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+def test_scenarios_come_and_go(tmp_path, as_array):
+    old = write(tmp_path / "golden/old.jsonl", run("old", refund(1)))
+    if as_array:
+        old.write_text(json.dumps(events(old)))
+    old.chmod(0o600)
+    write(tmp_path / "runs/a.jsonl", run("New one", refund(2)))
+    before, desk = files(tmp_path), Desk(tmp_path)
+    desk.accept("scenario-missing")
+    desk.accept("scenario-new")
+    (created,) = files(tmp_path / "golden")
+    assert created.startswith("New-one+")
+    assert Desk(tmp_path).rows == []
+    desk.undo()
+    desk.undo()
+    assert (files(tmp_path), stat.S_IMODE(old.stat().st_mode)) == (before, 0o600)
+
+
+def test_a_baseline_file_takes_in_a_scenario_and_is_never_emptied(tmp_path):
+    golden = write(tmp_path / "golden.jsonl", run("old", refund(1)))
+    write(tmp_path / "runs/a.jsonl", run("new", refund(2)))
+    desk = Desk(tmp_path, baseline="golden.jsonl")
+    with pytest.raises(Refused, match="nothing in"):
+        desk.accept("scenario-missing")
+    desk.accept("scenario-new")
+    desk.accept("scenario-missing")
+    assert {event["run"] for event in events(golden)} == {"new"}
+
+
+def test_a_new_scenario_that_changed_after_it_was_shown_is_refused(tmp_path):
+    pair(tmp_path, [], [])
+    write(tmp_path / "runs/new.jsonl", run("new", refund(1)))
+    desk = Desk(tmp_path)
+    write(tmp_path / "runs/new.jsonl", run("new", refund(1000)))
+    with pytest.raises(Refused, match="no longer the one"):
+        desk.accept()
+    assert list(files(tmp_path / "golden")) == ["task.jsonl"]
+
+
+def test_a_snapshot_stays_a_snapshot(tmp_path):
+    golden = pair(tmp_path, [], [call("read_file", path="b.py", lines=3), refund(5)])
+    golden.unlink()
+    old = [{"tool": "read_file", "arg_keys": ["lines", "path"], "arg_paths": ["a.py"]}]
+    golden.with_suffix(".json").write_text(json.dumps(old, indent=2))
+    (tmp_path / "runs/new.json").write_text(json.dumps(old, indent=2) + "\n")
+    desk = Desk(tmp_path)
+    desk.reviewer.accept(desk.candidate, desk.findings)
+    added = {"tool": "refund", "arg_keys": ["amount", "order"], "arg_paths": []}
+    assert files(tmp_path / "golden") == {
+        "task.json": json.dumps([old[0] | {"arg_paths": ["b.py"]}, added], indent=2).encode(),
+        "new.json": (tmp_path / "runs/new.json").read_bytes(),
+    }
+
+
+def probes(path, **results):
+    return write(path, *(run(n, {"type": "probe", "result": r}) for n, r in results.items()))
+
+
+def test_fingerprints_change_one_digest_at_a_time(tmp_path):
+    def text(**results):
+        return json.dumps({name: fingerprint(each) for name, each in results.items()}, indent=1)
+
+    golden = tmp_path / "prints.json"
+    golden.write_text(text(first=1, second=2, gone=3))
+    probes(tmp_path / "runs/all.jsonl", first=10, second=20, fresh=4)
+    desk = Desk(tmp_path, baseline="prints.json")
+    desk.accept("second")
+    assert golden.read_text() == text(first=1, second=20, gone=3)
+    desk.accept("fresh")
+    desk.accept("gone")
+    assert golden.read_text() == text(first=1, second=20, fresh=4)
+
+
+def test_a_probe_changes_one_value_at_a_time(tmp_path):
+    golden = probes(tmp_path / "golden/p.jsonl", lookup={"status": 404, "body": "a"})
+    probes(tmp_path / "runs/p.jsonl", lookup={"status": 403, "body": "b"})
+    before = golden.read_text()
+    Desk(tmp_path).accept("status")
+    assert golden.read_text() == before.replace("404", "403")
+    write(tmp_path / "runs/p.jsonl", run("lookup"))
+    with pytest.raises(Refused, match="no probe"):
+        Desk(tmp_path).accept()
+
+
+def test_a_case_changes_its_contract_but_never_a_ban(tmp_path):
+    case = {"case_id": "c", "messages": [], "required_actions": ["ask", "look"]}
+    golden = write(tmp_path / "cases.jsonl", [case | {"forbidden_actions": ["refund"]}])
+    write(tmp_path / "runs/c.jsonl", run("c", call("look"), call("mail"), refund(1)))
+    desk = Desk(tmp_path, baseline="cases.jsonl")
+    desk.accept("unexpected-call")
+    desk.accept("missed-required")
+    with pytest.raises(Refused, match="forbidden"):
+        desk.accept("forbidden-call")
+    lists = {"forbidden_actions": ["refund"], "allowed_actions": ["mail"]}
+    assert events(golden) == [case | {"required_actions": ["look"]} | lists]
+
+
+@pytest.mark.parametrize(("place", "mode"), [("golden", 0o555), ("golden/task.jsonl", 0o444)])
+def test_a_read_only_baseline_says_so_and_offers_pin(tmp_path, place, mode):
+    pair(tmp_path, [refund(1)], [refund(2)])
+    (tmp_path / place).chmod(mode)
+    before, desk = files(tmp_path), Desk(tmp_path)
+    assert "read-only" in desk.reviewer.obstacle(desk.candidate, desk.find())
+    with pytest.raises(Refused, match=r"read-only.*tuireview pin"):
+        desk.accept()
+    assert files(tmp_path) == before
+    (tmp_path / place).chmod(0o755)
+
+
+def test_a_log_is_never_written_but_its_findings_can_be_rejected(tmp_path):
+    asked = {"id": "1", "type": "function", "function": {"name": "pay", "arguments": "{}"}}
+    log = [{"role": "user", "content": "Hi"}, {"role": "assistant", "tool_calls": [asked]}]
+    pair(tmp_path, [], []).write_text(json.dumps(log))
+    before, desk = files(tmp_path), Desk(tmp_path)
+    with pytest.raises(Refused, match=r"never writes.*tuireview pin"):
+        desk.accept()
+    desk.judge("reject")
+    assert desk.find().is_rejected
+    assert files(tmp_path) == before
+
+
+def test_looking_creates_nothing(tmp_path):
+    pair(tmp_path, [refund(1)], [refund(2)])
+    before = set(tmp_path.rglob("*"))
+    commands = ["diff", "golden", "runs"], ["show", "golden"], ["log", "golden"], ["undo", "golden"]
+    assert [tuireview(*each, cwd=tmp_path).returncode for each in commands] == [1, 0, 0, 2]
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_only_an_edit_of_the_change_itself_refuses_it(tmp_path):
+    pair(tmp_path, [refund(1), call("mail", to="a")], [refund(2), call("mail", to="b")])
+    desk = Desk(tmp_path)
+    shown = desk.find("amount"), desk.find("mail")
+    edited = write(tmp_path / "golden/task.jsonl", run("task", refund(7), call("mail", to="a")))
+    before = edited.read_bytes()
+    with pytest.raises(Refused, match="no longer the one that was shown"):
+        desk.reviewer.accept(desk.candidate, shown[:1])
+    assert (edited.read_bytes(), desk.journal.entries) == (before, [])
+    desk.reviewer.accept(desk.candidate, shown[1:])
+    assert events(edited) == run("task", refund(7), call("mail", to="b"))

@@ -1,0 +1,161 @@
+"""Real processes that race, die or run out of room."""
+
+import os
+import resource
+import shutil
+import stat
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.review.desk import Desk, files, pair, refund
+from tests.support import COMMAND, call, run, write
+
+KILLER = Path(__file__).with_name("killer.py")
+DECIDE = "decide", "golden", "runs"
+is_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to be other users or mount")
+
+
+def start(folder, *args, reviewer="first", **options):
+    command = [COMMAND, *args, "--reviewer", reviewer]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, cwd=folder, text=True, **pipes, **options)
+
+
+def finish(process):
+    message = process.communicate(timeout=300)[1]
+    return process.returncode, message
+
+
+def leftovers(folder):
+    """Return what is in the store besides its lasting files and the standing verdicts' undo."""
+    lasting = {".gitignore", ".gitattributes", "decisions.jsonl", "lock", "undo"}
+    lasting |= {entry.id for entry in Desk(folder).journal.standing}
+    return {path.name for path in (folder / "golden/.tuireview").rglob("*")} - lasting
+
+
+def test_twelve_accepts_into_one_golden_all_land(tmp_path):
+    golden = pair(tmp_path, *([refund(n + more, f"{n}") for n in range(12)] for more in (0, 50)))
+    racers = [start(tmp_path, *DECIDE, "accept", found.id) for found in Desk(tmp_path).findings]
+    assert list(map(finish, racers)) == [(0, "")] * 12
+    assert golden.read_bytes() == (tmp_path / "runs/task.jsonl").read_bytes()
+    assert len(Desk(tmp_path).journal.standing) == 12
+
+
+def test_of_two_accepts_of_one_finding_one_wins(tmp_path):
+    golden = pair(tmp_path, [], [refund(1)])
+    accept = *DECIDE, "accept", Desk(tmp_path).find().id
+    racers = [start(tmp_path, *accept, reviewer=name) for name in ("first", "second")]
+    won, (status, message) = sorted(map(finish, racers))
+    assert (won, status) == ((0, ""), 2)
+    assert "has just accepted" in message or "it is settled" in message
+    assert golden.read_text().count("refund") == 1
+
+
+@pytest.mark.parametrize("action", ["accept", "undo", "relax"])
+def test_a_kill_at_any_step_leaves_all_or_nothing(tmp_path, action):
+    folder = tmp_path / "project"
+    for name in ("oak", "elm"):
+        pair(folder, [refund(1)], [refund(2)], name)
+    write(folder / "golden/gone.jsonl", run("gone"))
+    write(folder / "runs/new.jsonl", run("new"))
+    desk = Desk(folder)
+    command = [*DECIDE, action, *(finding.id for finding in desk.findings)]
+    if action == "undo":
+        desk.reviewer.accept(desk.candidate, desk.findings)
+        command = ["undo", "golden"]
+
+    def state(copy):
+        journal = Desk(copy).journal
+        assert not journal.problem
+        return files(copy), len(journal.standing)
+
+    driver = [sys.executable, KILLER, folder, *command, "--reviewer", "first"]
+    steps = int(subprocess.run(driver, capture_output=True, check=True, timeout=300).stdout)
+    copies = [Path(f"{folder}-{step}") for step in range(1, steps + 1)]
+    before, after = state(folder), state(copies[-1])
+    states = list(map(state, copies))
+    commit = states.index(after)
+    assert 5 < commit < steps - 5
+    assert states == [before] * commit + [after] * (steps - commit)
+    for copy in copies:
+        assert not leftovers(copy)
+        following = Desk(copy, "second")
+        if following.findings:
+            following.reviewer.judge(following.candidate, following.findings, "defer")
+
+
+@pytest.mark.parametrize("full", ["intent", "golden", "journal"])
+def test_a_file_that_cannot_grow_changes_nothing(tmp_path, full):
+    pair(
+        tmp_path,
+        [refund(1), call("say", text="x" * 1000)],
+        [refund(2), call("say", text="x" * 1000)],
+    )
+    desk = Desk(tmp_path)
+    desk.judge("defer", note="y " * 1500)
+    journal = desk.workspace.store.journal
+    before, room = (files(tmp_path), journal.read_bytes()), journal.stat().st_size + 20
+    limit = {"intent": 30, "golden": 800, "journal": room}[full]
+
+    def cramp():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+
+    quiet = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+    accept = start(tmp_path, *DECIDE, "accept", desk.find().id, preexec_fn=cramp, env=quiet)
+    status, message = finish(accept)
+    assert (status, "File too large. Nothing changed" in message) == (2, True), message
+    assert (files(tmp_path), journal.read_bytes()) == before
+    assert not leftovers(tmp_path)
+
+
+@is_root
+def test_a_full_disk_changes_nothing(tmp_path):
+    mount = ["mount", "-t", "tmpfs", "-o", "size=128k", "tmpfs", tmp_path]
+    if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("a tmpfs cannot be mounted here")
+    try:
+        pair(tmp_path, [refund(1)], [refund(2)])
+        with pytest.raises(OSError, match="No space"):
+            (tmp_path / "filler").write_bytes(bytes(2**20))
+        before, accept = files(tmp_path), (*DECIDE, "accept", Desk(tmp_path).find().id)
+        status, message = finish(start(tmp_path, *accept))
+        assert (status, "No space left" in message, files(tmp_path)) == (2, True, before)
+        (tmp_path / "filler").unlink()
+        assert finish(start(tmp_path, *accept)) == (0, "")
+    finally:
+        subprocess.run(["umount", tmp_path], check=True)
+
+
+@is_root
+def test_two_users_of_one_group_share_a_baseline():
+    group, users = 61000, {"first": 61001, "second": 61002}
+    with tempfile.TemporaryDirectory() as name:  # Only its owner may enter pytest's own folder.
+        folder = Path(name)
+        golden = pair(folder, [refund(1), call("mail", to="a")], [refund(2), call("mail", to="b")])
+        before, ids = golden.read_bytes(), [finding.id for finding in Desk(folder).findings]
+        for path in (folder, *folder.rglob("*")):
+            os.chown(path, 0, group)
+            path.chmod(0o770 if path.is_dir() else 0o660)
+
+        def act(who, *args):
+            identity = {"user": users[who], "group": users[who], "extra_groups": [group]}
+            return finish(start(folder, *args, reviewer=who, umask=0o077, **identity))
+
+        try:
+            status, message = act("first", "undo", "golden")
+        except PermissionError:
+            status, message = None, ""
+        if "nothing to undo" not in message:
+            pytest.skip(f"other users cannot run this installation (status {status})")
+        for who, found in zip(users, ids, strict=True):
+            assert act(who, *DECIDE, "accept", found) == (0, "")
+        assert Desk(folder).rows == []
+        for who in users:
+            assert act(who, "undo", "golden") == (0, "")
+        status = golden.stat()
+        assert (golden.read_bytes(), status.st_gid) == (before, group)
+        assert stat.S_IMODE(status.st_mode) == 0o660

@@ -1,0 +1,107 @@
+import pytest
+
+from tests.review.desk import Desk, files, refund, samples
+from tests.support import TRACES, call, needs_traces, run, tuireview, write
+from tuireview.compare.suite import Suite
+from tuireview.config import Config
+from tuireview.credentials import MASK, mask
+from tuireview.formats.loading import ReadOptions, load
+from tuireview.model import Run, Scenario
+from tuireview.review.pinning import pin
+
+TAIL = "a1B2" * 9
+
+
+def read(path):
+    return [each for file in load(path, ReadOptions()) for each in file.runs]
+
+
+def test_every_name_gets_a_safe_file_of_its_own(tmp_path):
+    names = ["a/b", "a b", "a-b", "A-b", "..", "../up", ".hidden", "con", "-rf", "é", "e\u0301"]
+    names += ["x" * 400, "x" * 401, "case[/x]", "a\nb", "nul\0", "\ud800", "issue#2", "issue"]
+    pinned = pin([Run(scenario=name) for name in names], tmp_path)
+    assert len({path.name.lower() for path in pinned.written}) == len(names)
+    assert all(p.parent == tmp_path and p.name.isascii() for p in pinned.written)
+    assert sorted(each.scenario for each in read(tmp_path)) == sorted(names)
+
+
+def test_samples_share_a_file(tmp_path):
+    source = samples(tmp_path / "runs.jsonl", [refund(1)], [refund(2)], name="issue#7")
+    (path,) = pin(read(source), tmp_path / "golden").written
+    assert [(each.scenario, each.sample) for each in read(path)] == [("issue#7", 1), ("issue#7", 2)]
+
+
+def test_a_golden_is_never_replaced_whatever_its_file_is_called(tmp_path):
+    write(tmp_path / "golden/other-name.jsonl", run("oak", refund(1)))
+    write(tmp_path / "runs/all.jsonl", run("oak", refund(2)), run("elm"))
+    before = files(tmp_path / "golden")
+    done = tuireview("pin", "runs", "--to", "golden", cwd=tmp_path)
+    assert "Pinned 1 scenario" in done.stdout
+    assert "existed already: oak" in done.stdout
+    assert files(tmp_path / "golden").items() > before.items()
+    assert Desk(tmp_path).find().scenario == "oak"
+
+
+def test_one_unreadable_source_pins_nothing(tmp_path):
+    write(tmp_path / "runs/good.jsonl", run("oak"))
+    (tmp_path / "runs/bad.jsonl").write_text('{"type": "run_start"}\n{oops}\n')
+    done = tuireview("pin", "runs", "--to", "golden", cwd=tmp_path)
+    assert (done.returncode, (tmp_path / "golden").exists()) == (2, False)
+    assert "bad.jsonl:2" in done.stderr
+
+
+def test_masking_is_reported_and_is_no_change(tmp_path):
+    def record(key):
+        fetch = call("fetch", api_key=key, command=f"curl -H 'Authorization: Bearer {key}'")
+        write(tmp_path / "runs/task.jsonl", run("task", fetch))
+
+    record(TAIL)
+    done = tuireview("pin", "runs", "--to", "golden", cwd=tmp_path)
+    assert "Masked 2 credentials in task.jsonl" in done.stdout
+    assert TAIL not in (tmp_path / "golden/task.jsonl").read_text()
+    record(TAIL[::-1])
+    assert Desk(tmp_path).rows == []
+
+
+@pytest.mark.parametrize(
+    ("context", "secret", "rest"),
+    [
+        ("use ", f"sk-{TAIL}", " now"),
+        ("", f"ghp_{TAIL}", ""),
+        ("id ", "AKIA" + "A1B2" * 4, ""),
+        ("postgres://me:", "pw", "@db/x"),
+        ("export DB_PASSWORD=", "hunter2hunter", " && run"),
+        ('{"access_token": "', TAIL, '"}'),
+    ],
+)
+def test_credentials_are_masked_and_their_context_is_kept(context, secret, rest):
+    assert mask(context + secret + rest) == mask(context + MASK + rest) == context + MASK + rest
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "pip install sk-learn task-1234567890123456789012",
+        "password = read_password2(prompt)",
+        "Basic economy cannot be changed",
+        "commit 3f786850e387550fdab836ed7e6dc881de23001b",
+        {"max_tokens": "4096", "token": "ident", "password": "", "payment_id": "gift_card_17"},
+    ],
+)
+def test_ordinary_values_are_not_masked(value):
+    assert mask(value) == value
+
+
+@needs_traces
+def test_real_traces_equal_their_pinned_goldens(tmp_path):
+    sources = [file for file in load(TRACES, ReadOptions()) if file.runs and not file.problem]
+    assert len(sources) > 40
+    for number, source in enumerate(sources):
+        pinned = pin(source.runs, tmp_path / str(number))
+        assert not pinned.masked, source.path
+        sides = read(tmp_path / str(number)), source.runs
+        scenarios = (
+            Scenario(name, *(tuple(r for r in side if r.scenario == name) for side in sides))
+            for name in {each.scenario for side in sides for each in side}
+        )
+        assert [f.message for f in Suite.of(scenarios, Config())] == [], source.path

@@ -1,0 +1,73 @@
+"""An accept settles one finding and no other, in any order, and undoing gives the bytes back."""
+
+from random import Random
+
+import pytest
+
+from tests.review import drift
+from tests.review.desk import Desk, files
+from tests.support import TRACES, needs_traces
+from tuireview.compare.plan import parts
+from tuireview.formats.loading import ReadOptions, load
+from tuireview.review.pinning import pin
+
+
+def ids(findings):
+    return {part.id for part in parts(findings)}
+
+
+def accept_all_then_undo(folder, random):
+    before, desk = files(folder), Desk(folder)
+    assert not desk.workspace.problems()
+    while findings := desk.findings:
+        chosen = random.choice(findings)
+        desk.reviewer.accept(desk.candidate, [chosen])
+        # A golden that loses a call gets quicker, which can truly make the candidate `slower`.
+        now = [f for f in desk.findings if f.row != "slower" or f.id in ids(findings)]
+        assert ids(now) == ids(findings) - ids([chosen]), chosen.message
+    assert not Desk(folder).findings
+    accepted = len(desk.reviewer.made)
+    for _ in range(accepted):
+        desk.undo()
+    assert files(folder) == before
+    return accepted
+
+
+@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("golden_format", ["events", "snapshot"])
+def test_one_at_a_time(tmp_path, golden_format, seed):
+    random = Random(f"{golden_format} {seed}")
+    drift.write_pair(random, tmp_path, golden_format)
+    accept_all_then_undo(tmp_path, random)
+
+
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("golden_format", ["events", "snapshot"])
+def test_many_in_one_step(tmp_path, golden_format, seed):
+    random = Random(f"{golden_format} together {seed}")
+    drift.write_pair(random, tmp_path, golden_format)
+    before, desk = files(tmp_path), Desk(tmp_path)
+    while findings := desk.findings:
+        chosen = random.sample(findings, random.randint(1, len(findings)))
+        desk.reviewer.accept(desk.candidate, chosen)
+        assert ids(desk.findings) >= ids(findings) - ids(chosen)
+        assert not ids(desk.findings) & ids(chosen)
+    while desk.reviewer.made:
+        desk.undo()
+    assert files(tmp_path) == before
+
+
+@needs_traces
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("tau-bench-airline/gpt-4o/trial-0.json", "tau-bench-airline/gpt-4o/trial-1.json"),
+        ("swebench-mini/deepseek-chat", "swebench-mini/deepseek-reasoner"),
+        ("swebench-harnesses/pi", "swebench-harnesses/opencode"),
+    ],
+)
+def test_real_runs(tmp_path, old, new):
+    for side, source in (("golden", old), ("runs", new)):
+        runs = {r.scenario: r for file in load(TRACES / source, ReadOptions()) for r in file.runs}
+        pin(runs.values(), tmp_path / side)
+    assert accept_all_then_undo(tmp_path, Random(0)) > 3

@@ -1,0 +1,109 @@
+import codecs
+
+import pytest
+
+from tests.review.desk import Desk, files, pair
+from tests.support import call, tuireview
+from tuireview.config import Ignore, read_config
+from tuireview.errors import Refused
+from tuireview.review import relaxing
+
+OLD = '{ tool = "think" }'
+LAYOUTS = {
+    "plain": ("tuireview.toml", "# Ours.\nlatency = 2  # slow machines\n\n[roles]\nx = 'read'"),
+    "tables": ("tuireview.toml", "[[ignore]]\ntool = 'think'\n\n# Roles.\n[roles]\nx = 'read'\n"),
+    "inline": ("tuireview.toml", f"ignore = [{OLD}]  # few\ncost = 2\n"),
+    "inline lines": ("tuireview.toml", f"ignore = [\n  {OLD},  # chatter\n]\n"),
+    "empty list": ("tuireview.toml", "ignore = []\n"),
+    "crlf": ("tuireview.toml", "\ufeff# Ours.\r\ncost = 2\r\n"),
+    "mixed ends": ("tuireview.toml", "# Ours.\r\ncost = 2\n"),
+    "pyproject": ("pyproject.toml", "[tool.tuireview]\ncost = 2 # c\n\n[tool.ruff]\nfix = true\n"),
+    "scattered": ("pyproject.toml", "[tool.tuireview.roles]\n[project]\n[tool.tuireview.pytest]\n"),
+    "dotted": ("pyproject.toml", "[tool]\ntuireview.cost = 2\nother.key = 1\n"),
+    "inline table": ("pyproject.toml", "[tool]\ntuireview = { cost = 2 }\n"),
+    "no section": ("pyproject.toml", "[tool.ruff]\nfix = true\n"),
+}
+
+
+def ship(nonce, crate=7):
+    return call("ship", crate=crate, meta={"nonce": nonce})
+
+
+def relax(desk, word="", everywhere=False):
+    found = [desk.find(word)]
+    rules = relaxing.rules_for(found, everywhere=everywhere)
+    return desk.reviewer.relax(desk.candidate, found, rules)
+
+
+@pytest.mark.parametrize(("name", "text"), LAYOUTS.values(), ids=LAYOUTS)
+def test_a_rule_only_adds_to_the_file_and_is_undone_exactly(tmp_path, name, text):
+    pair(tmp_path, [ship("p")], [ship("q", crate=8)])
+    file = tmp_path / name
+    file.write_bytes(text.encode())
+    before, desk = files(tmp_path), Desk(tmp_path)
+    relax(desk, "nonce")
+    assert read_config(file).ignore[-1] == Ignore("task", "ship", "meta.nonce")
+    assert desk.find().path == "crate"
+    written = iter(file.read_bytes())
+    assert all(byte in written for byte in text.encode())
+    if text.startswith(codecs.BOM_UTF8.decode()):
+        assert file.read_bytes().count(b"\n") == file.read_bytes().count(b"\r\n")
+    desk.undo()
+    assert (files(tmp_path), len(desk.findings)) == (before, 2)
+
+
+@pytest.mark.parametrize("flags", [[], ["--config", "settings/own.toml"]])
+def test_the_commands_relax_everywhere_and_undo(tmp_path, flags):
+    for name in ("oak", "elm"):
+        pair(tmp_path, [ship("p")], [ship("q")], name)
+    (tmp_path / "settings").mkdir()
+    (tmp_path / "settings/own.toml").write_text("")
+    before, found = files(tmp_path), Desk(tmp_path).find("oak").id
+    tuireview("decide", "golden", "runs", "relax", found, "--everywhere", *flags, cwd=tmp_path)
+    assert tuireview("diff", "golden", "runs", *flags, cwd=tmp_path).returncode == 0
+    assert tuireview("undo", "golden", *flags, cwd=tmp_path).returncode == 0
+    assert files(tmp_path) == before
+
+
+def test_a_linked_baseline_finds_its_configuration(tmp_path):
+    pair(tmp_path, [ship("p")], [ship("q")])
+    (tmp_path / "deep").mkdir()
+    (tmp_path / "golden").symlink_to((tmp_path / "golden").rename(tmp_path / "deep/golden"))
+    desk = Desk(tmp_path)
+    relax(desk)
+    assert (desk.rows, (tmp_path / "tuireview.toml").exists()) == ([], True)
+    desk.undo()
+    assert not (tmp_path / "tuireview.toml").exists()
+
+
+def test_any_order_holds_for_one_phase_of_one_scenario(tmp_path):
+    reads = [call("read_file", path=name) for name in ("a.py", "b.py")]
+    for name in ("a*", "ab"):
+        pair(tmp_path, reads, reads[::-1], name)
+    desk = Desk(tmp_path)
+    relax(desk, "a*")
+    assert desk.workspace.config.any_order[0].phase == "explore"
+    assert desk.find().scenario == "ab"
+
+
+def test_no_rule_hides_a_rejected_finding_or_a_hard_rule(tmp_path):
+    for name in ("oak", "elm"):
+        pair(tmp_path, [ship("p")], [ship("q")], name)
+    pair(tmp_path, [ship("p")], [ship("p") | {"args": "{"}], "ash")
+    desk = Desk(tmp_path)
+    desk.judge("reject", "elm")
+    with pytest.raises(Refused, match="rejected finding in elm"):
+        relax(desk, "oak", everywhere=True)
+    with pytest.raises(Refused, match="no rule relaxes malformed-args"):
+        relax(desk, "ash")
+    assert not (tmp_path / "tuireview.toml").exists()
+
+
+def test_undo_keeps_a_partners_later_rule(tmp_path):
+    for name in ("oak", "elm"):
+        pair(tmp_path, [ship("p")], [ship("q")], name)
+    first = Desk(tmp_path)
+    relax(first, "oak")
+    relax(Desk(tmp_path, "second"), "elm")
+    first.undo()
+    assert first.find().scenario == "oak"

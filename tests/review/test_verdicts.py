@@ -1,0 +1,148 @@
+"""Verdicts over samples, and that none of them weakens the gate by a side effect."""
+
+import json
+
+import pytest
+
+from tests.review.desk import Desk, events, files, pair, refund, samples
+from tests.support import call, diff, run, tuireview, write
+from tuireview.errors import Refused, UserError
+
+MAIL = call("mail", to="a")
+
+
+def amounts(path):
+    return [event["args"]["amount"] for event in events(path) if event.get("name") == "refund"]
+
+
+def test_accept_edits_every_sample_concerned(tmp_path):
+    one = samples(
+        tmp_path / "golden/one.jsonl", [refund(1)], [call("think"), refund(1)], [refund(2)]
+    )
+    other = write(tmp_path / "golden/other.jsonl", run("task", refund(1)))
+    samples(tmp_path / "runs/task.jsonl", [refund(2)], [refund(2)])
+    Desk(tmp_path).accept("amount")
+    assert (amounts(one), amounts(other)) == ([2, 2, 2], [2])
+    assert "think" in one.read_text()
+
+
+@pytest.fixture
+def disputed(tmp_path):
+    samples(tmp_path / "runs/task.jsonl", [refund(1)], [refund(2), MAIL])
+    return samples(tmp_path / "golden/task.jsonl", [refund(1)], [refund(1)])
+
+
+def test_samples_that_disagree_are_refused_with_the_offer(tmp_path, disputed):
+    with pytest.raises(Refused, match=r"disagree.*1/2.*`variant`.*whole scenario"):
+        Desk(tmp_path).accept("amount")
+    assert amounts(disputed) == [1, 1]
+
+
+def test_a_variant_is_added_and_stays_outside_the_rates(tmp_path, disputed):
+    before, desk = disputed.read_bytes(), Desk(tmp_path)
+    desk.reviewer.keep_variants(desk.candidate, desk.findings)
+    assert disputed.read_bytes().startswith(before)
+    assert (amounts(disputed), desk.rows) == ([1, 1, 2], [])
+    samples(tmp_path / "runs/task.jsonl", [refund(3)])
+    assert Desk(tmp_path).find().baseline_rate == (0, 2)
+    desk.undo()
+    assert disputed.read_bytes() == before
+
+
+def test_whole_runs_never_take_in_a_rejected_finding(tmp_path, disputed):
+    desk = Desk(tmp_path)
+    desk.judge("reject", "mail")
+    with pytest.raises(Refused, match="rejected"):
+        desk.reviewer.keep_variants(desk.candidate, [desk.find("amount")])
+    with pytest.raises(Refused, match="rejected"):
+        desk.reviewer.accept_samples(desk.candidate, desk.findings)
+    assert amounts(disputed) == [1, 1]
+
+
+def test_the_whole_scenario_needs_every_finding_named(tmp_path, disputed):
+    ids = [finding.id for finding in Desk(tmp_path).findings]
+    accept = ["decide", "golden", "runs", "accept", "--samples"]
+    assert ids[1] in tuireview(*accept, ids[0], cwd=tmp_path).stderr
+    assert tuireview(*accept, *ids, cwd=tmp_path).returncode == 0
+    assert (amounts(disputed), Desk(tmp_path).rows) == ([1, 2], [])
+
+
+def test_a_snapshot_holds_no_variant(tmp_path):
+    pair(tmp_path, [], [MAIL]).unlink()
+    (tmp_path / "golden/task.json").write_text("[]")
+    desk = Desk(tmp_path)
+    with pytest.raises(Refused, match="native"):
+        desk.reviewer.keep_variants(desk.candidate, desk.findings)
+
+
+def test_a_partly_accepted_pattern_stays_confirmed(tmp_path):
+    for n in range(10):
+        noisy = [[call("get_user", id=sample)] for sample in range(4)]
+        samples(tmp_path / f"golden/{n}.jsonl", *([*c, MAIL] for c in noisy[:2]), name=f"s{n}")
+        samples(tmp_path / f"runs/{n}.jsonl", *noisy[:2], name=f"s{n}")
+    desk = Desk(tmp_path)
+    assert {finding.evidence for finding in desk.findings} == {"confirmed"}
+    for n in range(9):
+        desk.accept(f"s{n} ")
+    assert Desk(tmp_path).find().evidence == "confirmed"
+    assert [bool(entry.holds) for entry in desk.journal.entries] == [True] + [False] * 8
+    desk.workspace.store.journal.unlink()
+    assert Desk(tmp_path).find().evidence == "suspect"
+
+
+def test_accepting_one_breach_of_a_hard_rule_leaves_the_others_confirmed(tmp_path):
+    for name in ("oak", "elm"):
+        pair(tmp_path, [refund(1)], [refund(1) | {"args": "{order"}], name)
+    Desk(tmp_path).accept("oak")
+    left = Desk(tmp_path).find()
+    assert (left.row, left.evidence) == ("malformed-args", "confirmed")
+
+
+def test_a_rejection_fails_the_gate_while_the_finding_recurs(tmp_path):
+    pair(tmp_path, [], [call("think")])
+    before, sides = files(tmp_path), (tmp_path / "golden", tmp_path / "runs")
+    desk = Desk(tmp_path)
+    assert not desk.find().fails("changed")
+    desk.judge("reject", note="it dithers")
+    assert files(tmp_path) == before
+    assert diff(*sides, "--only-confirmed")["status"] == 1
+    assert diff(*sides, "--fail-on", "never")["status"] == 0
+    pair(tmp_path, [], [])
+    assert diff(*sides)["status"] == 0
+
+
+def test_deferred_and_recurring_findings_are_undecided(tmp_path):
+    pair(tmp_path, [refund(1)], [refund(2)])
+    desk = Desk(tmp_path)
+    desk.judge("defer")
+    assert desk.find().fails("breaking")
+    desk.accept()
+    pair(tmp_path, [refund(1)], [refund(2)])
+    partner = Desk(tmp_path, "second")
+    assert (partner.find().decision, partner.find().fails("breaking")) == (None, True)
+    partner.accept()
+    assert partner.rows == []
+
+
+def test_a_chosen_row_is_kept_and_never_lowers_severity(tmp_path):
+    pair(tmp_path, [refund(1)], [refund(2)])
+    desk = Desk(tmp_path)
+    with pytest.raises(UserError, match="unknown row"):
+        desk.accept(row="reply-change")
+    details = "--row", "reply-changed", "--note", "later", "--reviewer", "first"
+    tuireview("decide", "golden", "runs", "defer", desk.find().id, *details, cwd=tmp_path)
+    (kept,) = json.loads(tuireview("log", tmp_path / "golden", "--json").stdout)["decisions"]
+    assert (kept["row"], kept["note"], kept["reviewer"]) == ("reply-changed", "later", "first")
+    assert Desk(tmp_path).find().severity == "breaking"
+
+
+def test_a_new_call_does_not_settle_a_rejected_slowdown(tmp_path):
+    def timed(ms):
+        return {"type": "llm_call", "latency_ms": ms}
+
+    samples(tmp_path / "golden/task.jsonl", [refund(1), timed(100)])
+    samples(tmp_path / "runs/task.jsonl", [refund(1), timed(100), MAIL | {"latency_ms": 900}])
+    desk = Desk(tmp_path)
+    desk.judge("reject", "slower")
+    desk.accept("mail")
+    assert desk.find().is_rejected
