@@ -6,21 +6,24 @@ import shutil
 import stat
 import subprocess
 import sys
+import sysconfig
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from tests.review.desk import Desk, files, pair, refund
-from tests.support import COMMAND, call, run, write
+from tests.support import COMMAND, PROJECT, call, run, write
 
 KILLER = Path(__file__).with_name("killer.py")
 DECIDE = "decide", "golden", "runs"
+IMPORTS = {"PYTHONPATH": f"{PROJECT}:{sysconfig.get_path('purelib')}"}
 is_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to be other users or mount")
 
 
-def start(folder, *args, reviewer="first", **options):
-    command = [COMMAND, *args, "--reviewer", reviewer]
+def start(folder, *args, reviewer="first", program=(COMMAND,), **options):
+    command = [*program, *args, "--reviewer", reviewer]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     return subprocess.Popen(command, cwd=folder, text=True, **pipes, **options)
 
@@ -130,9 +133,21 @@ def test_a_full_disk_changes_nothing(tmp_path):
         subprocess.run(["umount", tmp_path], check=True)
 
 
+def program_for(user):
+    """Return a command that another user can run. Root's own Python is often private."""
+    for python in (sys.executable, f"/usr/bin/python3.{sys.version_info.minor}"):
+        program = python, "-m", "tuireview"
+        options = {"user": user, "cwd": "/", "env": IMPORTS, "capture_output": True}
+        with suppress(OSError):
+            if subprocess.run([*program, "undo", "--help"], **options).returncode == 0:
+                return program
+    return pytest.skip("other users cannot run this installation")
+
+
 @is_root
 def test_two_users_of_one_group_share_a_baseline():
     group, users = 61000, {"first": 61001, "second": 61002}
+    program = program_for(users["first"])
     with tempfile.TemporaryDirectory() as name:  # Only its owner may enter pytest's own folder.
         folder = Path(name)
         golden = pair(folder, [refund(1), call("mail", to="a")], [refund(2), call("mail", to="b")])
@@ -143,14 +158,9 @@ def test_two_users_of_one_group_share_a_baseline():
 
         def act(who, *args):
             identity = {"user": users[who], "group": users[who], "extra_groups": [group]}
-            return finish(start(folder, *args, reviewer=who, umask=0o077, **identity))
+            options = {"reviewer": who, "program": program, "env": IMPORTS, "umask": 0o077}
+            return finish(start(folder, *args, **options, **identity))
 
-        try:
-            status, message = act("first", "undo", "golden")
-        except PermissionError:
-            status, message = None, ""
-        if "nothing to undo" not in message:
-            pytest.skip(f"other users cannot run this installation (status {status})")
         for who, found in zip(users, ids, strict=True):
             assert act(who, *DECIDE, "accept", found) == (0, "")
         assert Desk(folder).rows == []

@@ -128,7 +128,8 @@ class _Aligner:
         """Yield the pairs of spare calls of one tool; in a long run, those near each other."""
         lefts = [i for i, label in enumerate(self.left) if self.surplus[label] > 0]
         rights = [j for j, label in enumerate(self.right) if self.surplus[label] < 0]
-        is_long = len(lefts) * len(rights) > 4 * _MOST_LINKS
+        tools = Counter(self.candidate.steps[j].tool for j in rights)
+        is_long = sum(tools[self.baseline.steps[i].tool] for i in lefts) > _MOST_LINKS
         if is_long:
             lefts = sorted(set(lefts) - {i for i, _ in self._anchors})
             rights = sorted(set(rights) - {j for _, j in self._anchors})
@@ -179,11 +180,12 @@ def _worth(left: Step, right: Step) -> int | None:
     alike = affinity(left, right)
     if alike is None:
         return None
+    # One draw for each change, so that accepting one leaves the ties among the rest as they were.
     draws = sum(
         _draw(ascii((path, value_at(left.args, path), value_at(right.args, path))))
         for path in differences(left.args, right.args)
     )
-    return int(alike * _WHOLE) - _IN_ORDER + _PAIRED - draws + _draw(right.key[::-1])
+    return int(alike * _WHOLE) - _IN_ORDER + _PAIRED + _draw(f"to {right.key}") - draws
 
 
 def _draw(text: str) -> int:
