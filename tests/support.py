@@ -55,3 +55,13 @@ def write(path, *runs):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(json.dumps(event) + "\n" for events in runs for event in events))
     return path
+
+
+def decisions(baseline):
+    """Return the standing decisions, as `log --json` gives them."""
+    return json.loads(tuireview("log", baseline, "--json").stdout)["decisions"]
+
+
+def contents(folder):
+    """Return the bytes of each trace in a directory."""
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}

@@ -1,4 +1,4 @@
-"""Times the review in a pseudo-terminal, and counts its bytes: `python -m tests.benchmarks.screen`."""
+"""Times the review in a terminal, and counts its bytes: `python -m tests.benchmarks.screen`."""
 
 import argparse
 import os
@@ -21,7 +21,7 @@ class Empty(App):
         yield Static("quit")
 Empty().run()
 """
-TOUR = [*"nnnpjjjk", ENTER, "j", "q", "?", "q", *"rnsunn", "c", "j", ENTER, *"gjjgff"]
+TOUR = [*"nnnpjjjk", "d", "j", "q", "?", "q", *"nnjjn", "r", ENTER, *"unncj", ENTER, *"gjjgf"]
 
 
 def seconds_until(terminal, marker):
@@ -50,6 +50,14 @@ def key_time(terminal, key):
     return last - started
 
 
+def verdict_time(terminal, keys, notice):
+    """Time a verdict on the worst finding, which is breaking, and take it back."""
+    terminal.press("\x1b[H").settle(0.1)
+    seconds = key_time(terminal, keys)
+    terminal.shows(notice).press("u").shows("Undone")
+    return seconds
+
+
 def intake_time(terminal, candidate, drifted):
     """Return the time from changing a file to the header's count changing."""
     terminal.settle(0.35)
@@ -64,14 +72,15 @@ def at_scale(folder, scenarios):
     with Terminal(*sides, "--reviewer", "first") as terminal:
         terminal.shows("quit")
         loading = [key_time(terminal, key) for key in "?q"]
-        terminal.process.expect_exact(b"decided", timeout=300) if "decided" not in terminal.text else None
+        terminal.shows("decided")
         terminal.settle(1)
-        if "scenarios" in terminal.text.splitlines()[-1]:
+        if "confirmed change" in terminal.text:
             terminal.press("g")
         return {
             "a key while loading": loading,
             "`n` or `j`": [key_time(terminal, key) for key in "nj" * 8],
-            "`r`": [key_time(terminal, key) for key in "ru" * 8][::2],
+            "`r`": [verdict_time(terminal, "r", "Rejected") for _ in range(8)],
+            "`a`": [verdict_time(terminal, "a" + ENTER, "Accepted") for _ in range(8)],
             "a changed file": [intake_time(terminal, sides[1], n % 2 == 0) for n in range(16)],
         }
 
@@ -97,14 +106,21 @@ def main():
         os.environ.update(XDG_CONFIG_HOME=name, XDG_STATE_HOME=name)
         if "paint" in parts:
             sides = generate(folder / "paint", 1000, 3, 20, one_file=False)
-            rounds = [(first_paint("-c", EMPTY_APP, command=sys.executable), first_paint(*sides)) for _ in range(9)]
+            rounds = [
+                (first_paint("-c", EMPTY_APP, command=sys.executable), first_paint(*sides))
+                for _ in range(9)
+            ]
             empty, ours = map(statistics.median, zip(*rounds, strict=True))
-            print(f"first paint: {ours:.2f} s, {ours / empty:.2f} times an empty app's {empty:.2f} s")
+            print(
+                f"first paint: {ours:.2f} s, {ours / empty:.2f} times an empty app's {empty:.2f} s"
+            )
         if "scale" in parts:
             small, large = at_scale(folder, 100), at_scale(folder, 10_000)
             for what in small:
                 few, many = (statistics.median(times[what]) * 1000 for times in (small, large))
-                print(f"{what}: {few:.0f} ms at 100 scenarios, {many:.0f} ms at 10,000: {many / few:.2f}")
+                print(
+                    f"{what}: {few:.0f} ms at 100, {many:.0f} ms at 10,000: {many / few:.2f}"
+                )
         if "bytes" in parts:
             reviews = {"demo": ["demo"]}
             if TRACES.is_dir():
@@ -112,7 +128,10 @@ def main():
                 tuireview("pin", swap / "gpt-4o", "--to", folder / "golden")
                 reviews["tau-bench swap"] = [folder / "golden", swap / "llama-3.1-8b"]
             for what, args in reviews.items():
-                for depth, colours in (("256 colours", {}), ("true colour", {"COLORTERM": "truecolor"})):
+                for depth, colours in (
+                    ("256 colours", {}),
+                    ("true colour", {"COLORTERM": "truecolor"}),
+                ):
                     each, idle = traffic(*args, colours=colours)
                     print(f"{what}, {depth}: {each:,.0f} bytes a key, {idle} in 5 idle seconds")
 

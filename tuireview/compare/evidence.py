@@ -28,6 +28,7 @@ class Scales:
         self._ways = Counter[str]()
         self._faults = Counter[Feature]()
         self._strata: dict[Feature, Counter[Stratum]] = defaultdict(Counter)
+        self._sources: dict[Feature, set[str]] = defaultdict(set)
         self._touched: set[Feature] = set()
         self._least: dict[Shift, float] = {}
         self._p: dict[Shift, float] = {}
@@ -44,20 +45,36 @@ class Scales:
             self._faults[fault] += sign
         for feature, stratum in comparison.strata.items():
             self._strata[feature][stratum] += sign
+            (set.add if sign > 0 else set.discard)(self._sources[feature], comparison.name)
         self._touched.update(comparison.strata)
 
-    def settle(self) -> bool:
-        """Test the features that were touched. Return whether old findings need weighing again."""
+    def settle(self) -> set[str] | None:
+        """Test the features that were touched.
+
+        Return the scenarios whose findings need weighing again; `None` if all do.
+        """
+        before = self.significant
         if self._touched:
             for feature in self._touched:
                 self._reset(feature)
             self._touched.clear()
-            threshold = statistics.tarone_threshold(self._least.values())
-            tested = (shift for shift, least in self._least.items() if least <= threshold)
-            self.significant = {s: p for s in tested if (p := self._p_value(s)) <= threshold}
-        basis = set(self.significant), +self._ways, +self._faults, self.noisy > 0, self._is_calm
-        changed, self._basis = basis != self._basis, basis
-        return changed
+            self.significant = self._test()
+        basis = +self._ways, +self._faults, self.noisy > 0, self._is_calm
+        is_same, self._basis = basis == self._basis, basis
+        flipped = before.keys() ^ self.significant.keys()
+        return {n for shift in flipped for n in self._sources[shift.feature]} if is_same else None
+
+    def _test(self) -> dict[Shift, float]:
+        threshold = statistics.tarone_threshold(self._least.values())
+        tested = [shift for shift, least in self._least.items() if least <= threshold]
+        found = {shift: p for shift in tested if (p := self._p_value(shift)) <= threshold}
+        # A shift over all tools says nothing of the others, once one tool accounts for it.
+        explained = {
+            Shift(feature._replace(tool=ANY_TOOL), up)
+            for feature, up in found
+            if feature.tool != ANY_TOOL
+        }
+        return {shift: p for shift, p in found.items() if shift not in explained}
 
     def _reset(self, feature: Feature) -> None:
         self._strata[feature] = +self._strata[feature]
@@ -92,17 +109,7 @@ class Scales:
             if shift in self.significant
             and (stratum := comparison.strata.get(shift.feature))
             and stratum.excess * (1 if shift.up else -1) > 0
-            and not self._is_explained(shift)
         ]
-
-    def _is_explained(self, shift: Shift) -> bool:
-        """A shift over all tools says nothing of the others, once one tool accounts for it."""
-        feature = shift.feature
-        return feature.tool == ANY_TOOL and any(
-            other.feature.tool != ANY_TOOL
-            and Shift(other.feature._replace(tool=ANY_TOOL), other.up) == shift
-            for other in self.significant
-        )
 
     def weigh(self, finding: Finding, comparison: Comparison) -> Evidence:
         if finding.members:

@@ -6,13 +6,14 @@ distribution is their convolution.
 """
 
 import math
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 ALPHA = 0.05
-_MOST_PRODUCTS = 300_000
+_MOST_PRODUCTS = 60_000
 
 Distribution = tuple[float, ...]
 
@@ -135,5 +136,5 @@ def tarone_threshold(least: Iterable[float]) -> float:
     It is Bonferroni's, counting only the tests that are able to reach it.
     """
     ordered = sorted(least)
-    tests = next((k for k, p in enumerate(ordered) if k and p > ALPHA / k), len(ordered))
+    tests = bisect_left(range(len(ordered)), True, key=lambda k: k > 0 and ordered[k] > ALPHA / k)
     return ALPHA / max(tests, 1)

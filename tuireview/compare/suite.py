@@ -113,8 +113,8 @@ class Suite:
 
     def settle(self) -> None:
         stale, self._stale = self._stale, set()
-        if self.scales.settle():
-            stale |= self.findings.keys()
+        reweigh = self.scales.settle()
+        stale.update(self.findings if reweigh is None else reweigh)
         for name in stale:
             self._list(self.findings.pop(name, ()), -1)
             if (comparison := self.comparisons.get(name)) and comparison.findings:

@@ -34,7 +34,7 @@ class ReviewApp(App[None], inherit_bindings=False):
     COMMANDS: ClassVar = {_commands}
 
     def __init__(self, reviewer: Reviewer, theme: str | None = None) -> None:
-        super().__init__()
+        super().__init__(ansi_color=True)
         self.animation_level = "none"
         self.session = Session(reviewer, Preferences(ACTIONS, theme), self)
         self.failure: BaseException | None = None
@@ -63,7 +63,8 @@ class ReviewApp(App[None], inherit_bindings=False):
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *([AsciiFilter()] if is_ascii_terminal() else [])]
 
-    def on_ready(self) -> None:
+    async def on_ready(self) -> None:
+        await self._review.add_prompt()
         self._background.start()
 
     async def on_event(self, event: events.Event) -> None:
@@ -73,21 +74,19 @@ class ReviewApp(App[None], inherit_bindings=False):
             await super().on_event(event)
             return
         with self._updating():
-            if isinstance(event, events.Paste) and self.session.prompt:
-                self._review.prompt.insert(" ".join(event.text.split()))
-            elif isinstance(event, events.Key) and self._guard.passes(
-                event.key, event.character, event.time
-            ):
+            if isinstance(event, events.Key):
                 await self._press(event)
+            elif isinstance(event, events.Paste) and self.session.prompt and self._review.prompt:
+                self._review.prompt.insert(" ".join(event.text.split()))
 
     async def _press(self, key: events.Key) -> None:
         session, prompt = self.session, self._review.prompt
-        if session.prompt:
+        if not self._guard.passes(key, is_typing=session.prompt is not None):
+            return
+        if session.prompt and prompt:
             if not dispatch.answer(session, key.key, prompt.text):
                 await prompt.edit(key)
-        elif action := session.keymap.get(key.key) or (
-            "+" not in key.key and session.keymap.get(key.character or "")
-        ):
+        elif action := session.keymap.find(key):
             dispatch.run(session, action)
 
     def perform(self, action: Action) -> None:

@@ -1,5 +1,6 @@
 """The thread that loads the workspace and then watches it."""
 
+import gc
 import sys
 import threading
 import time
@@ -53,6 +54,7 @@ class Background:
         try:
             self._workspace.load(self._progress)
             self._call(self._listener.loaded)
+            gc.enable()
             self._watcher.run()
         except _Stopped:
             pass

@@ -24,11 +24,7 @@ def _command(session: Session) -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        text = str(error)
-        session.tell(
-            text[:1].upper() + text[1:] if text[:20].split(" ")[0].isalpha() else text,
-            is_error=True,
-        )
+        session.tell(str(error), is_error=True)
     if session.progress is None:
         session.refresh()
     if following == session.following and place != (

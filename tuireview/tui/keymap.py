@@ -3,6 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from textual.events import Key
+from textual.keys import Keys
+
 from tuireview import tomlfile
 from tuireview.review.settings import settings_file
 from tuireview.text import suggestion
@@ -47,8 +50,6 @@ class Keymap:
         self._by_key |= {key: self.actions[name] for key, name in taken.items()}
 
     def _check(self, name: str, keys: Sequence[str], taken: Mapping[str, str]) -> None:
-        from textual.keys import Keys
-
         faults = []
         if name not in self.actions:
             faults.append(f"unknown action {name!r}. {suggestion(name, self.actions)}")
@@ -64,6 +65,11 @@ class Keymap:
 
     def get(self, key: str) -> Action | None:
         return self._by_key.get(key)
+
+    def find(self, key: Key) -> Action | None:
+        """Return a pressed key's action. A sign is known by its character, as `?` is."""
+        is_sign = key.is_printable and "+" not in key.key.removeprefix("shift+")
+        return self.get(key.key) or (self.get(key.character or "") if is_sign else None)
 
     def keys(self, action: str) -> list[str]:
         return [_LABELS.get(key, key) for key, each in self._by_key.items() if each.id == action]

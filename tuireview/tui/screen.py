@@ -1,35 +1,35 @@
 """The layout: which panes there are, and where."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.screen import Screen
 
 from tuireview.tui.lines import Line
+from tuireview.tui.pane import Pane
 from tuireview.tui.session import Session
 from tuireview.tui.themes import Palette
 from tuireview.tui.views import aligned, bars, listing, panel, sheet
-from tuireview.tui.widgets import Pane, PromptBar
+
+if TYPE_CHECKING:
+    from tuireview.tui.prompt import PromptBar
 
 
 class ReviewScreen(Screen[None]):
     AUTO_FOCUS = ""
     DEFAULT_CSS = """
     ReviewScreen { overflow: hidden; }
-    #header, #footer, PromptBar { height: 1; }
+    #header, #footer { height: 1; }
     #body, #aligned, #sheet, #loading { width: 1fr; height: 1fr; }
     #scenarios { height: 1fr; }
-    PromptBar { display: none; background: $panel; }
-    PromptBar Label { text-style: bold; color: $primary; }
-    PromptBar #hint { text-style: none; color: $foreground; padding: 0 1; }
-    PromptBar Input { width: 1fr; }
     """
 
     def __init__(self, session: Session, palette: Palette) -> None:
         super().__init__()
         self._session, self._palette = session, palette
-        self.prompt = PromptBar()
+        self.prompt: PromptBar | None = None
         self._banner: list[Line] = []
         views: dict[str, Callable[[int, int], list[Line]]] = {
             "header": lambda width, _: bars.header(session, width),
@@ -51,7 +51,13 @@ class ReviewScreen(Screen[None]):
         yield from (panes[name] for name in ("header", "banner", "loading", "patterns"))
         yield self._body
         yield from (panes[name] for name in ("panel", "sheet", "footer"))
-        yield self.prompt
+
+    async def add_prompt(self) -> None:
+        """It takes a fifth of the start-up to build, so it comes after the first paint."""
+        from tuireview.tui.prompt import PromptBar
+
+        await self.mount(prompt := PromptBar())
+        self.prompt = prompt
 
     def on_resize(self) -> None:
         self.repaint(self._palette)
@@ -59,7 +65,8 @@ class ReviewScreen(Screen[None]):
     def repaint(self, palette: Palette) -> None:
         self._palette = palette
         self._arrange()
-        self.prompt.show(self._session.prompt)
+        if self.prompt:
+            self.prompt.show(self._session.prompt)
         for pane in self._panes.values():
             pane.repaint(palette)
 

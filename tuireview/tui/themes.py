@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from rich.color import Color as RichColor
+from rich.color import ColorSystem
 from rich.style import Style
 from textual.theme import Theme as TextualTheme
 
@@ -96,6 +98,15 @@ _BASIC = {
 }
 
 
+def _brief(color: RichColor | None) -> RichColor | None:
+    """Name a colour by its number where it has one, which takes half the bytes."""
+    if color is None or color.triplet is None:
+        return color
+    numbered = color.downgrade(ColorSystem.EIGHT_BIT)
+    grey = RichColor.from_ansi(min(max(232 + (color.triplet.red - 8) // 10, 232), 255))
+    return next((c for c in (numbered, grey) if c.get_truecolor() == color.triplet), color)
+
+
 class Palette:
     """Turns style names into styles."""
 
@@ -120,7 +131,10 @@ class Palette:
             parts = names.split()
             if self.basic and "cursor" in parts:  # Reversed, each colour would be a stripe.
                 parts = ["cursor"]
-            self._styles[names] = Style.combine(map(self._style, ("", *parts)))
+            style = Style.combine(map(self._style, ("", *parts)))
+            self._styles[names] = style + Style.from_color(
+                *map(_brief, (style.color, style.bgcolor))
+            )
         return self._styles[names]
 
     def _style(self, name: str) -> Style:

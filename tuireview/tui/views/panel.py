@@ -129,9 +129,9 @@ def _no_finding(session: Session) -> str:
 
 def _notice(session: Session) -> Line:
     notice = session.notice
-    return (
-        [(visible(notice.text), "breaking bold" if notice.is_error else "accent")] if notice else []
-    )
+    if notice and notice.is_error:
+        return [(f"! {visible(notice.text)}", "breaking bold")]
+    return [(visible(notice.text), "accent")] if notice else []
 
 
 def _remarks(session: Session) -> Iterator[Piece]:

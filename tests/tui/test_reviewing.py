@@ -1,0 +1,247 @@
+"""The review, driven by keyboard through the installed command."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support import (
+    TRACES,
+    call,
+    contents,
+    decisions,
+    diff,
+    needs_traces,
+    run,
+    tuireview,
+    write,
+)  # fmt: skip
+from tests.terminal import ENTER, ESCAPE
+
+
+def rows(folder):
+    return [finding["row"] for finding in diff("golden", "candidate", cwd=folder)["findings"]]
+
+
+@needs_traces
+def test_accepting_the_tenfold_refund_changes_one_number_and_undo_takes_it_back(tmp_path, review):
+    golden = tmp_path / "golden.jsonl"
+    shutil.copyfile(TRACES / "whatbroke/support-agent-gpt4o.jsonl", golden)
+    before = golden.read_bytes()
+    terminal = review(golden, TRACES / "whatbroke/support-agent-gpt5mini.jsonl")
+    terminal.press("/amount", ENTER, "a", ENTER).shows("Accepted issue_refund amount")
+    assert golden.read_bytes() == before.replace(b'"amount":42.5', b'"amount":425')
+    terminal.press("u").shows("Undone")
+    assert golden.read_bytes() == before
+    assert "Nothing was decided" in terminal.quit()
+
+
+@needs_traces
+def test_git_shows_the_accepted_changes_of_a_real_trial_and_no_others(tmp_path, review):
+    trials = TRACES / "tau-bench-airline/gpt-4o"
+    tuireview("pin", trials / "trial-0.json", "--to", tmp_path / "golden")
+
+    def git(*args):
+        return subprocess.check_output(["git", *args], cwd=tmp_path, text=True)
+
+    git("init", "-q"), git("add", ".")
+    before = diff("golden", trials / "trial-1.json", cwd=tmp_path)["findings"]
+    drops = [f for f in before if f["row"] == "dropped-call" and f["severity"] == "breaking"]
+    drops = list({f["scenario"]: f for f in drops if f["count"] == 1}.values())[:4]
+    terminal = review("golden", trials / "trial-1.json")
+    for number, finding in enumerate(drops):
+        terminal.press("/", finding["id"], ENTER, "r" if number % 2 else "a" + ENTER)
+        terminal.shows(f"{number + 1}/")
+    terminal.quit()
+    changed = sorted(f"0\t1\tgolden/{finding['scenario']}.jsonl" for finding in drops[::2])
+    assert sorted(git("diff", "--numstat").splitlines()) == changed
+    after = diff("golden", trials / "trial-1.json", cwd=tmp_path)["findings"]
+    assert {f["id"] for f in drops[::2]}.isdisjoint(f["id"] for f in after)
+    assert {f["id"] for f in after if f["decision"]} == {f["id"] for f in drops[1::2]}
+
+
+def test_one_change_of_a_trace_is_accepted_and_the_next_refused(samples, review):
+    before = contents(samples / "golden")
+    terminal = review().press("/amount", ENTER, "mten times too much", ENTER, "r")
+    terminal.shows("Rejected", "add_ticket_note text").press("a").shows("Accepted", "2/9 decided")
+    name = "refund-damaged-item.jsonl"
+    expected = before[name].replace(b"arrived cracked, full", b"arrived damaged, full")
+    assert contents(samples / "golden") == before | {name: expected}
+    made = [(each["verdict"], each["note"]) for each in decisions(samples / "golden")]
+    assert made == [("reject", "ten times too much"), ("accept", "")]
+    printed = terminal.quit()
+    assert "rejected  refund-damaged-item: issue_refund amount: 42.5 → 425" in printed
+    assert f"changed  golden/{name}" in printed
+
+
+def test_a_breaking_accept_asks_first_and_escape_writes_nothing(samples, review):
+    before = contents(samples / "golden")
+    terminal = review().press("a").shows("Accept this breaking change?").press(ESCAPE)
+    terminal.lacks("Accept this").quit()
+    assert contents(samples / "golden") == before
+    assert decisions(samples / "golden") == []
+
+
+def test_a_row_is_stored_only_with_a_verdict(samples, review):
+    terminal = review().press("/raise", ENTER, "3").shows("fewer-reads (was more-exploration)")
+    assert decisions(samples / "golden") == []
+    terminal.press("r").shows("Rejected").press("c").shows("The decision table", "(suggested)")
+    terminal.press("k", ENTER, "s").shows("Deferred")
+    made = [(each["verdict"], each["row"]) for each in decisions(samples / "golden")]
+    assert made == [("reject", "fewer-reads"), ("defer", "test-moved")]
+
+
+def test_relaxing_previews_and_then_writes_a_rule(samples, review):
+    terminal = review().press("/reordered", ENTER, "x")
+    terminal.shows("allow any order in the explore phase, in change-address", "hide 1 change")
+    assert not (samples / "tuireview.toml").exists()
+    terminal.press("\t").shows("in every scenario").press(ENTER).shows("Relaxed")
+    assert "reordered-in-phase" not in rows(samples)
+    terminal.press("u").shows("Undone")
+    assert not (samples / "tuireview.toml").exists()
+
+
+def test_a_whole_scenario_is_previewed_and_is_one_step_to_undo(samples, review):
+    before = contents(samples / "golden")
+    terminal = review().press("/raise", ENTER, "w").shows("CHANGELOG.md", "docs/deployment.md")
+    terminal.press("a").shows("Accept 2 changes?")
+    assert contents(samples / "golden") == before
+    terminal.press(ENTER).shows("Accepted 2 findings")
+    assert "more-exploration" not in rows(samples)
+    terminal.press("u").shows("Undone")
+    assert contents(samples / "golden") == before
+
+
+def test_a_whole_scenario_leaves_out_what_was_rejected(samples, review):
+    terminal = review().press("/amount", ENTER, "r", "w", "a").shows("left out: it is rejected")
+    terminal.press(ENTER).shows("Accepted")
+    assert b"42.5" in (samples / "golden/refund-damaged-item.jsonl").read_bytes()
+
+
+def refunds(folder, scenarios=40):
+    for side, amount in (("golden", 5), ("candidate", "5")):
+        for number in range(scenarios):
+            events = run(f"t{number}", call("get_order", id=number), call("refund", amount=amount))
+            write(folder / side / f"t{number}.jsonl", events)
+
+
+def test_many_findings_open_on_patterns_which_are_decided_after_a_preview(tmp_path, review):
+    refunds(tmp_path)
+    before = contents(tmp_path / "golden")
+    terminal = review().shows("1 confirmed change", "in 40 scenarios")
+    terminal.press(ENTER).shows("in scenario t0").press(ENTER).shows("in scenario t1")
+    terminal.press(ESCAPE, "a").shows("Accept 40 changes in 40 scenarios?")
+    assert contents(tmp_path / "golden") == before
+    terminal.press(ENTER).shows("40/40 decided")
+    assert rows(tmp_path) == []
+    terminal.press("u").shows(" 0/40 decided")
+    assert contents(tmp_path / "golden") == before
+    terminal.press("g").shows("t0", "t1", "t2", "also in 39 other scenarios")
+
+
+def sampled(folder, baseline, candidate):
+    for side, amounts in (("golden", baseline), ("candidate", candidate)):
+        runs = (run(f"pay#{n}", call("pay", amount=amount)) for n, amount in enumerate(amounts, 1))
+        write(folder / side / "pay.jsonl", *runs)
+
+
+def test_samples_that_disagree_are_offered_a_variant(tmp_path, review):
+    sampled(tmp_path, [1, 1, 1], [1, 7, 7])
+    terminal = (
+        review()
+        .shows("0/3 → 2/3", "candidate 2/3")
+        .press("a")
+        .shows("samples disagree", "(v or w)")
+    )
+    terminal.press(".").shows("candidate 1/3").press("v").shows("Keep this run as a variant?")
+    terminal.press(ENTER).shows("Kept as a variant")
+    assert rows(tmp_path) == []
+
+
+def test_a_whole_scenario_whose_samples_disagree_takes_them_all(tmp_path, review):
+    sampled(tmp_path, [1, 1], [7, 8])
+    review().press("w", "a").shows("take the baseline's place").press(ENTER).shows("Accepted")
+    shown = json.loads(tuireview("show", tmp_path / "golden", "--json").stdout)
+    assert [each["calls"][0]["args"]["amount"] for each in shown["runs"]] == [7, 8]
+
+
+def test_accept_first_shows_a_pair_that_has_the_change(tmp_path, review):
+    write(tmp_path / "golden/s.jsonl", run("s#1", call("get_a")), run("s#2"))
+    write(tmp_path / "candidate/s.jsonl", run("s#1"), run("s#2"))
+    terminal = review().shows("baseline 1/2").press(",").shows("baseline 2/2")
+    terminal.press("a").shows("as shown now", "baseline 1/2")
+    assert decisions(tmp_path / "golden") == []
+
+
+def test_a_log_as_baseline_says_why_it_cannot_be_written(tmp_path, review):
+    for side, city in (("golden", "Oslo"), ("candidate", "Rome")):
+        function = {"name": "get_weather", "arguments": json.dumps({"city": city})}
+        turn = {"role": "assistant", "tool_calls": [{"id": "1", "function": function}]}
+        (tmp_path / f"{side}.json").write_text(json.dumps([{"role": "user", "content": "?"}, turn]))
+    review("golden.json", "candidate.json").press("a").shows("never writes", "tuireview pin")
+
+
+def test_the_detail_has_whole_arguments_results_and_replies(tmp_path, review):
+    for side, text in (("golden", "old"), ("candidate", "new")):
+        event = call("save", text=text, kept="as before") | {"result": f"{text} result"}
+        write(tmp_path / side / "s.jsonl", run("s", event, reply="All done."))
+    terminal = review(size=(80, 40)).press(ENTER)
+    terminal.shows('kept: "as before"', "old result", "new result", "All done.")
+
+
+def test_equal_stretches_fold_and_unfold(tmp_path, review):
+    same = [call("get_page", page=f"p{number}") for number in range(12)]
+    write(tmp_path / "golden/s.jsonl", run("s", *same, call("send")))
+    write(tmp_path / "candidate/s.jsonl", run("s", *same))
+    terminal = review().shows("8 same calls")
+    assert "p5" not in terminal.text
+    terminal.press("z").shows("p5")
+
+
+def test_a_changed_value_is_never_cut_off(tmp_path, review):
+    words = " ".join(f"word{number}" for number in range(25))
+    write(tmp_path / "golden/s.jsonl", run("s", call("post", text=f"{words} ending-one")))
+    write(tmp_path / "candidate/s.jsonl", run("s", call("post", text=f"{words} finish-two")))
+    review().shows("word23", "ending-one", "finish-two")
+
+
+def test_a_huge_argument_and_result_leave_the_screen_working(tmp_path, review):
+    for side in ("golden", "candidate"):
+        text = "lorem ipsum " * 500_000 + side + " dolor" * 700_000
+        write(tmp_path / side / "s.jsonl", run("s", call("save", text=text) | {"result": text}))
+    terminal = review().shows("golden dolor", "candidate dolor").press(ENTER).shows("lorem ipsum")
+    terminal.press(" ", "q").shows("args-changed").quit()
+
+
+@pytest.mark.parametrize("size", [(20, 6), (40, 10), (80, 24), (200, 60)])
+def test_every_key_works_at_any_size_on_anything(samples, review, size):
+    terminal = review()
+    terminal.process.setwinsize(*size[::-1])
+    keys = [
+        *"jnpkzl",
+        "j",
+        "h",
+        *".,tfffgfjg",
+        *"dq?qbqcqwq",
+        "y",
+        "o",
+        "G",
+        "1",
+        "u",
+        " ",
+        "\x7f",
+        "\t",
+    ]
+    terminal.press(*keys, "G", "a", "r", "v", "x", "s", "m").press(ESCAPE).settle()
+    assert "Traceback" not in terminal.quit()
+
+
+def test_without_a_terminal_it_points_to_diff(samples):
+    done = tuireview("golden", "candidate", cwd=samples)
+    assert (done.returncode, "tuireview diff" in done.stderr) == (2, True)
+
+
+def test_paths_come_from_the_configuration(samples, review):
+    (samples / "tuireview.toml").write_text('baseline = "golden"\ncandidate = "candidate"\n')
+    review("--partial").shows("golden ← candidate", "bump-dependency")

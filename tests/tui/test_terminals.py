@@ -1,0 +1,113 @@
+"""Hostile text, slow links and poor terminals."""
+
+import base64
+import re
+import signal
+
+import pytest
+
+from tests.support import call, contents, decisions, run, write
+from tests.terminal import ENTER, ESCAPE
+
+
+def test_trace_text_is_shown_as_typed_or_as_a_visible_escape(tmp_path, review):
+    name, title = "case[/x]", "\x1b]0;owned\x07"
+    write(tmp_path / "golden/s.jsonl", run(name, call("note", text="plain"), reply="ok"))
+    hostile = call("note", text="[42] rows [b"), call("[@click=app.quit]x", text="\u202e\ud800")
+    write(tmp_path / "candidate/s.jsonl", run(name, *hostile, reply=title, model="[red]m"))
+    terminal = review(size=(120, 40))
+    terminal.shows(
+        name, "[42] rows [b", "[@click=app.quit]x", "\\u202e\\ud800", "[red]m", "]0;owned"
+    )
+    for keys, text in (("d", "\\u202e"), ("qw", "[42] rows [b"), ("qb", name), ("qx", name)):
+        terminal.press(keys).shows(text)
+    terminal.press(ESCAPE, "m[/y]", ENTER, "r").shows("Rejected")
+    assert name in terminal.quit()
+    assert b"\x1b]0;" not in terminal.received
+    assert "\u202e".encode() not in terminal.received
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shown"),
+    [
+        ("x\ny", "x\ry", "x\\ry"),
+        ("done", "done ", "done·"),
+        ("ab", "a\u200bb", "a\\u200bb"),
+        ("paypal", "p\u0430ypal", "p\\u0430ypal"),
+        ("a b", "a\xa0b", "a\\xa0b"),
+    ],
+)
+def test_an_invisible_difference_is_visible(tmp_path, review, before, after, shown):
+    write(tmp_path / "golden/s.jsonl", run("s", call("save", text=before)))
+    write(tmp_path / "candidate/s.jsonl", run("s", call("save", text=after)))
+    review().shows(shown)
+
+
+def test_split_sequences_and_pasted_text_decide_nothing(samples, review):
+    before, terminal = contents(samples / "golden"), review()
+    terminal.press("s").shows("Deferred")
+    sequences = ["[A", "[a", "[97u", "Or", "Os", "[5~", "[<0;1;1m", "[200~ra\ru\x1b[201~"]
+    for rest in sequences[:-1]:
+        terminal.press(ESCAPE, rest).settle(0.15)
+        terminal.press(ESCAPE + rest[0]).settle(0.25)
+        terminal.press(rest[1:]).settle(0.15)
+    terminal.press(ESCAPE + sequences[-1]).settle(0.15)
+    terminal.press(ESCAPE, sequences[-1][:-6], ESCAPE, "[201~").settle()
+    terminal.press("?").shows("Keys")
+    assert contents(samples / "golden") == before
+    assert [each["verdict"] for each in decisions(samples / "golden")] == ["defer"]
+
+
+def test_text_pasted_into_a_prompt_does_not_confirm_it(samples, review):
+    terminal = review().press("a", "\x1b[200~one\rtwo\r\x1b[201~").shows("one two")
+    assert decisions(samples / "golden") == []
+    terminal.press("\x7f", "!", ENTER).shows("Accepted")
+    assert decisions(samples / "golden")[0]["note"] == "one tw!"
+
+
+def test_a_finding_is_copied_through_osc_52(samples, review):
+    terminal = review().press("/amount", ENTER, "y").shows("Copied")
+    copied = base64.b64decode(re.search(rb"\x1b\]52;c;([^\a]*)\a", terminal.received)[1]).decode()
+    assert "issue_refund amount: 42.5 → 425" in copied
+
+
+@pytest.mark.parametrize("env", [{"LC_ALL": "C"}, {"LANG": "C"}])
+def test_a_locale_without_utf8_gets_ascii_alone(samples, review, env):
+    terminal = review(env=env).press("/amount", ENTER).shows("42.5 -> 425", "x args-changed")
+    terminal.press("g", "?", "q", ":").shows("Accept").press(ESCAPE, "r", ENTER).shows("Rejected")
+    terminal.quit()
+    assert terminal.received.isascii()
+
+
+def colour_codes(terminal):
+    styles = b";".join(re.findall(rb"\x1b\[([0-9;]*)m", terminal.received))
+    return {int(code) for code in styles.split(b";") if code} & {*range(30, 49), *range(90, 108)}
+
+
+def test_sixteen_colours_are_the_terminals_own(samples, review):
+    terminal = review(env={"TERM": "screen"}).press("/amount", ENTER).shows("42.5 → 425")
+    assert {31, 32} <= colour_codes(terminal)
+    assert not {38, 48} & colour_codes(terminal)
+
+
+def test_no_color_has_none_and_still_marks_the_changed_words(samples, review):
+    terminal = review(env={"NO_COLOR": "1"}).press("/amount", ENTER).shows("- amount: 42.5")
+    assert colour_codes(terminal) <= {39}
+    lines = (line.values() for line in terminal.screen.buffer.values())
+    assert "425" in ["".join(cell.data for cell in line if cell.reverse) for line in lines]
+
+
+def test_an_idle_screen_sends_nothing_even_at_a_prompt(samples, review):
+    terminal = review().press("/")
+    terminal.shows("Search").settle(1)
+    assert not terminal.read(2.5)
+
+
+def test_after_a_dropped_connection_it_reopens_where_it_was(samples, review, private_home):
+    terminal = review().press("/amount", ENTER, "n").shows("add_ticket_note text")
+    places = private_home / "state/tuireview/places"
+    terminal.until(lambda: any(places.glob("*.json"))).settle(0.6)
+    terminal.process.kill(signal.SIGHUP)
+    terminal.until(lambda: not terminal.process.isalive())
+    review().shows("Reopened where you were", "add_ticket_note text").quit()
+    review().shows("▶✗ bump-dependency")

@@ -1,0 +1,75 @@
+"""Two reviewers on one baseline, and one reviewer on several candidates."""
+
+import shutil
+import signal
+
+from tests.support import TRACES, contents, decisions, diff, needs_traces
+from tests.terminal import ENTER
+
+
+def test_partners_see_each_other_and_each_others_verdicts(samples, review):
+    first, second = review(reviewer="first"), review(reviewer="second")
+    first.shows("with @second on bump-dependency", "second is here too")
+    second.press("mno shell", ENTER, "r").shows("Rejected")
+    first.shows("second rejected", "no shell", "with @second on cancel-subscription")
+    second.press("u")
+    first.shows("second took back", "0/9 decided")
+
+
+def test_next_skips_a_partners_finding_and_one_key_follows_them(samples, review):
+    first, second = review(reviewer="first"), review(reviewer="second")
+    second.press("j").shows("▶✗ cancel")
+    first.shows("on cancel-subscription").press("n").shows("▶✗ fix-date-parser")
+    first.press("o").shows("following @second", "▶✗ cancel")
+    second.press("/amount", ENTER)
+    first.shows("42.5 → 425").press("k").shows("with @second")
+
+
+def test_of_two_verdicts_at_once_one_wins_and_the_other_is_told(samples, review):
+    before = contents(samples / "golden")
+    first, second = review(reviewer="first"), review(reviewer="second")
+    first.press("a").shows("Accept this breaking change?")
+    second.press("r").shows("Rejected")
+    first.shows("second rejected").press(ENTER).shows("second has just rejected")
+    assert contents(samples / "golden") == before
+    first.press("a", ENTER).shows("Accepted")
+    second.shows("Disagreement: first accepted")
+
+
+def test_undo_leaves_a_partners_work_alone(samples, review):
+    first, second = review(reviewer="first"), review(reviewer="second")
+    first.press("/amount", ENTER, "a", ENTER).shows("Accepted")
+    second.shows("1/9 decided").press("/add_ticket_note", ENTER, "a").shows("Accepted")
+    first.shows("2/9 decided").press("u").shows("Undone").press("u").shows("no decision of first")
+    golden = (samples / "golden/refund-damaged-item.jsonl").read_text()
+    assert ('"amount":42.5' in golden, "arrived damaged, full" in golden) == (True, True)
+    assert [each["reviewer"] for each in decisions(samples / "golden")] == ["second"]
+
+
+def test_a_reviewer_who_vanishes_drops_out(samples, review):
+    first, second = review(reviewer="first"), review(reviewer="second")
+    first.shows("with @second")
+    second.process.kill(signal.SIGKILL)
+    first.lacks("@second")
+
+
+def test_a_verdict_holds_for_every_candidate_that_has_the_change(samples, review):
+    shutil.copytree(samples / "candidate", samples / "other")
+    shutil.copy(samples / "golden/cancel-subscription.jsonl", samples / "other")
+    terminal = review("golden", "candidate", "other").shows("1/2", "5 breaking")
+    terminal.press("/amount", ENTER, "r", "t").shows("other 2/2", "4 breaking", "1/8 decided")
+    assert any(f["decision"] for f in diff("golden", "other", cwd=samples)["findings"])
+    terminal.press("b").shows("Scoreboard", "FAIL").press("q", "e").shows("Wrote")
+    summary = (samples / "tuireview-summary.md").read_text()
+    assert all(word in summary for word in ("Block", "first", "issue_refund"))
+    assert "tuireview-summary.md" in terminal.quit()
+
+
+@needs_traces
+def test_a_read_only_evaluation_can_be_looked_at(review):
+    models = (
+        TRACES / "tau2-airline" / name for name in ("gpt-4.1", "gpt-5.4", "claude-sonnet-4-5")
+    )
+    terminal = review(*models, size=(120, 40)).press("b").shows("outcome", "gpt-5.4", "sonnet")
+    terminal.press("q", "r", ENTER).shows("read-only", "tuireview pin")
+    assert not list(TRACES.rglob(".tuireview"))

@@ -1,0 +1,106 @@
+"""Files change under an open review."""
+
+import shutil
+
+import pytest
+
+from tests.support import call, contents, run, write
+from tests.terminal import ENTER
+
+BASELINE = [call("get_order", id=1), call("refund", amount=10)]
+
+
+def refund(name, amount, **rest):
+    return run(name, BASELINE[0], call("refund", amount=amount), **rest)
+
+
+@pytest.fixture
+def candidate(tmp_path):
+    for name, amount in (("oak", 11), ("elm", 12), ("ash", 10)):
+        write(tmp_path / "golden" / f"{name}.jsonl", run(name, *BASELINE))
+        write(tmp_path / "candidate" / f"{name}.jsonl", refund(name, amount))
+    return tmp_path / "candidate"
+
+
+def test_new_changed_replaced_and_removed_files_show_and_the_cursor_stays(candidate, review):
+    terminal = review().press("r").shows("Rejected", "10 → 11", "2 breaking")
+    write(candidate / "ash.jsonl", refund("ash", 13))
+    terminal.shows("3 breaking")
+    write(candidate / ".new", refund("ash", 10)).replace(candidate / "ash.jsonl")
+    terminal.shows("2 breaking")
+    write(candidate / "deep/yew.jsonl", refund("yew", 1))
+    terminal.shows("yew", "1 changed")
+    shutil.rmtree(candidate / "deep")
+    terminal.shows("0 changed")
+    (candidate / "ash.jsonl").unlink()
+    terminal.shows("3 breaking", "10 → 11", "▶✗ oak", "! elm", "1/3 decided")
+
+
+def test_the_baseline_is_watched_too(tmp_path, candidate, review):
+    terminal = review().shows("2 breaking")
+    write(tmp_path / "golden/oak.jsonl", refund("oak", 11))
+    terminal.shows("1 breaking")
+
+
+def test_a_directory_that_is_made_again_is_still_watched(candidate, review):
+    terminal = review()
+    shutil.rmtree(candidate)
+    terminal.shows("3 breaking")
+    for name in ("oak", "elm", "ash"):
+        write(candidate / f"{name}.jsonl", refund(name, 10))
+    terminal.shows("0 breaking")
+    write(candidate / "ash.jsonl", refund("ash", 99))
+    terminal.shows("1 breaking")
+
+
+def test_a_change_that_sends_no_event_shows_all_the_same(tmp_path, candidate, review):
+    # A write through a hard link elsewhere sends the watched directory nothing.
+    (tmp_path / "link").hardlink_to(candidate / "ash.jsonl")
+    terminal = review().shows("2 breaking")
+    write(tmp_path / "link", refund("ash", 99))
+    terminal.shows("3 breaking")
+
+
+def test_a_half_written_file_waits_and_a_broken_one_is_listed(candidate, review):
+    terminal, whole = review(), write(candidate / ".whole", refund("ash", 99)).read_bytes()
+    (candidate / "ash.jsonl").write_bytes(whole[:100])
+    terminal.shows("waiting for the rest", "2 breaking")
+    (candidate / "ash.jsonl").write_bytes(whole)
+    terminal.shows("3 breaking").lacks("waiting for the rest")
+    (candidate / "ash.jsonl").write_bytes(whole.replace(b'"get_order"', b"oops"))
+    terminal.shows("ash.jsonl:2", "not valid JSON", "2 breaking")
+    terminal.press("a", ENTER).shows("Accepted")
+
+
+def test_a_running_run_shows_its_calls_and_has_no_findings_yet(candidate, review):
+    write(candidate / "ash.jsonl", run("ash", call("get_order", id=1), status=None))
+    terminal = review().press("/ash", ENTER).shows("Still running", "2 breaking")
+    write(candidate / "ash.jsonl", refund("ash", 77, status=None))
+    terminal.shows("refund 77", "2 breaking")
+    write(candidate / "ash.jsonl", refund("ash", 77))
+    terminal.shows("10 → 77", "3 breaking")
+
+
+def test_scenarios_that_have_not_arrived_are_waiting(candidate, review):
+    for file in candidate.iterdir():
+        file.unlink()
+    terminal = review().shows("… ash", "… elm", "… oak", "0 breaking")
+    write(candidate / "elm.jsonl", refund("elm", 12))
+    terminal.shows("… ash", "✗ elm", "… oak", "1 breaking")
+
+
+def test_a_change_that_went_stale_under_the_prompt_is_refused(tmp_path, candidate, review):
+    before = contents(tmp_path / "golden")
+    terminal = review().shows("10 → 12").press("a").shows("Accept this breaking change?")
+    write(candidate / "elm.jsonl", refund("elm", 5000))
+    terminal.shows("That change is gone").press(ENTER).shows("no longer the one that was shown")
+    terminal.press("a").shows("no single finding here")
+    assert contents(tmp_path / "golden") == before
+
+
+def test_the_configuration_is_watched(tmp_path, candidate, review):
+    terminal = review().shows("2 breaking")
+    (tmp_path / "tuireview.toml").write_text('[[ignore]]\npth = "amount"\n')
+    terminal.shows("tuireview.toml:2", "Did you mean 'path'?")
+    (tmp_path / "tuireview.toml").write_text('[[ignore]]\npath = "amount"\n')
+    terminal.shows("0 breaking").lacks("Did you mean")
