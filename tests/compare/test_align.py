@@ -80,6 +80,15 @@ def test_parallel_calls_have_no_order():
     assert [(kind, i) for kind, i, _ in changes(old, [read("b", 1)] * 2)] == [("kept", 0)]
 
 
+@pytest.mark.parametrize("size", [60, 600])
+def test_batches_in_a_repetitive_run_make_no_moves(size):
+    random = Random(size)
+    old = [read(random.choice("abc"), n // 3) for n in range(size)]
+    shuffled = sorted(old, key=lambda call: (call.batch, random.random()))
+    assert changes(old, shuffled) == []
+    assert changes(old, [Call(call.tool, call.args) for call in old]) == []
+
+
 def test_a_batch_is_neighbours_only():
     assert batches([read("a", 1), read("b", 1), PAY, read("c", 1)]) == [0, 0, 2, 3]
 

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from tests.review import drift
-from tests.review.desk import Desk, files
+from tests.review.desk import Desk, files, pair, refund
 from tests.support import TRACES, needs_traces
 from tuireview.compare.plan import parts
 from tuireview.formats.loading import ReadOptions, load
@@ -55,6 +55,15 @@ def test_many_in_one_step(tmp_path, golden_format, seed):
     while desk.reviewer.made:
         desk.undo()
     assert files(tmp_path) == before
+
+
+def test_every_finding_of_a_long_loop_can_be_accepted(tmp_path):
+    random = Random(0)
+    pair(tmp_path, *([refund(random.randrange(3)) for _ in range(300)] for _ in range(2)))
+    desk = Desk(tmp_path)
+    while findings := desk.findings:
+        desk.reviewer.accept(desk.candidate, [random.choice(findings)])
+    assert files(tmp_path / "golden") == files(tmp_path / "runs")
 
 
 @needs_traces

@@ -33,8 +33,9 @@ _PAIRED = _WHOLE // 200
 _IN_ORDER = int(_WHOLE * ALIKE)
 # Where either of two calls could be said to have moved, the one with the lower rank did.
 _RANKS: dict[Role, int] = {"neutral": 0, "test": 1, "read": 2, "search": 2}
-_MOST_LINKS = 2_000
-"""About how many links are weighed, of equal calls and of unequal ones, beyond a few per call."""
+# Past these numbers of possible pairs, only those near a longest common subsequence are weighed.
+_MOST_EQUAL, _MOST_UNEQUAL = 15_000, 2_000
+_MANY_COPIES = 6
 
 
 class Slot(NamedTuple):
@@ -47,7 +48,7 @@ class Slot(NamedTuple):
 
 
 def align(baseline: Trace, candidate: Trace) -> list[Slot]:
-    order = Order(baseline.run.calls, candidate.run.calls)
+    order = Order(batches(baseline.run.calls), batches(candidate.run.calls))
     return list(_slots(order, *_Aligner(baseline, candidate, order).pairs()))
 
 
@@ -73,6 +74,7 @@ class _Aligner:
         self.right = [labels[step.key] for step in candidate.steps]
         self.surplus = Counter(self.left)
         self.surplus.subtract(Counter(self.right))
+        self._copies = Counter(self.left) | Counter(self.right)
         self._stays = [
             _IN_ORDER + _RANK * _RANKS.get(step.role, 3) + _draw(step.key) for step in self.steps
         ]
@@ -84,10 +86,15 @@ class _Aligner:
         for i, j in self._unequal():
             if (worth := self._worth(i, j)) is not None:
                 offers.kept.append(self._link(i, j, worth))
-                if worth > 0:
+                if self._may_move(i, j):
                     offers.moved.append(Link(worth, i, j))
         spare = {label: abs(count) for label, count in self.surplus.items() if count}
         chosen, is_best = Matching(self.order, self.left, self.right, spare).best(offers)
+        if not is_best:
+            # Many equal calls can swamp the search. It is quick with those settled, in one order.
+            for lineup in self._lineups():
+                fixed = Matching(Order(*map(_places, lineup)), self.left, self.right, spare)
+                chosen = max(chosen, fixed.equal_first(offers), key=lambda links: links.weight)
         kept = {link.left: link.right for link in chosen.kept}
         moved = self._moves(kept, {link.left: self.right[link.right] for link in chosen.moved})
         if moved and not is_best:
@@ -114,14 +121,23 @@ class _Aligner:
         return self._worths[labels]
 
     def _may_move(self, i: int, j: int) -> bool:
-        return self.left[i] == self.right[j] or (self._worth(i, j) or 0) > 0
+        """Of a call that is made many times, there is no saying which one changed and moved."""
+        old, new = self.left[i], self.right[j]
+        is_rare = max(self._copies[old], self._copies[new]) <= _MANY_COPIES
+        return old == new or (is_rare and (self._worth(i, j) or 0) > 0)
 
     def _equal(self) -> Iterable[tuple[int, int]]:
         places = defaultdict(list)
         for j, label in enumerate(self.right):
             places[label].append(j)
-        if sum(len(places[label]) for label in self.left) > _MOST_LINKS + 2 * len(self.left):
-            return self._anchors
+        if sum(len(places[label]) for label in self.left) > _MOST_EQUAL:
+            reach = _MOST_EQUAL // (4 * len(self.left))
+            band = (
+                (i, j)
+                for i, label in enumerate(self.left if reach else ())
+                for j in self._nearest(i, places[label], reach)
+            )
+            return sorted({*self._anchors, *band})
         return ((i, j) for i, label in enumerate(self.left) for j in places[label])
 
     def _unequal(self) -> Iterator[tuple[int, int]]:
@@ -129,7 +145,7 @@ class _Aligner:
         lefts = [i for i, label in enumerate(self.left) if self.surplus[label] > 0]
         rights = [j for j, label in enumerate(self.right) if self.surplus[label] < 0]
         tools = Counter(self.candidate.steps[j].tool for j in rights)
-        is_long = sum(tools[self.baseline.steps[i].tool] for i in lefts) > _MOST_LINKS
+        is_long = sum(tools[self.baseline.steps[i].tool] for i in lefts) > _MOST_UNEQUAL
         if is_long:
             lefts = sorted(set(lefts) - {i for i, _ in self._anchors})
             rights = sorted(set(rights) - {j for _, j in self._anchors})
@@ -139,10 +155,12 @@ class _Aligner:
         for i in lefts:
             others = by_tool[self.baseline.steps[i].tool]
             if is_long:
-                reach = 1 + _MOST_LINKS // (2 * len(lefts))
-                middle = bisect(others, self._opposite(i))
-                others = others[max(0, middle - reach) : middle + reach]
+                others = self._nearest(i, others, 1 + _MOST_UNEQUAL // (2 * len(lefts)))
             yield from ((i, j) for j in others)
+
+    def _nearest(self, i: int, rights: list[int], reach: int) -> list[int]:
+        middle = bisect(rights, self._opposite(i))
+        return rights[max(0, middle - reach) : middle + reach]
 
     def _opposite(self, i: int) -> int:
         """Return about where in the candidate a call of the baseline belongs."""
@@ -154,11 +172,22 @@ class _Aligner:
     @cached_property
     def _anchors(self) -> list[tuple[int, int]]:
         """A longest common subsequence, which native code finds quickly however long the runs."""
-        lefts = sorted(range(len(self.left)), key=lambda i: (self.order.left[i], self.left[i]))
-        rights = sorted(range(len(self.right)), key=lambda j: (self.order.right[j], self.right[j]))
+        return max((self._common(*lineup) for lineup in self._lineups()), key=len)
+
+    def _common(self, lefts: list[int], rights: list[int]) -> list[tuple[int, int]]:
         script = Indel.editops([self.left[i] for i in lefts], [self.right[j] for j in rights])
         blocks = script.as_matching_blocks()
         return sorted((lefts[b.a + k], rights[b.b + k]) for b in blocks for k in range(b.size))
+
+    def _lineups(self) -> Iterator[tuple[list[int], list[int]]]:
+        """Yield each side's calls as they were recorded, and then with each batch sorted."""
+        lefts, rights = list(range(len(self.left))), list(range(len(self.right)))
+        yield lefts, rights
+        if self.order.has_batches:
+            yield (
+                sorted(lefts, key=lambda i: (self.order.left[i], self.left[i])),
+                sorted(rights, key=lambda j: (self.order.right[j], self.right[j])),
+            )
 
     def _moves(self, kept: dict[int, int], becomes: dict[int, int]) -> dict[int, int]:
         """Give each leftover call one that has its label, or the label that it `becomes`."""
@@ -174,6 +203,10 @@ class _Aligner:
                 if i not in moved and (queue := waiting[becomes.get(i, self.left[i]), fails]):
                     moved[i] = queue.pop()
         return moved
+
+
+def _places(lineup: list[int]) -> list[int]:
+    return sorted(range(len(lineup)), key=lineup.__getitem__)
 
 
 def _worth(left: Step, right: Step) -> int | None:

@@ -24,6 +24,10 @@ class Links(NamedTuple):
     moved: list[Link]
     """The `right` of a moved link stands for any call that is equal to it."""
 
+    @property
+    def weight(self) -> int:
+        return sum(link.weight for link in (*self.kept, *self.moved))
+
 
 class Matching:
     def __init__(
@@ -42,14 +46,23 @@ class Matching:
             allowed = heapq.heappop(queue)[2]
             bound, wishes = self._wishes(allowed)
             granted, dispute = self._grant(wishes, offers.moved)
-            if (weight := sum(link.weight for side in granted for link in side)) > most:
-                best, most = granted, weight
+            if granted.weight > most:
+                best, most = granted, granted.weight
             if dispute and bound > most:
                 for narrower in self._without_each(allowed, *dispute):
                     heapq.heappush(queue, (-bound, -next(turn), narrower))
             if not queue or -queue[0][0] <= most:
                 return best, True
         return best, False
+
+    def equal_first(self, offers: Links) -> Links:
+        """Return good links where `best` gives up: the equal calls' own, then what fits in."""
+        equal = self.best(Links([k for k in offers.kept if not self._is_unequal(k)], []))[0].kept
+        lefts, rights = {link.left for link in equal}, {link.right for link in equal}
+        kept, moved = (
+            [k for k in links if k.left not in lefts and k.right not in rights] for links in offers
+        )
+        return self.best(Links(equal + kept, moved))[0]
 
     def _wishes(self, offers: Links) -> tuple[int, Links]:
         """Return the best links if nothing were scarce, and a weight that no real choice beats."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from tuireview.model import Call
@@ -31,12 +32,17 @@ def batches(calls: Sequence[Call]) -> list[int]:
 class Order:
     """The order of two runs' calls. Those of one batch have none among themselves."""
 
-    def __init__(self, left: Sequence[Call], right: Sequence[Call]) -> None:
-        self.left, self.right = batches(left), batches(right)
+    def __init__(self, left: list[int], right: list[int]) -> None:
+        """Give each call's place in its run. The calls of a batch share one."""
+        self.left, self.right = left, right
         self._parallel_left, self._parallel_right = (
-            {first for index, first in enumerate(side) if first != index}
-            for side in (self.left, self.right)
+            {place for place, following in pairwise(side) if place == following}
+            for side in (left, right)
         )
+
+    @property
+    def has_batches(self) -> bool:
+        return bool(self._parallel_left or self._parallel_right)
 
     def is_parallel(self, link: Link) -> bool:
         return (

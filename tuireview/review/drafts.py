@@ -9,6 +9,7 @@ from tuireview.compare import plan as planning
 from tuireview.compare.findings import Finding
 from tuireview.compare.lens import signature
 from tuireview.compare.plan import Plan
+from tuireview.compare.scenario import Comparison
 from tuireview.errors import Refused
 from tuireview.formats.loading import load_file
 from tuireview.formats.source import Encoding
@@ -139,7 +140,7 @@ def _verified(turn: Turn, writes: list[Write], settles: bool = True) -> list[Wri
         after = suite.compare(Scenario(name, tuple(runs), turn.candidate.side.runs(name)))
         left = {part.id for part in planning.parts(after.findings)} if runs else set()
         for finding in planning.parts(decided) if settles else ():
-            if finding.id in left:
+            if finding.id in left and not _came_closer(finding, suite.comparisons[name], after):
                 cause = f"no single edit settles this in {visible(name)}: {finding.message}"
                 raise Refused(f"{cause}. {planning.OTHER_WAYS}")
         left |= {finding.id for finding in after.findings}
@@ -147,6 +148,18 @@ def _verified(turn: Turn, writes: list[Write], settles: bool = True) -> list[Wri
             if finding.is_rejected and finding.id not in left and finding not in decided:
                 raise Refused(f"that would take in a rejected finding: {finding.message}")
     return writes
+
+
+def _came_closer(finding: Finding, before: Comparison, after: Comparison) -> bool:
+    """Whether a single pair of runs now has fewer changes of a finding's kind.
+
+    In a very long loop, the moves that are left can be said of the calls that were just moved.
+    """
+    old, new = (
+        sum(f.count for f in planning.parts(each.findings) if f.change.kind == finding.change.kind)
+        for each in (before, after)
+    )
+    return len(before.baseline) == len(before.candidate) == 1 and new < old
 
 
 def _read_back(turn: Turn, writes: Sequence[Write]) -> Mapping[str, list[Run]]:
