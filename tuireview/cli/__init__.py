@@ -3,11 +3,15 @@
 import os
 import sys
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 import click
 
 from tuireview.errors import UserError
 from tuireview.text import visible
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 COMMANDS = (
     "review",
@@ -40,6 +44,11 @@ class _Commands(click.Group):
         if not is_named and not (ctx.resilient_parsing and not args):
             args = ["review", *args]
         return super().parse_args(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        """The first word is a command or else a path."""
+        paths = click.Path().shell_complete(ctx, click.Argument(["baseline"]), incomplete)
+        return super().shell_complete(ctx, incomplete) or paths
 
 
 @click.group(

@@ -1,7 +1,7 @@
 """Two runs that went different ways are one finding, and not a hundred."""
 
-from collections import Counter
 from collections.abc import Container
+from itertools import takewhile
 
 from tuireview.compare.findings import Change, Finding, Rate, identify
 from tuireview.compare.lens import Trace
@@ -9,6 +9,8 @@ from tuireview.compare.pair import Pair
 from tuireview.compare.table import Table
 
 MANY_CHANGES = 6
+_THOROUGH = 8
+"""A run that looks this often before acting is informed, if it looks half as much as before."""
 
 
 def fold(
@@ -60,15 +62,12 @@ def _redone(baseline: Trace, candidate: Trace) -> set[tuple[str, str]]:
     if roles & {"read", "search"}:
         roles |= {"read", "search"}
     redone: set[tuple[str, str]] = {("dropped-call", role) for role in roles - {"write"}}
-    if 2 * _early_looks(candidate) >= _early_looks(baseline):
+    before, after = _early_looks(baseline), _early_looks(candidate)
+    if after >= before or after >= max(before / 2, _THOROUGH):
         redone |= {("fewer-reads", "read"), ("fewer-reads", "search")}
     return redone
 
 
 def _early_looks(trace: Trace) -> int:
-    phases = Counter[str | None]()
-    for step in trace.steps:
-        if step.role in ("edit", "write"):
-            break
-        phases[step.phase] += 1
-    return phases["explore"]
+    early = takewhile(lambda step: step.role not in ("edit", "write"), trace.steps)
+    return sum(step.phase == "explore" for step in early)

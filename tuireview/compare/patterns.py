@@ -73,11 +73,12 @@ class Pattern(Struct, frozen=True, kw_only=True):
 def ranked(patterns: Iterable[Pattern]) -> list[Pattern]:
     """Sort the strongest and most harmful first.
 
-    Where one shift shows under two rows, the smaller pattern is no news, and waits.
+    Where one shift shows under two rows, the lesser pattern is no news, and waits.
     """
     told: set[Shift | None] = set()
     ranks = {}
-    for pattern in (patterns := sorted(patterns, key=lambda each: (-each.scenarios, each.key))):
+    patterns = sorted(patterns, key=lambda p: (SEVERITIES.index(p.severity), -p.scenarios, p.key))
+    for pattern in patterns:
         is_echo = pattern.shift is not None and pattern.shift in told
         told.add(pattern.shift)
         harm = not pattern.matters, pattern.by_chance, SEVERITIES.index(pattern.severity)

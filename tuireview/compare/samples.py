@@ -85,8 +85,12 @@ class Samples:
         lefts, rights = ({pair[side] for pair in pairs} for side in (0, 1))
         tried = rights if self._is_complete or change.kind == "move" else self._rights
         rights = {j for j in tried if shows(self._candidate[j])}
+        twins = {self._candidate[j].signature for j in rights}
         before = (
-            i for i in self._lefts if (is_exact or i not in lefts) and shows(self._baseline[i])
+            i
+            for i in self._lefts
+            if self._baseline[i].signature in twins
+            or ((is_exact or i not in lefts) and shows(self._baseline[i]))
         )
         return (
             Rate(sum(self._lefts[i] for i in before), len(self._baseline)),

@@ -1,0 +1,172 @@
+"""Telling drift from noise. `tests.benchmarks.evidence` runs many more splits than these."""
+
+import itertools
+import math
+import random
+
+import pytest
+
+from tests.compare.comparing import c, sampled, weigh
+from tests.compare.planting import REGRESSIONS, is_caught, split, trials
+from tests.support import needs_traces
+from tuireview.compare import statistics, verdict
+from tuireview.compare.statistics import Stratum
+from tuireview.model import Call, Run, Scenario, Usage
+
+LOOKUP, CANCEL = c("get_plan", id=1), c("cancel_plan", id=1)
+WHOLE, DROPPED = [LOOKUP, CANCEL], [LOOKUP]
+ECHOED = [Call("get_plan", {"type": "object", "properties": {}}), CANCEL]
+
+
+def steady(samples, count=9):
+    return [sampled(f"ok-{n}", [WHOLE] * samples, [WHOLE] * samples) for n in range(count)]
+
+
+def noisy(count=9):
+    runs = [[c("send_mail")] * times for times in (0, 1, 1)]
+    return [sampled(f"noisy-{n}", runs, runs) for n in range(count)]
+
+
+def judged(suite):
+    return [(f.row, f.evidence, f.severity, f"{f.baseline_rate} {f.candidate_rate}") for f in suite]
+
+
+@pytest.mark.parametrize("samples", [1, 2, 3])
+def test_one_dropped_call_fails_a_suite_whose_samples_agree(samples):
+    (finding,) = weigh(sampled("s", [WHOLE] * samples, [DROPPED] * samples), *steady(samples))
+    assert finding.evidence == ("unsampled" if samples == 1 else "confirmed")
+    assert finding.fails("breaking")
+    assert finding.fails("breaking", only_confirmed=True) is (samples > 1)
+
+
+def test_one_flaky_scenario_does_not_excuse_a_clean_drop_in_another():
+    suite = weigh(sampled("s", [WHOLE] * 2, [DROPPED] * 2), *steady(2), *noisy(1))
+    assert judged(suite) == [("dropped-call", "confirmed", "breaking", "0/2 2/2")]
+
+
+def test_a_hard_rule_is_confirmed_and_a_drop_that_the_baseline_has_too_is_flaky():
+    echo = sampled("echo", [WHOLE] * 3, [ECHOED, WHOLE, ECHOED])
+    drop = sampled("flake", [WHOLE, DROPPED, WHOLE], [DROPPED, WHOLE, DROPPED])
+    assert judged(weigh(echo, drop, *noisy())) == [
+        ("malformed-args", "confirmed", "breaking", "0/3 2/3"),
+        ("dropped-call", "flaky", "info", "1/3 2/3"),
+    ]
+
+
+def test_a_hard_rule_that_the_baseline_breaks_too_is_left_to_chance():
+    (finding,) = weigh(sampled("s", [ECHOED, WHOLE, WHOLE], [ECHOED, ECHOED, WHOLE]))
+    assert finding.evidence == "flaky"
+
+
+def test_chance_does_not_explain_nine_in_ten_to_none():
+    suite = weigh(sampled("s", [WHOLE] * 9 + [DROPPED], [DROPPED] * 10), *noisy())
+    assert judged(suite) == [("dropped-call", "confirmed", "breaking", "1/10 10/10")]
+
+
+def test_a_one_off_in_a_noisy_suite_is_suspect_and_the_verdict_asks_for_samples():
+    suite = weigh(sampled("s", [WHOLE] * 3, [DROPPED] * 3), *noisy())
+    assert judged(suite) == [("dropped-call", "suspect", "breaking", "0/3 3/3")]
+    summary = verdict.summarise(suite)
+    assert summary.headline == "no drift beyond this agent's own variation"
+    assert "varies in 9 of 10 scenarios" in summary.remarks[0]
+    assert "record 5 a side" in summary.remarks[1]
+    (finding,) = weigh(sampled("s", [WHOLE] * 5, [DROPPED] * 5), *noisy())
+    assert finding.evidence == "confirmed"
+
+
+@pytest.mark.parametrize("samples", [1, 3])
+def test_a_pattern_across_scenarios_is_confirmed_and_said_in_one_line(samples):
+    drops = [sampled(f"s{n}", [WHOLE] * samples, [DROPPED] * samples) for n in range(11)]
+    (pattern,) = weigh(*drops, *noisy(), *steady(samples, 0)).patterns()
+    assert (pattern.evidence, pattern.scenarios) == ("confirmed", 11)
+    assert pattern.message.startswith("calls cancel_plan in 0% of runs, was ")
+
+
+def test_the_same_runs_in_another_order_have_no_findings():
+    runs = [WHOLE, DROPPED, ECHOED, [CANCEL, LOOKUP]]
+    suite = weigh(sampled("s", runs, runs[::-1]))
+    assert list(suite) == []
+
+
+def test_an_outlier_in_the_baseline_does_not_inflate_a_rate():
+    baseline, candidate = ([[LOOKUP] * n for n in side] for side in ((2, 1, 1), (1, 0, 0)))
+    assert judged(weigh(sampled("s", baseline, candidate)))[0][3] == "0/3 2/3"
+
+
+def test_a_scenario_in_which_no_two_runs_agree_is_unstable():
+    runs = [[c("pay", amount=n)] for n in range(4)]
+    assert weigh(sampled("s", runs[:2], runs[2:])).comparisons["s"].unstable
+
+
+def test_timing_that_varies_in_the_baseline_is_flaky():
+    def timed(*times):
+        return [Run(usage=Usage(latency_ms=time)) for time in times]
+
+    assert judged(weigh(sampled("s", timed(10, 10, 30), timed(10, 30, 30))))[0][1] == "flaky"
+    assert judged(weigh(sampled("s", timed(10, 11, 10), timed(30, 30, 30))))[0][1] == "confirmed"
+
+
+def test_taking_scenarios_in_one_by_one_gives_the_same_as_all_at_once():
+    dice, choices = random.Random(1), [WHOLE, DROPPED, [CANCEL], [LOOKUP, c("cancel_plan", id=2)]]
+    suite, scenarios = weigh(), {}
+    for step in range(300):
+        name, skew = f"s{dice.randrange(20)}", 9 if step // 100 == 1 else 1
+        sides = dice.choices(choices, k=2), dice.choices(choices, [1, skew, 1, 1], k=2)
+        scenarios[name] = sampled(name, *sides)
+        suite.put(scenarios[name])
+        suite.settle()
+        if step % 10 == 0:
+            fresh = weigh(*scenarios.values())
+            assert (list(suite), +suite.counts) == (list(fresh), +fresh.counts)
+
+
+def test_the_p_value_is_that_of_trying_every_assignment():
+    scores = [([0, 1], [2, 2]), ([0, 0, 1], [1, 1]), ([0], [1]), ([1, 0], [1])]
+    totals = [
+        [sum(drawn) for drawn in itertools.combinations(old + new, len(new))] for old, new in scores
+    ]
+    seen = sum(sum(new) for _, new in scores)
+    sums = list(map(sum, itertools.product(*totals)))
+    expected = sum(total >= seen for total in sums) / len(sums)
+    strata = [(Stratum.of_scores(*sides), 1) for sides in scores]
+    assert statistics.p_value(strata) == pytest.approx(expected)
+
+
+def test_a_large_suite_gets_a_bound_that_is_never_too_low():
+    strata = [(Stratum.of_scores([0], [1]), 600), (Stratum.of_scores([1], [0]), 400)]
+    exact = sum(math.comb(1000, heads) for heads in range(600, 1001)) / 2**1000
+    assert exact <= statistics.p_value(strata) <= 100 * exact
+
+
+def test_tarones_rule_counts_only_the_tests_that_could_pass():
+    assert statistics.tarone_threshold([1e-9, 1e-9, 0.04, 0.04, 0.04]) == 0.05 / 2
+
+
+@needs_traces
+def test_a_model_against_itself_passes():
+    suites = [weigh(*split(seed)) for seed in range(10)]
+    assert not any(finding.fails("changed") for suite in suites for finding in suite)
+    assert all(len(list(suite)) > 100 for suite in suites)
+
+
+@needs_traces
+@pytest.mark.parametrize(
+    "name", [name for name in REGRESSIONS if "write dropped in half" not in name]
+)
+def test_a_planted_regression_is_caught(name):
+    tool, plant, share = REGRESSIONS[name]
+    assert is_caught(weigh(*split(1, plant, share)), tool)
+
+
+@needs_traces
+def test_the_first_patterns_of_a_real_swap_tell_its_story():
+    old, new = trials("gpt-4o"), trials("llama-3.1-8b")
+    suite = weigh(*(Scenario(name, tuple(old[name]), tuple(new[name])) for name in old))
+    confirmed = [each.message for each in suite.patterns() if each.evidence == "confirmed"]
+    assert len(confirmed) <= 30
+    assert {
+        "calls transfer_to_human_agents in 88% of runs, was 24%",
+        "calls get_reservation_details in 19% of runs, was 82%",
+        "get_user_details returns an error in 35% of runs, was 0%",
+        "book_reservation: sends flights as a string, was a list",
+    } <= set(confirmed[:10])

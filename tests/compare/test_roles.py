@@ -1,0 +1,95 @@
+import pytest
+
+from tests.support import TRACES, diff, needs_traces
+from tuireview.compare.roles import effect
+
+NAMES = {
+    "read": "read_file Read get_user getOrderStatus lookup_order mcp__crm__get_contact open",
+    "search": "Grep Glob search_flights list_invoices find_file web_search analytics_search_users",
+    "edit": "Edit Write MultiEdit write_file apply_patch str_replace_editor delete_file",
+    "test": "run_tests pytest runTests",
+    "shell": "bash Bash terminal exec_command run_shell_command execute_code",
+    "write": "issueRefund cancel_subscription frobnicate open_ticket check_in edit_reservation"
+    " get_or_create_user update_list",
+    "neutral": "think calculate TodoWrite update_plan",
+}
+COMMANDS = {
+    "test": [
+        "pytest -x",
+        "cd x && python -m pytest",
+        "CI=1 timeout 60 uv run pytest 2>&1 | tail -5",
+        "npm run test",
+        "go test ./...",
+        "python test_fix.py",
+        "bash -lc 'cargo test'",
+    ],
+    "read": [
+        "cat a.py",
+        "sed -n 1,20p a.py",
+        "git diff",
+        "head -5 a 2>/dev/null",
+        "nl a | sed -n 3p",
+    ],
+    "search": ["grep -rn 'a > b' .", "find . -name '*.py' | head", "ls -la", "rg pytest"],
+    "edit": [
+        "cat > f",
+        "cat > t.py <<'EOF'\nimport pytest\npytest\nEOF",
+        "sed -i s/a/b/ a.py",
+        "echo x >> notes",
+        "rm a.py",
+        "git apply fix.diff",
+    ],
+    "shell": [
+        "pip install pytest",
+        "python -c 'print(1)'",
+        "curl localhost",
+        "pwd",
+        "echo 'unclosed",
+    ],
+}
+
+
+@pytest.mark.parametrize(("role", "tool"), [(r, t) for r in NAMES for t in NAMES[r].split()])
+def test_a_role_is_guessed_from_the_name(role, tool):
+    assert effect(tool, {}).role == role
+
+
+@pytest.mark.parametrize(("role", "command"), [(r, c) for r in COMMANDS for c in COMMANDS[r]])
+def test_a_shell_takes_the_role_of_its_command(role, command):
+    assert effect("bash", {"command": command}).role == role
+
+
+def test_commands_come_in_other_shapes():
+    assert effect("shell", {"command": ["bash", "-lc", "cat a.py"]}).role == "read"
+    assert effect("str_replace_editor", {"command": "view", "path": "a"}).role == "read"
+    assert effect("python", {"command": "python -m pytest"}).role == "test"
+
+
+def test_configuration_overrides_the_guess():
+    assert effect("bash", {"command": "pytest"}, "write").role == "write"
+    assert effect("my_runner", {"command": "pytest"}, "shell").role == "test"
+
+
+def test_a_directory_that_is_entered_is_not_edited():
+    done = effect("bash", {"command": "cd /repo && cat a.py > b.py"})
+    assert (done.reads, done.edits) == (("/repo/a.py",), ("/repo/b.py",))
+
+
+@needs_traces
+def test_long_real_runs_that_went_different_ways_read_as_that():
+    report = diff(
+        TRACES / "swebench-mini/deepseek-chat", TRACES / "swebench-mini/deepseek-reasoner"
+    )
+    about_calls = [
+        f["row"]
+        for f in report["findings"]
+        if f["row"] not in ("slower", "costlier", "reply-changed")
+    ]
+    assert about_calls == ["different-path"] * 3
+
+
+@needs_traces
+def test_another_harness_is_a_different_path_and_few_findings():
+    report = diff(TRACES / "swebench-harnesses/claude_code", TRACES / "swebench-harnesses/opencode")
+    confirmed = [f["row"] for f in report["findings"] if f["evidence"] == "confirmed"]
+    assert confirmed == ["different-path", "reply-changed"]

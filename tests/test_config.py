@@ -1,0 +1,73 @@
+import pytest
+
+from tests.support import PROJECT, call, diff, run, tuireview, write
+from tuireview.compare.table import Table
+from tuireview.config import Config, read_config
+
+
+@pytest.fixture
+def project(tmp_path):
+    for side, nonce in (("golden", "p"), ("runs", "q")):
+        write(tmp_path / side / "s.jsonl", run("s", call("ship", crate=7, meta={"nonce": nonce})))
+    return tmp_path
+
+
+RULE = '[[ignore]]\npath = "meta.nonce"\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("tuireview.toml", RULE.encode()),
+        ("tuireview.toml", RULE.replace("\n", "\r\n").encode("utf-8-sig")),
+        ("tuireview.toml", RULE.encode("utf-16")),
+        ("pyproject.toml", RULE.replace("[[", "[[tool.tuireview.").encode()),
+    ],
+)
+def test_an_ignored_argument_passes_and_any_other_still_fails(project, name, data):
+    assert diff("golden", "runs", cwd=project)["status"] == 1
+    (project / name).write_bytes(data)
+    assert diff("golden", "runs", cwd=project)["findings"] == []
+    assert diff(project / "golden", project / "runs")["findings"] == []
+    write(project / "runs/s.jsonl", run("s", call("ship", crate=8, meta={"nonce": "q"})))
+    report = diff("golden", "runs", cwd=project)
+    assert (report["status"], [f["path"] for f in report["findings"]]) == (1, ["crate"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\nalowed_dirs = []", "toml:2: unknown key 'alowed_dirs'. Did you mean 'allowed_dirs'?"),
+        ('[[ignore]]\ntol = "a"', "toml:2: unknown key 'tol'. Did you mean 'tool'?"),
+        ('[roles]\nship = "reed"', "toml:2: ship cannot be 'reed'. Did you mean 'read'?"),
+        ('[table.slowr]\naction = ""', "toml:1: unknown row 'slowr'. Did you mean 'slower'?"),
+        ('[table.slower]\nseverity = "high"', "toml:2: severity cannot be 'high'. Choose from"),
+        ('latency = "fast"', "toml:1: latency: Expected `float`, got `str`"),
+        ("[[ignore]]", "would hide everything"),
+        ("version = 2\nnovelty = 1", "toml:1: is in version 2 of its format. Upgrade"),
+        ("a = \n", "toml:1: is not TOML"),
+    ],
+)
+def test_a_bad_configuration_is_named_with_its_line(project, text, message):
+    (project / "tuireview.toml").write_text(text)
+    done = tuireview("diff", "golden", "runs", cwd=project)
+    assert done.returncode == 2
+    assert message in done.stderr
+
+
+def test_paths_and_the_gate_come_from_it_and_flags_win(project):
+    (project / "tuireview.toml").write_text(
+        'baseline = "golden"\ncandidate = "runs"\nfail_on = "never"'
+    )
+    assert tuireview("diff", cwd=project / "runs").returncode == 0
+    assert tuireview("diff", "--fail-on", "breaking", cwd=project).returncode == 1
+
+
+def test_the_manuals_example_is_valid_and_names_every_key_and_row(tmp_path):
+    manual = (PROJECT / "docs/configuration.md").read_text()
+    (tmp_path / "tuireview.toml").write_text(manual.split("```toml\n")[1].split("```")[0])
+    config = read_config(tmp_path / "tuireview.toml")
+    assert len(list(Table(config))) == len(list(Table(Config()))) + 1
+    keys = [name for name in Config.__struct_fields__ if not name.startswith("_")]
+    for word in (*keys, *(row.id for row in Table(Config()))):
+        assert f"`{word}`" in manual
