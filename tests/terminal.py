@@ -10,7 +10,7 @@ import pyte
 from tests.support import COMMAND
 
 ENTER, ESCAPE = "\r", "\x1b"
-PATIENCE = 30
+PATIENCE = 60
 
 # Requests for keyboard protocols, which pyte would draw as text.
 _UNKNOWN = re.compile(rb"\x1b\[[<>=][0-9;]*u|\x1b\[\?[0-9]+\$p")
@@ -21,7 +21,9 @@ class Terminal:
         self.screen = pyte.Screen(*size)
         self._stream = pyte.ByteStream(self.screen)
         self.received = b""
-        plain = {k: v for k, v in os.environ.items() if k not in ("COLORTERM", "NO_COLOR", "LC_ALL")}
+        plain = {
+            k: v for k, v in os.environ.items() if k not in ("COLORTERM", "NO_COLOR", "LC_ALL")
+        }
         self.process = pexpect.spawn(
             command,
             list(map(str, args)),

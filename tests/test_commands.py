@@ -86,6 +86,12 @@ def test_when_nothing_pairs_it_says_why_with_names_from_each_side(sides):
     )
 
 
+def test_a_forced_format_spares_the_goldens(tmp_path):
+    (tmp_path / "log.json").write_text(json.dumps([{"role": "assistant", "content": "Hello"}]))
+    tuireview("pin", "log.json", "--to", "golden", cwd=tmp_path)
+    assert diff("golden", "log.json", "--format", "openai-chat", cwd=tmp_path)["status"] == 0
+
+
 def test_json_stays_json_whatever_the_numbers(sides):
     write(sides[1] / "elm.jsonl", run("elm", call("pay", amount=float("nan"))))
     report = json.loads(tuireview("diff", *sides, "--json").stdout, parse_constant=pytest.fail)

@@ -4,6 +4,9 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import islice
+
+from rapidfuzz.distance import Prefix
 
 from tuireview.model import ABSENT, Json, Verdict
 
@@ -46,9 +49,18 @@ def literal(value: Json) -> str:
     return "(absent)" if value is ABSENT else json.dumps(value, ensure_ascii=False)
 
 
+def start_of(value: Json, size: int) -> Json:
+    """Return enough of a value to write its first `size` characters, however huge it is."""
+    if isinstance(value, dict):
+        return {key: start_of(item, size) for key, item in islice(value.items(), size // 4 + 1)}
+    if isinstance(value, list):
+        return [start_of(item, size) for item in value[: size // 2 + 1]]
+    return value[:size] if isinstance(value, str) else value
+
+
 def brief(value: Json, limit: int = 60) -> str:
     """Return the start of `literal(value)`, safe to show."""
-    return visible(clip(literal(value[:limit] if isinstance(value, str) else value), limit))
+    return visible(clip(literal(start_of(value, limit)), limit))
 
 
 def contrast(before: Json, after: Json, limit: int = 40) -> tuple[str, str]:
@@ -57,10 +69,7 @@ def contrast(before: Json, after: Json, limit: int = 40) -> tuple[str, str]:
         lines = zip(before.split("\n"), after.split("\n"), strict=False)
         before, after = next(((a, b) for a, b in lines if a != b), (before, after))
     old, new = literal(before), literal(after)
-    shared = next(
-        (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b),
-        min(len(old), len(new)),
-    )
+    shared = Prefix.similarity(old, new)
     if shared > limit // 2 and max(len(old), len(new)) > limit:
         start = shared - limit // 4
         old, new = "…" + old[start:], "…" + new[start:]

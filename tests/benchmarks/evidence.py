@@ -21,7 +21,9 @@ def main():
     for name, (tool, plant, share) in REGRESSIONS.items():
         if options.only in name:
             suites = (Suite.of(split(seed, plant, share), Config()) for seed in seeds)
-            caught = [[is_caught(s, tool, gate) for gate in ("changed", "breaking")] for s in suites]
+            caught = [
+                [is_caught(s, tool, gate) for gate in ("changed", "breaking")] for s in suites
+            ]
             counts = map(sum, zip(*caught, strict=True))
             print("| {} | `{}` | {} | {} |".format(name, tool, *counts), flush=True)
 

@@ -54,7 +54,10 @@ def main():
     for shape in map(SHAPES.__getitem__, options.shapes):
         with tempfile.TemporaryDirectory() as folder:
             sides = generate(Path(folder), *shape, one_file=not options.directories)
-            commands = [[sys.executable, "-c", PARSE_ONLY, *sides], [COMMAND, "diff", *sides, "--json"]]
+            commands = [
+                [sys.executable, "-c", PARSE_ONLY, *sides],
+                [COMMAND, "diff", *sides, "--json"],
+            ]
             if options.peer:
                 words = shlex.split(options.peer)
                 commands.append([w.format(baseline=sides[0], candidate=sides[1]) for w in words])

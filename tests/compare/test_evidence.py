@@ -86,6 +86,8 @@ def test_the_same_runs_in_another_order_have_no_findings():
     runs = [WHOLE, DROPPED, ECHOED, [CANCEL, LOOKUP]]
     suite = weigh(sampled("s", runs, runs[::-1]))
     assert list(suite) == []
+    runs = [WHOLE, WHOLE[::-1]]
+    assert list(weigh(sampled("s", runs, runs))) == []
 
 
 def test_an_outlier_in_the_baseline_does_not_inflate_a_rate():

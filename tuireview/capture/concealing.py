@@ -1,9 +1,9 @@
-"""Masking for model traffic, where JSON travels inside strings and errors quote the key."""
+"""Masking for model traffic, where errors and replies may quote the API key."""
 
 from collections.abc import Collection
 
 from tuireview.credentials import MASK, mask
-from tuireview.formats.values import Record, as_text, embedded
+from tuireview.formats.values import Record
 from tuireview.model import Json
 
 _SHORTEST_KEY = 8
@@ -34,8 +34,4 @@ def _without(value: Json, keys: list[str]) -> Json:
         return value
     for key in keys:
         value = value.replace(key, MASK)
-    if value.lstrip().startswith(("{", "[")):
-        inner = embedded(value)
-        if (masked := mask(inner)) != inner:
-            return as_text(masked)
     return value

@@ -15,7 +15,7 @@ _FREE_TEXT = re.compile(
     r"|query|thought|prompt|explanation)s?$"
 )
 _LONG_TEXT = 80
-_SAMPLED_TEXT = 2000
+_SAMPLED_TEXT, _SAMPLED_ITEMS = 2000, 200
 
 
 @lru_cache(maxsize=4096)
@@ -86,6 +86,7 @@ def likeness(one: Json, other: Json) -> float:
         shared = sum(likeness(one[key], other[key]) for key in one if key in other)
         return shared / len(one | other) if one or other else 1
     if isinstance(one, list) and isinstance(other, list):
+        one, other = one[:_SAMPLED_ITEMS], other[:_SAMPLED_ITEMS]
         return sum(map(likeness, one, other)) / max(len(one), len(other)) if one or other else 1
     if same(one, other):
         return 1

@@ -93,7 +93,7 @@ def _outlined(run: Run) -> Run:
     if is_snapshot(run):
         return run
     calls = tuple(
-        Call(call.tool, None if call.args is None else outline(call.args), batch=call.batch)
+        Call(call.tool, None if call.args is None else outline(mask(call.args)), batch=call.batch)
         for call in run.calls
     )
     return replace(

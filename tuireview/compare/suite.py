@@ -35,7 +35,7 @@ class Suite:
         """The scenarios that changed. Whoever shows them empties this."""
         self._decisions: dict[str, Decision] = {}
         self._rejected: set[str] = set()
-        self._held: set[str] = set()
+        self._held: Mapping[str, str] = {}
         self._stale: set[str] = set()
         self._groups: dict[PatternKey, dict[str, Finding]] = defaultdict(dict)
         self._patterns: dict[PatternKey, Pattern] = {}
@@ -91,11 +91,10 @@ class Suite:
             if was_rejected != (finding in self._rejected):  # No rule hides what is rejected.
                 self.put(old.source, awaited=old.waiting)
 
-    def hold(self, findings: Mapping[str, Iterable[str]]) -> None:
-        """Keep these findings, given by scenario, confirmed whatever the tests now say."""
-        for scenario, ids in findings.items():
-            self._held.update(ids)
-            self._stale.add(scenario)
+    def hold(self, held: Mapping[str, str]) -> None:
+        """Keep these findings, each given with its scenario, confirmed whatever the tests say."""
+        self._stale.update(scenario for _, scenario in held.items() ^ self._held.items())
+        self._held = held
 
     def leaning_on(self, scenarios: Iterable[str]) -> Iterator[Finding]:
         """Yield the findings, not yet held, whose evidence these scenarios are part of."""

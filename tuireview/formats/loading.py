@@ -24,6 +24,8 @@ class ReadOptions(NamedTuple):
     """Read every file as this format, in place of recognising it."""
     name_field: str | None = None
     """The dotted path of the field that names a scenario."""
+    goldens: bool = False
+    """Recognise goldens all the same, as a baseline needs when `format` is the candidate's."""
 
 
 class TraceFile(NamedTuple):
@@ -65,7 +67,10 @@ def _parse(path: Path, root: Path, options: ReadOptions, data: bytes) -> TraceFi
     if _BLANK.fullmatch(source.data):
         empty = Problem(path, None, "is empty. Let the writer finish, or remove it", waiting=True)
         return TraceFile(path, problem=source.cut or empty)
-    name = options.format or registry.detect(source)
+    goldens = registry.GOLDEN_FORMATS if options.goldens else ()
+    name = (
+        registry.detect(source, goldens if options.format else registry.FORMATS) or options.format
+    )
     if name is None or (name != "events" and not source.records and source.cut):
         return TraceFile(path, problem=source.cut) if source.cut else None
     try:

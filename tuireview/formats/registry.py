@@ -46,5 +46,5 @@ def module(name: str) -> Format:
     return cast(Format, import_module(f"{package}.{name.replace('-', '_')}"))
 
 
-def detect(source: Source) -> str | None:
-    return next((name for name in FORMATS if module(name).recognise(source)), None)
+def detect(source: Source, among: Iterable[str] = FORMATS) -> str | None:
+    return next((name for name in among if module(name).recognise(source)), None)

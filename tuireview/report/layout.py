@@ -18,7 +18,7 @@ from tuireview.credentials import mask
 from tuireview.model import ABSENT, Call, Json, Run
 from tuireview.report import worddiff
 from tuireview.report.worddiff import Span, Spans
-from tuireview.text import clip, literal, plural, visible
+from tuireview.text import clip, literal, plural, start_of, visible
 
 Mark = Literal[" ", "-", "+", "~", ">", "!"]
 """Same, only in the baseline, only in the candidate, changed, moved, failed."""
@@ -80,18 +80,11 @@ def _call_cell(mark: Mark, run: Run, index: int, firsts: Sequence[int], brief: b
     is_parallel = firsts[index] != index or firsts[index + 1 : index + 2] == [index]
     spans = [Span(f"{index + 1:>3}{'‖' if is_parallel else ' '}", "dim")]
     spans.append(Span(visible(clip(call.tool, 120)), "tool"))
-    if brief and (args := summary(mask(_clipped(call.args)), 200)):
+    if brief and (args := summary(mask(start_of(call.args, 400)), 200)):
         spans.append(Span(f" {args}", "dim"))
     if call.error and brief:
         spans.append(Span(" (error)", "error"))
     return Cell(mark, tuple(spans))
-
-
-def _clipped(args: Json) -> Json:
-    """Return no more of the arguments than a summary shows, since masking takes time."""
-    if not isinstance(args, dict):
-        return args and args[:1000]
-    return {key: value[:1000] if isinstance(value, str) else value for key, value in args.items()}
 
 
 def _note(text: str) -> Cell:
@@ -250,9 +243,9 @@ class _Aligned:
             yield self._head(slot)
         else:
             mark: Mark = ">" if slot.kind != "kept" else "!" if changes[0].kind == "error" else "~"
-            head = self._head(slot, mark)._replace(findings=ids)
+            line = self._head(slot, mark)._replace(findings=ids)
             yield (
-                head._replace(alike=bool(shown)) if slot.kind == "kept" else _with_move(head, slot)
+                line._replace(alike=bool(shown)) if slot.kind == "kept" else _with_move(line, slot)
             )
             for change in shown:
                 for row in self._detail(change):
@@ -263,7 +256,9 @@ class _Aligned:
         call = self.right.calls[slot.right] if is_added else self.left.calls[slot.left]
         # Only what an accept would write must be shown whole, and one short argument already is.
         is_short = (
-            isinstance(call.args, dict) and len(call.args) < 2 and len(literal(call.args)) < 40
+            isinstance(call.args, dict)
+            and len(call.args) < 2
+            and len(literal(start_of(call.args, 40))) < 40
         )
         is_brief = not (is_detailed and is_added) or (is_short and not call.error)
         yield self._head(slot, "+" if is_added else "-", is_brief)._replace(findings=ids)
@@ -281,9 +276,9 @@ class _Aligned:
             yield from value_rows(label, change.before, change.after, language)
 
 
-def _with_move(head: Row, slot: Slot) -> Row:
+def _with_move(line: Row, slot: Slot) -> Row:
     def noted(cell: Cell | None, text: str) -> Cell | None:
         return cell and Cell(cell.mark, (*cell.spans[:2], Span(text, "key"), *cell.spans[2:]))
 
     left, right = f" (moved to {slot.right + 1})", f" (moved from {slot.left + 1})"
-    return head._replace(left=noted(head.left, left), right=noted(head.right, right))
+    return line._replace(left=noted(line.left, left), right=noted(line.right, right))

@@ -8,10 +8,11 @@ from functools import cache
 from itertools import pairwise, zip_longest
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
-from rapidfuzz.distance import Indel
+import msgspec
+from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from tuireview.model import ABSENT, Json
-from tuireview.text import literal, plural, visible
+from tuireview.text import literal, plural, start_of, visible
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -49,7 +50,7 @@ def is_inline(*values: Json) -> bool:
     return all(
         "\n" not in value
         if isinstance(value, str)
-        else not isinstance(value, dict | list) or len(literal(value)) <= _INLINE
+        else not isinstance(value, dict | list) or len(literal(start_of(value, _INLINE))) <= _INLINE
         for value in values
     )
 
@@ -92,8 +93,12 @@ def line_diff(before: Json, after: Json, language: str | None) -> Iterator[LineP
 def as_lines(value: Json) -> list[str]:
     if value is ABSENT:
         return []
-    text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-    return text.split("\n")
+    if isinstance(value, str):
+        return value.split("\n")
+    try:
+        return msgspec.json.format(literal(value)).split("\n")  # many times quicker
+    except (msgspec.DecodeError, UnicodeError):
+        return json.dumps(value, indent=2, ensure_ascii=False).split("\n")
 
 
 def _stretches(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[bool, slice, slice]]:
@@ -166,8 +171,6 @@ def _word_diff(old: str, new: str, lexer: "Lexer | None") -> tuple[Spans, Spans]
 
 def _long_diff(old: str, new: str) -> tuple[Spans, Spans]:
     """Leave out the long start and end that two lines share."""
-    from rapidfuzz.distance import Postfix, Prefix
-
     head = max(0, Prefix.similarity(old, new) - _CONTEXT_CHARACTERS)
     tail = max(0, Postfix.similarity(old[head:], new[head:]) - 2 * _CONTEXT_CHARACTERS)
     cores = old[head : len(old) - tail], new[head : len(new) - tail]

@@ -11,7 +11,7 @@ from tuireview.review.workspace import Workspace
 
 def at_risk(workspace: Workspace, decided: Sequence[Finding]) -> dict[str, tuple[str, ...]]:
     """Return, by scenario, the ids of those that no earlier verdict holds."""
-    spared = workspace.journal.held | {finding.id for finding in decided}
+    spared = workspace.journal.held.keys() | {finding.id for finding in decided}
     holds: dict[str, set[str]] = defaultdict(set)
     for candidate in workspace.candidates:
         suite = candidate.suite

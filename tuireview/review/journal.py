@@ -115,9 +115,10 @@ class Journal:
                     self.problem = self.problem or Problem(path, number, str(error))
 
     @property
-    def held(self) -> set[str]:
-        """The findings that a standing verdict keeps confirmed."""
-        return {each for entry in self.standing for ids in entry.holds.values() for each in ids}
+    def held(self) -> dict[str, str]:
+        """The findings that a standing verdict keeps confirmed, each with its scenario."""
+        holds = (hold for entry in self.standing for hold in entry.holds.items())
+        return {finding: scenario for scenario, findings in holds for finding in findings}
 
     def views(self, finding: str) -> list[Decision]:
         """Return each reviewer's latest decision on a finding, the latest of all last."""

@@ -44,6 +44,8 @@ class Presence:
                 self._store.write(self._file, data, durable=False)
 
     def others(self) -> list[Whereabouts]:
+        if self._store.path.is_symlink() or self._store.presence.is_symlink():
+            return []  # It may have come with a clone, and old files are removed below.
         try:
             files = [file for file in self._store.presence.glob("[!.]*.json") if file != self._file]
             # File times are compared with file times, since a network mount has its own clock.

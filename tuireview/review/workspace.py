@@ -70,7 +70,7 @@ class Workspace:
         self._config_stamp = stamp(config.file)
         self._config_problem: Problem | None = None
         options = ReadOptions(format, config.name_field)
-        self.baseline = Side(baseline, options)
+        self.baseline = Side(baseline, options._replace(goldens=True))
         self.candidates = [
             Candidate(
                 Side(path, options), Suite(self.config, live=live), partial or is_pending(path)
@@ -109,7 +109,7 @@ class Workspace:
 
     def recover(self) -> None:
         """Finish a write whose process was killed."""
-        transaction.recover_if_needed(self.store)
+        transaction.recover_if_needed(self.store, self.config.file)
 
     def _seems_under_way(self, candidate: Candidate) -> bool:
         runs = [run for file in candidate.side.files for run in file.runs]
@@ -165,9 +165,8 @@ class Workspace:
                 for candidate in self.candidates:
                     candidate.suite.decide(known.scenario, finding, decided.get(finding))
         self._decided = decided
-        for entry in fresh:
-            for candidate in self.candidates:
-                candidate.suite.hold(entry.holds)
+        for candidate in self.candidates:
+            candidate.suite.hold(self.journal.held)
         return fresh
 
     def refresh_config(self) -> bool:
