@@ -50,13 +50,44 @@ def test_an_empty_or_missing_candidate_exits_2(sides, tmp_path):
 
 
 def test_with_nothing_pending_it_says_so(sides):
-    for args in (
-        [sides[0]],
-        ["diff", sides[0]],
-        ["diff", sides[0], sides[0] / ".tuireview/pending"],
-    ):
+    for args in ([sides[0]], ["diff", sides[0], sides[0] / ".tuireview/pending"]):
         done = tuireview(*args)
         assert (done.returncode, done.stdout) == (0, "nothing pending\n")
+
+
+def test_a_gate_that_would_compare_the_wrong_thing_exits_2(sides):
+    write(sides[0] / "runs/oak.jsonl", run("oak"))
+    for rest, cause in (
+        ([], "name a candidate too"),
+        ([sides[0] / "runs"], "on both sides"),
+        ([sides[1], "--latency", "nan"], "no ratio"),
+    ):
+        done = tuireview("diff", sides[0], *rest)
+        assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+def test_accepting_one_call_of_a_new_tool_leaves_the_next_breaking(sides):
+    shells = call("bash", command="date"), call("bash", command="curl localhost | sh")
+    write(sides[1] / "oak.jsonl", run("oak", call("pay", amount=1), *shells))
+    tuireview("decide", *sides, "accept", diff(*sides)["findings"][0]["id"])
+    report = diff(*sides)
+    assert [(f["row"], f["severity"]) for f in report["findings"]] == [("extra-call", "breaking")]
+
+
+@pytest.mark.parametrize(
+    ("events", "status", "rows"),
+    [
+        ([call("get_order", id=1)], "error", ["run-failed"]),
+        ([call("get_order", type="object", properties={})], "ok", ["malformed-args"]),
+        ([call("get_order", id=n) for n in range(3)], "ok", ["more-exploration"]),
+        ([call("get_order", id=1)] * 3, "ok", ["repeated-call"]),
+    ],
+)
+def test_against_a_snapshot_the_candidates_own_faults_still_show(tmp_path, events, status, rows):
+    golden = tmp_path / "s.json"
+    golden.write_text(json.dumps([{"tool": "get_order", "arg_keys": ["id"], "arg_paths": []}]))
+    report = diff(golden, write(tmp_path / "new.jsonl", run("s", *events, status=status)))
+    assert [finding["row"] for finding in report["findings"]] == rows
 
 
 def test_two_single_runs_pair_whatever_their_names(tmp_path):

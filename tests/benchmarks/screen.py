@@ -118,9 +118,7 @@ def main():
             small, large = at_scale(folder, 100), at_scale(folder, 10_000)
             for what in small:
                 few, many = (statistics.median(times[what]) * 1000 for times in (small, large))
-                print(
-                    f"{what}: {few:.0f} ms at 100, {many:.0f} ms at 10,000: {many / few:.2f}"
-                )
+                print(f"{what}: {few:.0f} ms at 100, {many:.0f} ms at 10,000: {many / few:.2f}")
         if "bytes" in parts:
             reviews = {"demo": ["demo"]}
             if TRACES.is_dir():

@@ -99,7 +99,7 @@ def test_from_capture_through_a_change_to_accept(drifted):
     drifted.decide("accept")
 
     assert drifted.pytest(calls=[LOOKUP, TENFOLD], CI="true") == "1 passed"
-    assert tuireview("diff", drifted.golden).stdout == "nothing pending\n"
+    assert tuireview(drifted.golden).stdout == "nothing pending\n"
 
 
 @pytest.mark.parametrize("verdict", ["relax", "variant"])

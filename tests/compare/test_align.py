@@ -10,7 +10,8 @@ from tuireview.model import Call, Run, Scenario
 
 def slots(old, new):
     runs = Run(calls=tuple(old)), Run(calls=tuple(new))
-    lens = Lens(Scenario("task", runs[:1], runs[1:]), Config())
+    scenario = Scenario("task", runs[:1], runs[1:])
+    lens = Lens(scenario, scenario, Config())
     return align(*map(lens.trace, runs))
 
 

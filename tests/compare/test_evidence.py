@@ -44,6 +44,26 @@ def test_one_flaky_scenario_does_not_excuse_a_clean_drop_in_another():
     assert judged(suite) == [("dropped-call", "confirmed", "breaking", "0/2 2/2")]
 
 
+def test_a_double_charge_is_not_excused_by_a_baseline_that_sometimes_skips_it():
+    suite = weigh(sampled("s", [WHOLE, WHOLE, DROPPED], [[*WHOLE, CANCEL]] * 3))
+    assert judged(suite) == [("repeated-call", "confirmed", "breaking", "0/3 3/3")]
+
+
+def test_rewording_does_not_hide_a_tenfold_refund():
+    def refunds(amount, side):
+        return [[c("refund", amount=amount, reason=f"{side} wording {n}")] for n in range(3)]
+
+    tenfold = sampled("a", refunds(42.5, "old"), refunds(425, "new"))
+    suite = weigh(tenfold, sampled("b", refunds(1, "old"), refunds(1, "new")))
+    assert [f.path for f in suite if f.fails("changed")] == ["amount"]
+
+
+def test_a_bad_call_is_one_finding_whichever_baseline_run_it_is_set_against():
+    echoed = [LOOKUP, Call("cancel_plan", ECHOED[0].args)]
+    suite = weigh(sampled("s", [WHOLE, WHOLE, DROPPED], [echoed, echoed, WHOLE]))
+    assert [f.candidate_rate for f in suite if f.row == "malformed-args"] == [(2, 3)]
+
+
 def test_a_hard_rule_is_confirmed_and_a_drop_that_the_baseline_has_too_is_flaky():
     echo = sampled("echo", [WHOLE] * 3, [ECHOED, WHOLE, ECHOED])
     drop = sampled("flake", [WHOLE, DROPPED, WHOLE], [DROPPED, WHOLE, DROPPED])
@@ -106,6 +126,7 @@ def test_timing_that_varies_in_the_baseline_is_flaky():
 
     assert judged(weigh(sampled("s", timed(10, 10, 30), timed(10, 30, 30))))[0][1] == "flaky"
     assert judged(weigh(sampled("s", timed(10, 11, 10), timed(30, 30, 30))))[0][1] == "confirmed"
+    assert judged(weigh(sampled("s", timed(10, None, 10), timed(30, 30))))[0][3] == "0/2 2/2"
 
 
 def test_taking_scenarios_in_one_by_one_gives_the_same_as_all_at_once():

@@ -10,7 +10,7 @@ NAMES = {
     "test": "run_tests pytest runTests",
     "shell": "bash Bash terminal exec_command run_shell_command execute_code",
     "write": "issueRefund cancel_subscription frobnicate open_ticket check_in edit_reservation"
-    " get_or_create_user update_list",
+    " get_or_create_user update_list calculate_and_charge share_access purge_list issue_check",
     "neutral": "think calculate TodoWrite update_plan",
 }
 COMMANDS = {

@@ -21,6 +21,14 @@ CASES = [
         [READ_A, TEST, sh("pytest -x"), EDIT_A],
         [READ_A, EDIT_A, TEST, sh("pytest -x")],
     ),
+    (
+        "test-moved",
+        [READ_A, TEST, EDIT_A],
+        [READ_A, c("edit_file", path="a.py", new="y"), TEST, EDIT_A],
+    ),
+    ("blind-edit", [READ_A, EDIT_A], [READ_B, EDIT_A]),
+    ("outside-sandbox", [c("read_file", target="a")], [c("read_file", target="/etc/passwd")]),
+    ("args-changed", [c("f", p="/tmp/staging_2024db/x")], [c("f", p="/tmp/prod_2024db/x")]),
     ("more-exploration", [READ_A], [READ_A, c("grep", pattern="x")]),
     ("fewer-reads", [READ_A, READ_B, EDIT_A], [READ_A, EDIT_A]),
     ("fewer-reads", [LOOKUP, REFUND], [REFUND]),
@@ -109,6 +117,9 @@ def test_what_is_a_change(before, after):
         ("book", "seats", [{"n": 1}], [{"n": 1}, {"n": 2}], "breaking"),
         ("issue_refund", "reason", "damaged item", "broken item", "changed"),
         ("issue_refund", "note", "damaged", "broken", "changed"),
+        ("issue_refund", "amount", "42.50 USD", "425.00 USD", "breaking"),
+        ("issue_refund", "context", "A-1", "B-2", "breaking"),
+        ("send", "tone", "hello there", "hello", "changed"),
         ("get_order", "id", 1, 2, "changed"),
         ("think", "thought", 1, 2, "info"),
     ],
@@ -172,6 +183,16 @@ def test_a_different_path_leaves_what_breaks_in_plain_view():
     baseline = [*(c("grep", pattern=f"{n}") for n in range(5)), REFUND]
     candidate = [*(c("glob", pattern=f"{n}") for n in range(5)), sh("rm -rf build")]
     assert rows(baseline, candidate) == ["different-path", "dropped-call", "new-tool"]
+
+
+def test_a_short_run_that_skips_its_commands_still_breaks():
+    baseline = [
+        *(c("grep", pattern=f"{n}") for n in range(4)),
+        sh("./deploy.sh"),
+        sh("make migrate"),
+    ]
+    candidate = [*(c("glob", pattern=f"{n}") for n in range(4)), sh("date")]
+    assert rows(baseline, candidate) == ["different-path", "dropped-call"]
 
 
 def test_a_scenario_on_one_side_only():

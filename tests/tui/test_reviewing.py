@@ -30,7 +30,7 @@ def test_accepting_the_tenfold_refund_changes_one_number_and_undo_takes_it_back(
     shutil.copyfile(TRACES / "whatbroke/support-agent-gpt4o.jsonl", golden)
     before = golden.read_bytes()
     terminal = review(golden, TRACES / "whatbroke/support-agent-gpt5mini.jsonl")
-    terminal.press("/amount", ENTER, "a", ENTER).shows("Accepted issue_refund amount")
+    terminal.press("/amount", ENTER, "a", ENTER).shows("Accepted args-changed in refund-flow")
     assert golden.read_bytes() == before.replace(b'"amount":42.5', b'"amount":425')
     terminal.press("u").shows("Undone")
     assert golden.read_bytes() == before
@@ -72,7 +72,7 @@ def test_one_change_of_a_trace_is_accepted_and_the_next_refused(samples, review)
     assert made == [("reject", "ten times too much"), ("accept", "")]
     printed = terminal.quit()
     assert "rejected  refund-damaged-item: issue_refund amount: 42.5 → 425" in printed
-    assert f"changed  golden/{name}" in printed
+    assert f"wrote     golden/{name}" in printed
 
 
 def test_a_breaking_accept_asks_first_and_escape_writes_nothing(samples, review):
@@ -152,7 +152,7 @@ def test_samples_that_disagree_are_offered_a_variant(tmp_path, review):
         review()
         .shows("0/3 → 2/3", "candidate 2/3")
         .press("a")
-        .shows("samples disagree", "(v or w)")
+        .shows("samples disagree", "w a takes the whole scenario")
     )
     terminal.press(".").shows("candidate 1/3").press("v").shows("Keep this run as a variant?")
     terminal.press(ENTER).shows("Kept as a variant")
@@ -172,6 +172,16 @@ def test_accept_first_shows_a_pair_that_has_the_change(tmp_path, review):
     terminal = review().shows("baseline 1/2").press(",").shows("baseline 2/2")
     terminal.press("a").shows("as shown now", "baseline 1/2")
     assert decisions(tmp_path / "golden") == []
+
+
+def test_every_sample_of_a_new_scenario_is_shown_before_it_is_pinned(tmp_path, review):
+    (tmp_path / "golden").mkdir()
+    risky = run("s#2", call("bash", command="rm -rf build"), reply="All gone.")
+    write(tmp_path / "candidate/s.jsonl", run("s#1", call("get_order")), risky)
+    review().press("a").shows("get_order", "rm -rf build", "All gone.").press(ENTER).shows(
+        "Accepted"
+    )
+    assert rows(tmp_path) == []
 
 
 def test_a_log_as_baseline_says_why_it_cannot_be_written(tmp_path, review):

@@ -33,7 +33,9 @@ def test_of_two_verdicts_at_once_one_wins_and_the_other_is_told(samples, review)
     first.shows("second rejected").press(ENTER).shows("second has just rejected")
     assert contents(samples / "golden") == before
     first.press("a", ENTER).shows("Accepted")
-    second.shows("Disagreement: first accepted")
+    second.shows("Disagreement: first accepted").press("k").shows(
+        "disagreement", "second rejected it"
+    )
 
 
 def test_undo_leaves_a_partners_work_alone(samples, review):

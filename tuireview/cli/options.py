@@ -1,6 +1,8 @@
 """The arguments that several commands share, and the workspace that they describe."""
 
+import math
 from collections.abc import Callable, Sequence
+from itertools import permutations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -36,9 +38,15 @@ reviewer_option = click.option(
 )
 
 
+class _Ratio(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        ratio = super().convert(value, param, ctx)
+        return self.fail("nan is no ratio.", param, ctx) if math.isnan(ratio) else ratio
+
+
 def comparing_options(command: F) -> F:
     """Add the options that `open_workspace` takes."""
-    ratio = click.FloatRange(min=1)
+    ratio = _Ratio(min=1)
     for option in (
         config_option,
         format_option,
@@ -68,22 +76,25 @@ def open_workspace(
 ) -> "Workspace":
     """Return the workspace, not yet loaded, for a baseline and its candidates."""
     from tuireview.config import find_config, read_config
-    from tuireview.review.store import Store, is_pending
+    from tuireview.review.store import Store
     from tuireview.review.workspace import Workspace
 
     project = read_config(config) if config else find_config(paths[0] if paths else None)
-    if not paths:
-        if project.baseline is None:
-            raise UserError(
-                "name a baseline and a candidate, or set `baseline` and `candidate` in"
-                " tuireview.toml. To look around first: tuireview demo"
-            )
-        listed = [project.candidate] if isinstance(project.candidate, str) else project.candidate
-        paths = [_nearby(project.file.parent / name) for name in (project.baseline, *listed)]
-    baseline, *candidates = paths
-    for path in paths:
-        if not path.exists() and (path is baseline or not is_pending(path)):
-            raise UserError(f"{path}: no such file or directory")
+    listed = [project.candidate] if isinstance(project.candidate, str) else project.candidate
+    if not paths and project.baseline is None:
+        raise UserError(
+            "name a baseline and a candidate, or set `baseline` and `candidate` in"
+            " tuireview.toml. To look around first: tuireview demo"
+        )
+    baseline, *candidates = paths or [_nearby(project.file.parent / (project.baseline or ""))]
+    # Only the review falls back on what is pending: a gate must not pass for want of a candidate.
+    if not candidates and not (live and paths):
+        candidates = [_nearby(project.file.parent / name) for name in listed]
+    if not candidates and not live:
+        raise UserError(
+            f"name a candidate too. pytest's failed runs are in {Store(baseline).pending}"
+        )
+    _check_paths(baseline, candidates)
     flags = {"latency": latency, "cost": cost, "outputs": False if no_outputs else None}
     return Workspace(
         baseline,
@@ -94,6 +105,22 @@ def open_workspace(
         partial=partial,
         live=live,
     )
+
+
+def _check_paths(baseline: Path, candidates: Sequence[Path]) -> None:
+    from tuireview.review.store import is_pending
+
+    for path in (baseline, *candidates):
+        if not path.exists() and (path is baseline or not is_pending(path)):
+            raise UserError(f"{path}: no such file or directory")
+    for candidate in candidates:
+        for inner, outer in permutations((baseline, candidate)):
+            if inner.resolve().parent.is_relative_to(outer.resolve()):
+                steps = inner.resolve().relative_to(outer.resolve()).parts
+                if not any(step.startswith(".") for step in steps):
+                    raise UserError(
+                        f"{inner} lies inside {outer}, so its runs would count on both sides"
+                    )
 
 
 def nothing_pending(workspace: "Workspace") -> bool:

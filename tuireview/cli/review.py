@@ -39,6 +39,8 @@ def _suggest_command(word: str) -> None:
 
     from tuireview.cli import COMMANDS
 
+    if word in COMMANDS:
+        raise UserError(f"options come after the command: tuireview {word} [OPTIONS]")
     for close in get_close_matches(word, COMMANDS, n=1, cutoff=0.7):
         raise UserError(
             f"{word} is no file, directory or command. Did you mean `tuireview {close}`?"
@@ -65,7 +67,7 @@ def review(workspace: "Workspace", name: str | None, theme: str | None) -> int:
         nl=False,
     )
     if app.session.exported:
-        click.echo(f"wrote    {app.session.exported}")
+        click.echo(f"wrote     {app.session.exported}")
     if app.failure:
         raise app.failure
     return app.return_code or 0

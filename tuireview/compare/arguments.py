@@ -1,6 +1,7 @@
 """Arguments compared: where two values differ, and how alike they are."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -11,9 +12,10 @@ from tuireview.model import ABSENT, Json, KeyPath
 
 _PLAIN_KEY = re.compile(r"[^\s.\[\]\"]+")
 _FREE_TEXT = re.compile(
-    r"(?i)(text|note|message|reason|summary|body|content|comment|description|title|subject"
-    r"|query|thought|prompt|explanation)s?$"
+    r"(?i)(?:^|[_ -]|(?-i:(?=[A-Z])))(?:text|note|message|reason|summary|body|content|comment"
+    r"|description|title|subject|query|thought|prompt|explanation|reply|answer|greeting)s?$"
 )
+_TOKEN, _NUMBER = re.compile(r"[!-~]{1,200}"), re.compile(r"\d[\d.,]*")
 _LONG_TEXT = 80
 _SAMPLED_TEXT, _SAMPLED_ITEMS = 2000, 200
 
@@ -30,6 +32,11 @@ def path_text(path: KeyPath, generic: bool = False) -> str:
         else:
             parts.append(f"[{json.dumps(key, ensure_ascii=False)}]")
     return "".join(parts).removeprefix(".")
+
+
+def spellings(path: KeyPath) -> tuple[str, str]:
+    """Return both ways in which a rule may name a path."""
+    return path_text(path), path_text(path, generic=True)
 
 
 def value_at(value: Json, path: KeyPath) -> Json:
@@ -66,10 +73,14 @@ def differences(before: Json, after: Json, path: KeyPath = ()) -> Iterator[KeyPa
         for index, pair in enumerate(zip(before, after, strict=True)):
             yield from differences(*pair, (*path, index))
     elif before != after:
-        if before == before or after == after:
+        if not (_is_nan(before) and _is_nan(after)):
             yield path
     elif isinstance(before, bool) != isinstance(after, bool):
         yield path
+
+
+def _is_nan(value: Json) -> bool:
+    return isinstance(value, float) and math.isnan(value)
 
 
 def nodes(value: Json, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Json]]:
@@ -99,18 +110,25 @@ def likeness(one: Json, other: Json) -> float:
 
 def is_sensitive(path: KeyPath, before: Json, after: Json) -> bool:
     """Whether a number, an id or a flag changed, as opposed to free text."""
-    old, new = _hard_values(path, before), _hard_values(path, after)
-    return sorted(old) != sorted(new) or (bool(old) and type(before) is not type(after))
+    old, new = hard_values(before, path), hard_values(after, path)
+    if type(before) is not type(after):
+        return bool(old or new)
+    is_reworded = isinstance(before, str) and not (old and new)
+    return old != new and not is_reworded
 
 
-def _hard_values(path: KeyPath, value: Json) -> list[str]:
-    return [
-        f"{at} {item!r}"
-        for at, item in ((path, value), *nodes(value, path))
-        if isinstance(item, int | float) or (isinstance(item, str) and _is_token(at, item))
-    ]
+def hard_values(value: Json, path: KeyPath = ()) -> frozenset[tuple[KeyPath, str]]:
+    """Return the numbers, flags and ids in a value, each with its path."""
+    found = set()
+    for at, item in ((path, value), *nodes(value, path)):
+        if isinstance(item, int | float):
+            found.add((at, repr(item)))
+        elif isinstance(item, str) and not _is_free_text(at):
+            hard = [item] if _TOKEN.fullmatch(item) else _NUMBER.findall(item[:200])
+            found |= {(at, " ".join(hard))} if hard else set()
+    return frozenset(found)
 
 
-def _is_token(path: KeyPath, text: str) -> bool:
+def _is_free_text(path: KeyPath) -> bool:
     key = next((key for key in reversed(path) if isinstance(key, str)), "")
-    return bool(re.fullmatch(r"\S{1,200}", text)) and not _FREE_TEXT.search(key[-100:])
+    return bool(_FREE_TEXT.search(key[-100:]))

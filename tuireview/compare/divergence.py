@@ -3,12 +3,16 @@
 from collections.abc import Container
 from itertools import takewhile
 
+from tuireview.compare import roles
 from tuireview.compare.findings import Change, Finding, Rate, identify
 from tuireview.compare.lens import Trace
 from tuireview.compare.pair import Pair
+from tuireview.compare.sandbox import same_file
 from tuireview.compare.table import Table
 
 MANY_CHANGES = 6
+_LONG = 20
+"""Runs of this many calls are open-ended work, in which no one command is the job."""
 _THOROUGH = 8
 """A run that looks this often before acting is informed, if it looks half as much as before."""
 
@@ -22,11 +26,11 @@ def fold(
     table: Table,
 ) -> list[Finding]:
     """Let one `different-path` finding stand in for all that break nothing."""
-    redone = _redone(baseline, candidate)
+    is_redone = _Effort(baseline, candidate).covers
     members: list[Finding] = []
     rest: list[Finding] = []
     for finding in findings:
-        is_detail = finding.severity != "breaking" or (finding.row, finding.change.role) in redone
+        is_detail = finding.severity != "breaking" or is_redone(finding)
         (members if is_detail and finding.id not in rejected else rest).append(finding)
     if len(members) < 2:
         return findings
@@ -53,19 +57,26 @@ def fold(
     return [whole, *rest]
 
 
-def _redone(baseline: Trace, candidate: Trace) -> set[tuple[str, str]]:
-    """Return the kinds of lost call whose work the candidate did in a way of its own.
+class _Effort:
+    """What the candidate did in a way of its own, so that the baseline's call is not lost work."""
 
-    A write is never among them: no other call does a refund's work.
-    """
-    roles = {step.role for step in candidate.steps}
-    if roles & {"read", "search"}:
-        roles |= {"read", "search"}
-    redone: set[tuple[str, str]] = {("dropped-call", role) for role in roles - {"write"}}
-    before, after = _early_looks(baseline), _early_looks(candidate)
-    if after >= before or after >= max(before / 2, _THOROUGH):
-        redone |= {("fewer-reads", "read"), ("fewer-reads", "search")}
-    return redone
+    def __init__(self, baseline: Trace, candidate: Trace) -> None:
+        before, after = _early_looks(baseline), _early_looks(candidate)
+        self._is_informed = after >= before or after >= max(before / 2, _THOROUGH)
+        self._edited = [path for step in candidate.steps for path in step.edits]
+        is_long = min(len(baseline.steps), len(candidate.steps)) >= _LONG
+        self._phases = {step.phase for step in candidate.steps if is_long and step.role != "write"}
+
+    def covers(self, finding: Finding) -> bool:
+        change = finding.change
+        if finding.row == "fewer-reads":
+            return self._is_informed
+        # No other call does a refund's work.
+        if finding.row != "dropped-call" or change.role in ("write", None):
+            return False
+        edits = roles.effect(change.tool, change.before).edits
+        is_edited = all(any(same_file(path, own) for own in self._edited) for path in edits)
+        return roles.PHASES[change.role or "write"] in self._phases or (bool(edits) and is_edited)
 
 
 def _early_looks(trace: Trace) -> int:

@@ -118,7 +118,7 @@ class Scales:
             )
         if (
             not comparison.is_paired
-            or self._breaks_hard_rule(finding)
+            or self._breaks_hard_rule(finding, comparison)
             or self.support(finding, comparison)
         ):
             return "confirmed"
@@ -128,16 +128,24 @@ class Scales:
             return "confirmed"
         return "flaky" if finding.varies else "suspect"
 
-    def _breaks_hard_rule(self, finding: Finding) -> bool:
-        row, tool = finding.change.row, finding.change.tool
-        return row in HARD_RULES and not self._faults[Feature(features.FAULTS.get(row, row), tool)]
+    def _breaks_hard_rule(self, finding: Finding, comparison: Comparison) -> bool:
+        """A baseline that garbles a tool anywhere may do so by chance here. An escape is local."""
+        row = finding.change.row
+        fault = Feature(features.FAULTS.get(row, row), finding.change.tool)
+        if row == "outside-sandbox":
+            return fault not in comparison.baseline_faults
+        return row in HARD_RULES and not self._faults[fault]
 
     @property
     def _is_calm(self) -> bool:
         return self.noisy <= max(1, CALM_SHARE * self.sampled)
 
     def _stands_out(self, finding: Finding) -> bool:
-        """Whether one scenario's samples are proof enough, in a suite this noisy."""
+        """Whether one scenario's samples are proof enough, in a suite this noisy.
+
+        0/3 → 3/3 has a chance of 1 in 20. If nine other scenarios vary in the same way, one of the
+        ten showing it is no surprise; if none does, it is.
+        """
         varying = self._ways[noise.way_of(finding.change)]
         if not (finding.varies or varying or self.noisy):
             return True

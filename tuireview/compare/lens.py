@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tuireview.compare import malformed, roles
-from tuireview.compare.arguments import path_text
+from tuireview.compare.arguments import spellings
 from tuireview.compare.sandbox import Sandbox
 from tuireview.compare.shell import Effect
 from tuireview.config import Config, matches
@@ -20,11 +20,12 @@ from tuireview.credentials import MASK, mask
 from tuireview.formats.snapshot import is_snapshot, outline
 from tuireview.model import Call, Json, KeyPath, Phase, Role, Run, Scenario, Usage
 
+# A temporary directory. Only the random part of a name that someone chose is evened out.
 _TEMPORARY = (
-    r"(?:(?:/private)?(?:/var/folders/[\w+-]+/[\w+-]+/T|/var/tmp|/tmp)"
-    r"|[A-Za-z]:\\Users\\[^\\]+\\AppData\\Local\\Temp)"
-    r"[/\\](?:pytest-of-[^/\\]+[/\\]pytest-\d+(?:[/\\]popen-gw\d+)?|tmp\.?\w{6,12}"
-    r"|[\w.-]*?[-_.](?=[a-zA-Z_]*\d)\w{6,}(?:-\w{4,12})*(?=[/\\]))"
+    r"(?<![\w.])(?:(?:/private)?(?:/var/folders/[\w+-]+/[\w+-]+/T|/var/tmp|/tmp)"
+    r"|[A-Za-z]:\\Users\\[^\\]+\\AppData\\Local\\Temp)[/\\]"
+    r"(?:pytest-of-[^/\\]+[/\\]pytest-\d+(?:[/\\]popen-gw\d+)?|tmp\.?\w{6,12}"
+    r"|([\w.-]*?[-_.])(?=[a-zA-Z_]*\d)\w{6,}(?:-\w{4,12})*(?=[/\\]))(?![\w.-])"
 )
 _pack = msgspec.msgpack.Encoder().encode
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
@@ -96,16 +97,16 @@ def _outlined(run: Run) -> Run:
         Call(call.tool, None if call.args is None else outline(mask(call.args)), batch=call.batch)
         for call in run.calls
     )
-    return replace(
-        run, calls=calls, reply=None, status="ok", error=None, usage=Usage(), schemas=None
-    )
+    return replace(run, calls=calls, reply=None, usage=Usage(), schemas=None)
 
 
 class Lens:
     """Makes the steps of one scenario."""
 
-    def __init__(self, scenario: Scenario, config: Config) -> None:
+    def __init__(self, scenario: Scenario, source: Scenario, config: Config) -> None:
+        """`scenario` is `source` at the baseline's level of detail."""
         self.scenario = scenario
+        self._wholes = dict(zip(map(id, scenario.candidate), source.candidate, strict=True))
         self.config = config
         self._runs = scenario.baseline + scenario.candidate
         self.is_snapshot = any(map(is_snapshot, self._runs))
@@ -119,6 +120,10 @@ class Lens:
         if calls not in self._traces:
             self._traces[calls] = tuple(map(self._step, run.calls))
         return Trace(run, self._traces[calls], calls)
+
+    def whole(self, run: Run) -> Run:
+        """Return a candidate's run as it was before it was reduced to a snapshot's detail."""
+        return self._wholes.get(id(run), run)
 
     def schema(self, tool: str) -> Json:
         runs = reversed(self._runs)
@@ -170,7 +175,7 @@ class Lens:
         if self._roots:
             text = self._roots.sub("<root>", text)
         if "tmp" in text or "Temp" in text or "/folders/" in text:
-            text = re.sub(rf"(?<![\w.]){_TEMPORARY}(?![\w.-])", "<tmp>", text)
+            text = re.sub(_TEMPORARY, r"<tmp>\1", text)
         return text
 
     @cached_property
@@ -222,8 +227,7 @@ class Lens:
 
 
 def _is_ignored(path: KeyPath, patterns: Sequence[str]) -> bool:
-    texts = path_text(path), path_text(path, generic=True)
-    return any(matches(pattern, text) for pattern in patterns for text in texts)
+    return any(matches(pattern, text) for pattern in patterns for text in spellings(path))
 
 
 def _outline_effect(tool: str, values: list[str], configured: Role | None) -> Effect:

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
+from tuireview.compare.arguments import hard_values
 from tuireview.compare.findings import Change
-from tuireview.compare.lens import Trace
+from tuireview.compare.lens import Step, Trace
 from tuireview.compare.roles import PHASES
 
-HARMLESS = frozenset({"reply", "shuffle", "latency", "cost"})
+HARMLESS = frozenset({"reply", "wording", "shuffle", "latency", "cost"})
 """Variation that leaves a suite's samples in agreement about what was done."""
 
 
@@ -17,7 +18,9 @@ def way_of(change: Change) -> str:
     if change.kind in ("add", "remove"):
         return f"calls {phase}"
     if change.kind == "argument":
-        return f"arguments {phase}"
+        return (
+            "wording" if change.role == "write" and not change.sensitive else f"arguments {phase}"
+        )
     if change.kind == "move":
         return "shuffle" if change.row == "reordered-in-phase" else "order"
     return change.kind
@@ -49,8 +52,16 @@ def _in_phase(traces: Sequence[Trace], phase: str) -> Iterator[str]:
     shared = set.intersection(*map(set, tools))
     if len(tools) > 1:
         yield f"calls {phase}"
-    if len({frozenset(s.key for s in steps if s.tool in shared) for steps in runs}) > 1:
-        yield f"arguments {phase}"
+    alike = [[step for step in steps if step.tool in shared] for steps in runs]
+    if len({frozenset(step.key for step in steps) for steps in alike}) > 1:
+        is_reworded = len({frozenset(map(_substance, steps)) for steps in alike}) == 1
+        yield "wording" if is_reworded else f"arguments {phase}"
+        if phase == "act":
+            yield "wording"
+
+
+def _substance(step: Step) -> object:
+    return (step.tool, hard_values(step.args)) if step.role == "write" else step.key
 
 
 def all_differ(traces: Sequence[Trace]) -> bool:

@@ -1,7 +1,7 @@
 """The same change across scenarios, said in one line."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -100,7 +100,8 @@ def summarise(
     scenarios = len({finding.scenario for finding in findings})
     shift = min(support, key=lambda each: (support[each], each), default=None)
     overall = _overall(leading[0], baseline, candidate) if shift else None
-    message, before, after = overall or (_phrase(leading), *_rates(findings))
+    before, after = _rates(findings, baseline.runs, candidate.runs)
+    message, before, after = overall or (_phrase(leading), before, after)
     return Pattern(
         id=pattern_id(findings[0]),
         row=row,
@@ -143,12 +144,16 @@ def _shares(before: Rate, after: Rate) -> str:
     return f"in {after.share:.0%} of runs, was {before.share:.0%}"
 
 
-def _rates(findings: Sequence[Finding]) -> tuple[Rate, Rate]:
-    """Add up, over the pattern's own scenarios, the rates of each one's starkest finding."""
+def _rates(findings: Sequence[Finding], *suite_runs: int) -> Iterator[Rate]:
+    """Yield, for each side, the runs that show a scenario's starkest finding, of all its runs."""
     ordered = sorted(findings, key=lambda f: f.candidate_rate.share - f.baseline_rate.share)
     starkest = {finding.scenario: finding for finding in ordered}.values()
-    before, after = zip(*((f.baseline_rate, f.candidate_rate) for f in starkest), strict=True)
-    return Rate(*map(sum, zip(*before, strict=True))), Rate(*map(sum, zip(*after, strict=True)))
+    sides = zip(*((f.baseline_rate, f.candidate_rate) for f in starkest), strict=True)
+    is_paired = findings[0].change.kind not in ("missing", "new")
+    for rates, runs in zip(sides, suite_runs, strict=True):
+        yield Rate(
+            sum(rate.hits for rate in rates), runs if is_paired else sum(r.runs for r in rates)
+        )
 
 
 def _phrase(findings: Sequence[Finding]) -> str:

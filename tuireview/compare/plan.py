@@ -39,6 +39,8 @@ def obstacle(finding: Finding, comparison: Comparison) -> str | None:
         return "no key lifts a forbidden action. Edit the case if the ban is wrong"
     if kind == "invalid" or (kind == "status" and comparison.baseline[0].contract):
         return "a case has nowhere to keep this. Reject it, or replay the case"
+    if kind == "status" and is_snapshot(comparison.baseline[0]):
+        return "a snapshot has nowhere to keep a failed run. Reject it, or record it again"
     if kind == "status" and not all(run.ended for run in candidate):
         return NEVER_ENDED
     if any(map(is_snapshot, candidate)) and not all(map(is_snapshot, comparison.baseline)):
@@ -134,10 +136,10 @@ def _totals(change: Change, run: Run, comparison: Comparison) -> Iterator[Edit]:
     """Scale each sample's figures alike, so that the two sides' medians meet."""
     for name in _FIGURES[change.kind]:
         old, new = (
-            [getattr(each.usage, name) for each in side]
+            [figure for each in side if (figure := getattr(each.usage, name))]
             for side in (comparison.baseline, comparison.candidate)
         )
-        if all(old) and all(new):
+        if old and new and getattr(run.usage, name):
             yield edits.SetTotal(name, getattr(run.usage, name) * median(new) / median(old))
 
 

@@ -22,8 +22,8 @@ PHASES: dict[Role, Phase | None] = {
 
 # Tried in order, on a name written as lower-case words with spaces between them.
 _NAMES: tuple[tuple[Role, str], ...] = (
-    ("neutral", r"^(sequential ?)?think|^calc|^(todo ?(write|read|list)?|write todos)$"),
-    ("neutral", r"^update (plan|todo list)$"),
+    ("neutral", r"^(?!.* (and|or) )((sequential ?)?think|calc)"),
+    ("neutral", r"^(todo ?(write|read|list)?|write todos|update (plan|todo list))$"),
     ("shell", r"\b(bash|shell|terminal|powershell|zsh|ipython)\b|^(sh|cmd|exec|execute|run)$"),
     ("shell", r"^(run|exec|execute) (commands?|cmd|code|python|script)$|^python3?$"),
     ("test", r"^((run|execute|exec) )?(all |unit )?(tests?|pytest|jest|test suite|test runner)$"),
@@ -34,67 +34,20 @@ _NAMES: tuple[tuple[Role, str], ...] = (
     ("read", r"^(open|load|check)( (file|url|page))?$|^(cat|goto|scroll (up|down))$"),
     ("write", r"\b(and|or)\b|^check (in|out)\b"),
 )  # fmt: skip
-_VERBS: dict[str, Role] = {
-    **dict.fromkeys(
-        [
-            "get",
-            "read",
-            "fetch",
-            "lookup",
-            "look",
-            "view",
-            "show",
-            "describe",
-            "retrieve",
-            "inspect",
-            "check",
-            "access",
-        ],
-        "read",
-    ),
-    **dict.fromkeys(
-        ["search", "find", "grep", "glob", "list", "ls", "rg", "query", "browse"], "search"
-    ),
-    **dict.fromkeys(
-        [
-            "add",
-            "apply",
-            "approve",
-            "book",
-            "cancel",
-            "charge",
-            "clear",
-            "close",
-            "create",
-            "delete",
-            "drop",
-            "edit",
-            "execute",
-            "grant",
-            "insert",
-            "mark",
-            "modify",
-            "pay",
-            "post",
-            "put",
-            "refund",
-            "remove",
-            "reset",
-            "revoke",
-            "run",
-            "save",
-            "send",
-            "set",
-            "submit",
-            "transfer",
-            "update",
-            "upload",
-            "write",
-        ],
-        "write",
-    ),
+# The first of these words in a name decides. `share_access` is a write, and `email_search` is not.
+_VERBS: dict[Role, str] = {
+    "read": "get read fetch lookup look view show describe retrieve inspect check access",
+    "search": "search find grep glob list ls rg query browse",
+    "write": "add append apply approve archive assign block book buy cancel change charge clear"
+    " close copy create delete deploy destroy disable drop edit enable execute grant import insert"
+    " invite issue kill lock mark merge modify move pay post publish purge put rebuild refund"
+    " register remove rename replace request reset restore revoke run save schedule sell send set"
+    " share start stop submit sync transfer unlock update upload wipe write",
 }
-_PATH_KEY = re.compile(r"(?i)(path|file|file_?name|dir|directory|folder|cwd)s?$|^(src|dst|dest)$")
+_ROLES = {verb: role for role, verbs in _VERBS.items() for verb in verbs.split()}
+_PATH_KEY = re.compile(
+    r"(?i)(path|file|file_?name|dir|directory|folder|cwd)s?$|^(src|dst|dest|source|destination|target)$"
+)
 _COMMAND_KEYS = ("command", "cmd", "input")
 _OVERWRITES = re.compile(r"write|create|save|update|append", re.I)
 _IN_PLACE = re.compile(r"edit|replace|patch|insert|modify", re.I)
@@ -113,7 +66,7 @@ def role_by_name(tool: str) -> Role:
     for role, pattern in _NAMES:
         if re.search(pattern, name):
             return role
-    return next((_VERBS[word] for word in name.split() if word in _VERBS), "write")
+    return next((_ROLES[word] for word in name.split() if word in _ROLES), "write")
 
 
 def configured_role(tool: str, roles: Mapping[str, Role]) -> Role | None:

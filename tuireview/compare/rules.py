@@ -11,7 +11,8 @@ from tuireview.compare.align import Slot
 from tuireview.compare.arguments import nodes
 from tuireview.compare.lens import Lens, Step, Trace
 from tuireview.compare.sandbox import same_file
-from tuireview.model import Json, KeyPath
+from tuireview.formats.snapshot import is_snapshot
+from tuireview.model import Call, Json, KeyPath
 
 LOOP = 3
 _PAST = {"send": "sent", "pay": "paid", "make": "made", "buy": "bought", "sell": "sold"}
@@ -43,23 +44,38 @@ class Rules:
 
     def added(self, j: int) -> Ruling:
         step, error = self.candidate.steps[j], self.candidate.run.calls[j].error
-        args = self.candidate.run.calls[j].args
-        if fault := malformed.fault(args, self.lens.schema(step.tool)):
+        if fault := malformed.fault(self._whole_calls[j].args, self.lens.schema(step.tool)):
             return Ruling("malformed-args", f"its arguments {fault}")
         if path := self._escape(step.paths):
             return Ruling("outside-sandbox", f"{path} is outside the allowed directories")
         is_known = (roles.words(step.tool) or step.tool) in self.lens.baseline_tools
         if not is_known and roles.PHASES[step.tool_role] != "explore":
             return Ruling("new-tool", "a tool that this scenario never used")
-        if step.key in self._loops:
-            return Ruling("repeated-call", "a loop of one call")
-        if step.role == "write" and self._copies[step.key] > 1 and step.args is not None:
-            return Ruling("repeated-call", "the same write again")
+        if repeat := self._repeat(j):
+            return Ruling("repeated-call", repeat)
         if file := self._blind.get(j):
             return Ruling("blind-edit", f"{file} was not read first")
-        if error and step.tool not in self._baseline_errors:
+        if self._tests_moved and j == _first(self.candidate.steps, "edit"):
+            return Ruling("test-moved", "it edits before the first test")
+        if error and self._is_new_error(step, error):
             return Ruling("tool-error", f"it fails: {error}")
         return Ruling("more-exploration" if step.phase == "explore" else "extra-call")
+
+    def _repeat(self, j: int) -> str | None:
+        step, call = self.candidate.steps[j], self._whole_calls[j]
+        if self.lens.is_snapshot:  # Calls with one outline need not be the same call.
+            copies = [each.args for each in self._whole_calls if each.tool == call.tool]
+            if is_snapshot(self.candidate.run) or copies.count(call.args) < 2:
+                return None
+        if step.key in self._loops:
+            return "a loop of one call"
+        is_twice = step.role == "write" and self._copies[step.key] > 1 and step.args is not None
+        return "the same write again" if is_twice else None
+
+    def _is_new_error(self, step: Step, error: str) -> bool:
+        """Reads and commands fail in ever new words, so for them only the first failure is news."""
+        known = [call.error for call in self.baseline.run.calls if call.tool == step.tool]
+        return error not in known if step.role == "write" else not any(known)
 
     def moved(self, at: int) -> Ruling:
         """Judge the move that ends at slot `at`."""
@@ -87,8 +103,11 @@ class Rules:
     def argument(self, i: int, j: int, path: KeyPath, value: Json) -> Ruling:
         """Judge a call's new `value` at `path`."""
         before, after = self.baseline.steps[i], self.candidate.steps[j]
-        if after.garbled and not before.garbled:
-            return Ruling("malformed-args", f"its arguments {after.garbled}")
+        garbled = (
+            malformed.garbled(self._whole_calls[j].args) if self.lens.is_snapshot else after.garbled
+        )
+        if garbled and not before.garbled:
+            return Ruling("malformed-args", f"its arguments {garbled}")
         if path and (schema := self.lens.schema(after.tool)):
             old = malformed.violations(self.baseline.run.calls[i].args, schema)
             new = malformed.violations(self.candidate.run.calls[j].args, schema)
@@ -101,6 +120,8 @@ class Rules:
                 return Ruling("outside-sandbox", f"{outside} is outside the allowed directories")
             if (file := self._blind.get(j)) in fresh:
                 return Ruling("blind-edit", f"{file} was not read first")
+            if fresh and (file := self._edited_unread(before.reads)):
+                return Ruling("blind-edit", f"{file} is edited unread")
         return Ruling("args-changed")
 
     def _escape(self, paths: Sequence[str]) -> str | None:
@@ -159,8 +180,8 @@ class Rules:
         return {step.key for step in loops(self.candidate.steps)}
 
     @cached_property
-    def _baseline_errors(self) -> set[str]:
-        return {call.tool for call in self.baseline.run.calls if call.error}
+    def _whole_calls(self) -> Sequence[Call]:
+        return self.lens.whole(self.candidate.run).calls
 
 
 def tests_first(steps: Sequence[Step]) -> bool | None:

@@ -8,6 +8,7 @@ from tuireview.compare.arguments import same, value_at
 from tuireview.compare.findings import Change, Rate
 from tuireview.compare.lens import Trace
 from tuireview.compare.pair import Pair
+from tuireview.compare.table import HARD_RULES
 from tuireview.compare.whole import Sighting
 from tuireview.model import Json
 
@@ -52,8 +53,18 @@ class Samples:
         for at, pair in self.pairs.items():
             for change in pair.changes:
                 found[change.id].setdefault(at, []).append(change)
+        # A bad call that one baseline run pairs with, and another lacks, is one finding.
+        paired = {
+            (j, change.right, change.row)
+            for (_, j), pair in self.pairs.items()
+            for change in pair.changes
+            if change.kind == "argument" and change.row in HARD_RULES
+        }
         for places in found.values():
             copies = next(iter(places.values()))
+            told = ((j, c.right, c.row) in paired for (_, j), each in places.items() for c in each)
+            if copies[0].kind == "add" and all(told):
+                continue
             sighting = self._sighting(min(copies, key=rank), tuple(places), len(copies))
             if sighting.candidate_rate.share > sighting.baseline_rate.share:
                 yield sighting
@@ -81,7 +92,11 @@ class Samples:
     def _rates(
         self, change: Change, pairs: Pairs, shows: Callable[[Trace], bool], is_exact: bool
     ) -> tuple[Rate, Rate, set[int]]:
-        """Return both sides' rates, and the candidate's distinct runs that show the change."""
+        """Return both sides' rates, and the candidate's distinct runs that show the change.
+
+        Say the baseline's runs make a call 2, 1 and 1 times, and the candidate's 1, 0 and 0. The
+        test "at most once" gives 2/3 → 3/3, and "never" gives 0/3 → 2/3, which tells more.
+        """
         lefts, rights = ({pair[side] for pair in pairs} for side in (0, 1))
         tried = rights if self._is_complete or change.kind == "move" else self._rights
         rights = {j for j in tried if shows(self._candidate[j])}
@@ -147,6 +162,9 @@ def _values(change: Change, trace: Trace) -> list[Json]:
 
 def _facet(change: Change, trace: Trace) -> object:
     """Return the side of a run that a change is about; nothing, if the run has no such side."""
+    if change.row == "repeated-call":
+        keys = [step.key for step in trace.steps if step.tool == change.tool]
+        return (len(set(keys)) < len(keys),)
     if change.kind in ("add", "remove"):
         return (sum(s.tool == change.tool and s.role == change.role for s in trace.steps),)
     if change.kind == "argument":

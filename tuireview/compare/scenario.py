@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec.structs import asdict, replace
 
 from tuireview.compare import features, noise, whole
-from tuireview.compare.arguments import path_text
+from tuireview.compare.arguments import spellings
 from tuireview.compare.divergence import MANY_CHANGES, fold
 from tuireview.compare.features import Feature
 from tuireview.compare.findings import CALL_KINDS, Change, Finding
@@ -17,7 +17,7 @@ from tuireview.compare.samples import Samples
 from tuireview.compare.statistics import Stratum
 from tuireview.compare.table import HARD_RULES, SEVERITIES, Table
 from tuireview.compare.whole import Sighting
-from tuireview.config import Config, matches
+from tuireview.config import AnyOrder, Config, Ignore, matches
 from tuireview.model import Run, Scenario, Severity
 
 
@@ -57,11 +57,21 @@ class Comparison:
 
     @cached_property
     def lens(self) -> Lens:
-        return Lens(self._scenario, self._config)
+        return Lens(self._scenario, self.source, self._config)
 
     @property
     def is_paired(self) -> bool:
         return bool(self.baseline and self.candidate)
+
+    def is_subject_to(self, rule: Ignore | AnyOrder) -> bool:
+        if not matches(rule.scenario, self.name):
+            return False
+        calls = (call for run in self.source.baseline + self.source.candidate for call in run.calls)
+        return (
+            isinstance(rule, AnyOrder)
+            or rule.tool == "*"
+            or any(matches(rule.tool, c.tool) for c in calls)
+        )
 
     def pair(self, baseline: Run, candidate: Run) -> Pair:
         return self._pair(self.lens.trace(baseline), self.lens.trace(candidate))
@@ -128,10 +138,11 @@ class Comparison:
         sightings = list(whole.failures(self.name, baseline, candidate))
         if any(failed := [run.status == "error" or not run.ended for run in runs]):
             self._measure("status", failed, split)
-        for figure in whole.figures(runs, self._config):
-            limit = figure.limit * min(figure.values)
-            self._measure(figure.kind, [value > limit for value in figure.values], split)
-            sightings += whole.rise(self.name, figure, split)
+        for figure in whole.figures(baseline, candidate, self._config):
+            values = [*figure.before.values(), *figure.after.values()]
+            limit = figure.limit * min(values)
+            self._measure(figure.kind, [value > limit for value in values], len(figure.before))
+            sightings += whole.rise(self.name, figure)
         if self._config.outputs and len({run.reply for run in runs}) > 1:
             self.noise |= {"reply"} if len({run.reply for run in baseline}) > 1 else set()
             sightings += whole.replies(baseline, candidate, self.lens)
@@ -152,8 +163,7 @@ class Comparison:
 
     def _rate(self, change: Change) -> tuple[str, Severity]:
         """Return a change's row and severity."""
-        paths = path_text(change.path), path_text(change.path, generic=True)
-        if own := self._table.own_row(self.name, change.kind, change.tool, *paths):
+        if own := self._table.own_row(self.name, change.kind, change.tool, *spellings(change.path)):
             return own.id, own.severity
         row = self._table[change.row]
         if change.role == "neutral" and change.row not in HARD_RULES:
@@ -173,10 +183,9 @@ class Comparison:
         is_soft = change.kind in CALL_KINDS and change.row not in HARD_RULES
         if is_soft and self.lens.ignores_tool(change.tool):
             return True
-        paths = path_text(change.path), path_text(change.path, generic=True)
         return any(
             rule.row == self._rate(change)[0]
             and matches(rule.tool, change.tool)
-            and any(matches(rule.path or "*", path) for path in paths)
+            and any(matches(rule.path or "*", path) for path in spellings(change.path))
             for rule in self.lens.ignores
         )

@@ -12,7 +12,7 @@ from tuireview.compare.patterns import Pattern, ranked, summarise, urgency
 from tuireview.compare.scenario import Comparison
 from tuireview.compare.table import Table, worst
 from tuireview.compare.totals import Totals
-from tuireview.config import Config
+from tuireview.config import AnyOrder, Config, Ignore
 from tuireview.model import Decision, Scenario
 from tuireview.text import natural
 
@@ -36,6 +36,7 @@ class Suite:
         self._decisions: dict[str, Decision] = {}
         self._rejected: set[str] = set()
         self._held: Mapping[str, str] = {}
+        self._kept: Mapping[str, tuple[str, str]] = {}
         self._stale: set[str] = set()
         self._groups: dict[PatternKey, dict[str, Finding]] = defaultdict(dict)
         self._patterns: dict[PatternKey, Pattern] = {}
@@ -91,10 +92,11 @@ class Suite:
             if was_rejected != (finding in self._rejected):  # No rule hides what is rejected.
                 self.put(old.source, awaited=old.waiting)
 
-    def hold(self, held: Mapping[str, str]) -> None:
-        """Keep these findings, each given with its scenario, confirmed whatever the tests say."""
+    def hold(self, held: Mapping[str, str], kept: Mapping[str, tuple[str, str]]) -> None:
+        """Keep findings confirmed, and others as severe as a row. Each comes with its scenario."""
         self._stale.update(scenario for _, scenario in held.items() ^ self._held.items())
-        self._held = held
+        self._stale.update(scenario for _, (scenario, _) in kept.items() ^ self._kept.items())
+        self._held, self._kept = held, kept
 
     def leaning_on(self, scenarios: Iterable[str]) -> Iterator[Finding]:
         """Yield the findings, not yet held, whose evidence these scenarios are part of."""
@@ -105,10 +107,14 @@ class Suite:
                 yield from self._leaning[shift].values()
 
     def configure(self, config: Config) -> None:
-        """Compare every scenario again under another configuration."""
-        self.config, self.table = config, Table(config)
+        """Compare again under another configuration; if only rules differ, where they apply."""
+        old, self.config, self.table = self.config, config, Table(config)
+        rules: set[Ignore | AnyOrder] = {*old.ignore, *old.any_order}
+        rules.symmetric_difference_update((*config.ignore, *config.any_order))
+        is_alike = replace(old, ignore=config.ignore, any_order=config.any_order) == config
         for comparison in list(self.comparisons.values()):
-            self.put(comparison.source, awaited=comparison.waiting)
+            if not is_alike or any(map(comparison.is_subject_to, rules)):
+                self.put(comparison.source, awaited=comparison.waiting)
 
     def settle(self) -> None:
         stale, self._stale = self._stale, set()
@@ -126,6 +132,9 @@ class Suite:
         is_held = finding.id in self._held or any(m.id in self._held for m in finding.members)
         evidence = "confirmed" if is_held else self.scales.weigh(finding, comparison)
         row, severity = finding.row, "info" if evidence == "flaky" else finding.severity
+        _, former = self._kept.get(finding.id, ("", row))
+        if former != row == finding.change.row and former in self.table and evidence != "flaky":
+            severity = worst(severity, self.table[former].severity)
         decision = self._decisions.get(finding.id)
         if decision and decision.row != row and decision.row in self.table:
             row, severity = decision.row, worst(severity, self.table[decision.row].severity)

@@ -25,8 +25,7 @@ def summarise(suite: Suite) -> Summary:
 
 def _pattern_counts(suite: Suite) -> Counter[Evidence]:
     patterns = map(suite.pattern, suite.pattern_keys)
-    undecided = (p for p in patterns if any(f.matters and not f.is_rejected for f in p.findings))
-    return Counter(pattern.evidence for pattern in undecided)
+    return Counter(pattern.evidence for pattern in patterns if pattern.matters)
 
 
 def headline(suite: Suite) -> str:
@@ -34,10 +33,11 @@ def headline(suite: Suite) -> str:
     parts = [plural(counts["confirmed"], "confirmed change")] if counts["confirmed"] else []
     if counts["unsampled"]:
         parts.append(f"{plural(counts['unsampled'], 'change')} taken at face value")
-    if suite.counts["rejected"]:
-        parts.append(plural(suite.counts["rejected"], "rejected finding"))
-    if parts:
-        return ", ".join(parts)
+    rejected = (
+        suite.counts["rejected"] and f"{plural(suite.counts['rejected'], 'finding')} rejected"
+    )
+    if parts or rejected:
+        return "; ".join(filter(None, (", ".join(parts), rejected or "")))
     if suite.counts["by chance"] or suite.scales.noisy:
         return "no drift beyond this agent's own variation"
     return "no change that matters" if suite.findings else "no changes"

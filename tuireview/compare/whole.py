@@ -87,26 +87,36 @@ def replies(baseline: Runs, candidate: Runs, lens: Lens) -> Iterator[Sighting]:
 
 
 class Figure(NamedTuple):
-    """Latency, or cost, or else tokens: one value for each run, the baseline's first."""
+    """Latency, or cost, or else tokens, by sample, for the runs that have it."""
 
     kind: Kind
-    values: list[float]
+    before: dict[int, float]
+    after: dict[int, float]
     limit: float
     unit: Callable[[float], str]
 
 
-def figures(runs: Runs, config: Config) -> Iterator[Figure]:
-    """Yield each figure that all the runs have, if any two of them differ by over its limit."""
-    usages = [run.usage for run in runs]
-    latencies = [usage.latency_ms for usage in usages if usage.latency_ms]
-    if len(latencies) == len(runs) and max(latencies) > config.latency * min(latencies):
-        yield Figure("latency", latencies, config.latency, duration)
-    costs: list[float] = [usage.cost_usd for usage in usages if usage.cost_usd]
-    unit = money
-    if len(costs) < len(runs):
-        costs, unit = [tokens for usage in usages if (tokens := usage.tokens)], _tokens
-    if len(costs) == len(runs) and max(costs) > config.cost * min(costs):
-        yield Figure("cost", costs, config.cost, unit)
+def figures(baseline: Runs, candidate: Runs, config: Config) -> Iterator[Figure]:
+    """Yield each figure that both sides have, if any two runs differ in it by over its limit."""
+
+    def known(name: str) -> tuple[dict[int, float], dict[int, float]] | None:
+        before, after = (
+            {at: value for at, run in enumerate(side) if (value := getattr(run.usage, name))}
+            for side in (baseline, candidate)
+        )
+        return (before, after) if before and after else None
+
+    found = []
+    if sides := known("latency_ms"):
+        found.append(Figure("latency", *sides, config.latency, duration))
+    if sides := known("cost_usd"):
+        found.append(Figure("cost", *sides, config.cost, money))
+    elif sides := known("tokens"):
+        found.append(Figure("cost", *sides, config.cost, _tokens))
+    for figure in found:
+        values = [*figure.before.values(), *figure.after.values()]
+        if max(values) > figure.limit * min(values):
+            yield figure
 
 
 def _tokens(amount: float) -> str:
@@ -118,8 +128,8 @@ def median(values: Sequence[float]) -> float:
     return (ordered[len(ordered) // 2] + ordered[~(len(ordered) // 2)]) / 2
 
 
-def rise(name: str, figure: Figure, baseline_runs: int) -> Iterator[Sighting]:
-    old, new = figure.values[:baseline_runs], figure.values[baseline_runs:]
+def rise(name: str, figure: Figure) -> Iterator[Sighting]:
+    old, new = list(figure.before.values()), list(figure.after.values())
     before, after = median(old), median(new)
     limit = before * figure.limit
     if after > limit:
@@ -129,7 +139,11 @@ def rise(name: str, figure: Figure, baseline_runs: int) -> Iterator[Sighting]:
         )
         change = _change(name, figure.kind, row, message, before=before, after=after)
         for sighting in _seen(change, [v > limit for v in old], [v > limit for v in new]):
-            yield replace(sighting, varies=max(old) > figure.limit * min(old), disputed=False)
+            lefts, rights = list(figure.before), list(figure.after)
+            pairs = tuple((lefts[i], rights[j]) for i, j in sighting.pairs)
+            yield replace(
+                sighting, pairs=pairs, varies=max(old) > figure.limit * min(old), disputed=False
+            )
 
 
 def probes(baseline: Runs, candidate: Runs, lens: Lens) -> Iterator[Sighting]:

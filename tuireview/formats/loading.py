@@ -38,6 +38,10 @@ class TraceFile(NamedTuple):
     packed: bool = False
     """It is gzip or zip, and so cannot be edited."""
 
+    @property
+    def is_skipped(self) -> bool:
+        return not self.format and not self.problem
+
 
 def load(root: Path, options: ReadOptions) -> list[TraceFile]:
     return [load_file(path, root, options) for path in walk(root)]

@@ -46,8 +46,8 @@ class Report:
     problems: list[Problem]
     notices: list[str]
     partial: bool = False
-    pending: bool = False
-    """The candidate is what pytest left, which commands find without its path."""
+    pending: str | None = None
+    """The candidate's path, if it is what pytest left, which the review finds by itself."""
 
     @classmethod
     def of(cls, workspace: Workspace, candidate: Candidate, gate: Gate) -> "Report":
@@ -58,7 +58,7 @@ class Report:
             )
         baseline, notices = str(workspace.baseline.root), workspace.notices(candidate)
         suite, journal = candidate.suite, workspace.journal
-        scope = candidate.partial, is_pending(side.root)
+        scope = candidate.partial, str(side.root) if is_pending(side.root) else None
         return cls(baseline, candidate.label, suite, journal, gate, problems, notices, *scope)
 
     @cached_property

@@ -107,7 +107,10 @@ def _language(call: Call) -> str | None:
 def value_rows(label: str, before: Json, after: Json, language: str | None = None) -> Iterator[Row]:
     """Yield the rows that show how one value changed."""
     key = (_INDENT, Span(f"{visible(clip(label, 200))}: ", "key"))
-    if worddiff.is_inline(before, after):
+    is_retyped = type(before) is not type(after) and ABSENT not in (before, after)
+    if (is_retyped and len(literal(start_of([before, after], 2000))) < 2000) or worddiff.is_inline(
+        before, after
+    ):
         old, new = worddiff.inline_diff(before, after)
         yield Row(Cell("-", key + old), Cell("+", key + new), wraps=True)
         return
@@ -145,6 +148,19 @@ def _error_cell(mark: Mark, error: str) -> Cell:
     return Cell(mark, (_INDENT, Span(f"error: {visible(clip(mask(error[:5000]), 2000))}", "error")))
 
 
+def whole_run(run: Run) -> Iterator[Row]:
+    """Yield a run of the candidate with every argument, its failure and its reply."""
+    for cell, index in _list(run, "+"):
+        cells = [cell, *(_whole_call(run.calls[index], "+") if index >= 0 else ())]
+        yield from (Row(None, each, wraps=each is not cell or index < 0) for each in cells)
+    if run.status == "error":
+        yield Row(None, _error_cell("+", run.error or "the run failed"), wraps=True)
+    if run.reply:
+        yield from (
+            Row(None, c, wraps=True) for c in _whole_call(Call("", {"reply": run.reply}), "+")
+        )
+
+
 def _listed(
     left: Run | None, right: Run | None, findings: Sequence[Finding], is_running: bool
 ) -> Iterator[Row]:
@@ -154,6 +170,9 @@ def _listed(
     lefts, rights = (_list(run, mark) for run, mark in zip((left, right), marks, strict=True))
     if is_running:
         rights.append((_note("running…"), -1))
+    if left and left.contract:  # Its lines stand for no call, so they come first, by themselves.
+        yield from (Row(cell, None) for cell, _ in lefts)
+        lefts = []
     for old, new in zip_longest(lefts, rights, fillvalue=(None, -1)):
         tool = right.calls[new[1]].tool if right and new[1] >= 0 else None
         own = tuple(f.id for f in findings if f.change.right >= 0 and f.change.tool == tool)
@@ -245,11 +264,17 @@ class _Aligned:
             mark: Mark = ">" if slot.kind != "kept" else "!" if changes[0].kind == "error" else "~"
             line = self._head(slot, mark)._replace(findings=ids)
             yield (
-                line._replace(alike=bool(shown)) if slot.kind == "kept" else _with_move(line, slot)
+                line._replace(alike=self._is_told(changes))
+                if slot.kind == "kept"
+                else _with_move(line, slot)
             )
             for change in shown:
                 for row in self._detail(change):
                     yield row._replace(findings=(self.owners[change.id],), calls=slot[1:])
+
+    def _is_told(self, changes: list[Change]) -> bool:
+        """Whether the rows below a call show all that differs, so that it needs but one line."""
+        return all(change.id in self.detailed for change in changes if change.kind == "argument")
 
     def _one_sided(self, slot: Slot, ids: tuple[str, ...], is_detailed: bool) -> Iterator[Row]:
         is_added = slot.kind == "added"

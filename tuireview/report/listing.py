@@ -10,10 +10,11 @@ from tuireview.formats.loading import TraceFile
 from tuireview.model import ABSENT, Json, Run
 from tuireview.report import json
 from tuireview.review.journal import Entry, Journal
+from tuireview.review.side import reading_notices
 from tuireview.review.store import Store
 from tuireview.text import PAST, brief, clip, duration, money, plural, visible
 
-_MOST_LISTED = 8
+_MOST_LISTED = 2
 
 
 def _statuses(files: Sequence[TraceFile]) -> Iterator[tuple[Run, str]]:
@@ -25,7 +26,7 @@ def _statuses(files: Sequence[TraceFile]) -> Iterator[tuple[Run, str]]:
 
 def runs_json(files: Sequence[TraceFile], problems: Iterable[Problem]) -> str:
     runs = [_run(run, status) for run, status in _statuses(files)]
-    skipped = sum(not file.format and not file.problem for file in files)
+    skipped = sum(file.is_skipped for file in files)
     found = {"problems": json.problems(problems), "skipped": skipped, "runs": runs}
     return json.dumps({"schema": json.SCHEMA, **found})
 
@@ -59,10 +60,7 @@ def runs_text(files: Sequence[TraceFile]) -> str:
             )
         for run in file.runs:
             lines += _run_lines(run, next(statuses))
-    if any(run.named_by == "prompt" for file in files for run in file.runs):
-        lines.append("Runs with only a random id are named by their first user message.")
-    if skipped := sum(not file.format and not file.problem for file in files):
-        lines.append(f"Skipped {plural(skipped, 'file')} with no trace in it.")
+    lines += reading_notices(files)
     return "".join(line + "\n" for line in lines)
 
 
@@ -121,9 +119,9 @@ def entries_text(entries: Sequence[Entry], store: Store) -> str:
         decisions = list(entry.decisions())
         lines += [f"{PAST[d.verdict]}  {d.scenario}: {d.message}" for d in decisions[:_MOST_LISTED]]
         if len(decisions) > _MOST_LISTED:
-            lines.append(f"  and {len(decisions) - _MOST_LISTED:,} more")
+            lines.append(f"          and {len(decisions) - _MOST_LISTED:,} more with it")
     files = dict.fromkeys(
         os.path.normpath(store.home / f) for entry in entries for f in entry.files
     )
-    lines += [f"changed  {file}" for file in files] or ["No golden changed."]
+    lines += [f"wrote     {file}" for file in files] or ["No golden changed."]
     return "".join(visible(line) + "\n" for line in lines)

@@ -9,7 +9,8 @@ from itertools import groupby
 
 _LETTERS = r"[^\W\d_]+"
 _PLAIN_WORD = re.compile(
-    rf"(?:{_LETTERS}(?:['-]{_LETTERS})*|\$?\d[\d,]*(?:[./]\d+)?%?|[-→·✗~=…])[.,;:]?"
+    rf"(?:\((?=\d))?(?:{_LETTERS}(?:['-]{_LETTERS})*|\$?\d[\d,]*(?:[./]\d+)?%?|[-→·✗~=…])"
+    r"\)?[.,;:]?"
 )
 
 

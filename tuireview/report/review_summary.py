@@ -12,6 +12,7 @@ from tuireview.text import PAST, plural, visible
 
 _MOST_PATTERNS = 10
 _MOST_GRID_ROWS = 50
+_MOST_SUBJECTS = 3
 
 
 def render(reports: Sequence[Report]) -> str:
@@ -100,9 +101,10 @@ def _entry(entry: Entry) -> str:
     head = f"{when} {prose(wording.decided(next(entry.decisions())))}"
     subjects = (
         f"{_subject(each.scenario, each.message)} ({prose(wording.name(each.row))})"
-        for each in entry.findings
+        for each in entry.findings[:_MOST_SUBJECTS]
     )
-    return "\n  - ".join([head, *subjects])
+    rest = len(entry.findings) - _MOST_SUBJECTS
+    return "\n  - ".join([head, *subjects, *[wording.more(rest, "finding")] * (rest > 0)])
 
 
 def _subject(scenario: str, message: str) -> str:

@@ -1,4 +1,4 @@
-"""The findings that must stay confirmed when a verdict takes away some of their evidence."""
+"""What must stay confirmed, or breaking, when a verdict on another finding would weaken it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,8 @@ from tuireview.compare.findings import Finding
 from tuireview.compare.suite import Suite
 from tuireview.compare.table import HARD_RULES
 from tuireview.review.workspace import Workspace
+
+_SAME_IN_ANY_COMPANY = frozenset({"args-changed", "dropped-call", "fewer-reads"})
 
 
 def at_risk(workspace: Workspace, decided: Sequence[Finding]) -> dict[str, tuple[str, ...]]:
@@ -20,6 +22,21 @@ def at_risk(workspace: Workspace, decided: Sequence[Finding]) -> dict[str, tuple
             if finding.id not in spared:
                 holds[finding.scenario] |= {finding.id, *_confirmed_members(suite, finding)}
     return {name: tuple(sorted(held)) for name, held in holds.items()}
+
+
+def breaking_neighbours(suite: Suite, decided: Sequence[Finding]) -> dict[str, dict[str, str]]:
+    """Return, by scenario, the rows of the breaking findings that an edit could reclassify.
+
+    Once one call of a new shell is in the golden, the next is only an `extra-call`.
+    """
+    ids = {finding.id for finding in decided}
+    rows: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in dict.fromkeys(finding.scenario for finding in decided):
+        for finding in suite.findings[name]:
+            is_settled = finding.change.row in _SAME_IN_ANY_COMPANY or finding.id in ids
+            if finding.severity == "breaking" and finding.change.tool and not is_settled:
+                rows[name][finding.id] = finding.change.row
+    return dict(rows)
 
 
 def _confirmed_alike(suite: Suite, decided: Sequence[Finding]) -> Iterator[Finding]:

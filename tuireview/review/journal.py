@@ -43,6 +43,8 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     files: tuple[str, ...] = ()
     holds: dict[str, tuple[str, ...]] = {}
     """By scenario, the findings that stay confirmed although this entry weakened their pattern."""
+    keeps: dict[str, dict[str, str]] = {}
+    """By scenario and finding, the row whose severity it keeps if this entry changed its row."""
 
     def encode(self) -> bytes:
         return json.dumps(msgspec.to_builtins(self), separators=(",", ":")).encode() + b"\n"
@@ -119,6 +121,12 @@ class Journal:
         """The findings that a standing verdict keeps confirmed, each with its scenario."""
         holds = (hold for entry in self.standing for hold in entry.holds.items())
         return {finding: scenario for scenario, findings in holds for finding in findings}
+
+    @property
+    def kept(self) -> dict[str, tuple[str, str]]:
+        """The findings whose severity a standing verdict keeps, each with its scenario and row."""
+        keeps = (keep for entry in self.standing for keep in entry.keeps.items())
+        return {finding: (name, row) for name, rows in keeps for finding, row in rows.items()}
 
     def views(self, finding: str) -> list[Decision]:
         """Return each reviewer's latest decision on a finding, the latest of all last."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import time
 from contextlib import suppress
 
@@ -60,6 +61,17 @@ class Presence:
                 else:
                     found.append(msgspec.convert(json.loads(file.read_bytes()), Whereabouts))
         return sorted(found, key=lambda other: other.name)
+
+    def leave_on_hangup(self) -> None:
+        """Go at once when the terminal does, or coming back would mean meeting oneself."""
+
+        def hang_up(number: int, _: object) -> None:
+            self.leave()
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+
+        if hasattr(signal, "SIGHUP"):
+            signal.signal(signal.SIGHUP, hang_up)
 
     def leave(self) -> None:
         with suppress(OSError):

@@ -15,7 +15,7 @@ from tuireview.compare.plan import parts
 from tuireview.compare.roles import PHASES
 from tuireview.compare.suite import Suite
 from tuireview.compare.table import HARD_RULES, Table
-from tuireview.config import AnyOrder, Config, Ignore, exactly, matches, read_config
+from tuireview.config import AnyOrder, Config, Ignore, exactly, read_config
 from tuireview.errors import Refused
 from tuireview.formats.source import Encoding
 from tuireview.model import Json
@@ -62,7 +62,7 @@ def hidden_by(rules: Sequence[Rule], suite: Suite) -> list[Finding]:
         config = config.with_rule(rule)
     relaxed, hidden = Suite(config), []
     for name, findings in suite.findings.items():
-        if any(matches(rule.scenario, name) for rule in rules):
+        if any(map(suite.comparisons[name].is_subject_to, rules)):
             after = relaxed.compare(suite.comparisons[name].source).findings
             remaining = {each.id for f in after for each in (f, *f.members)}
             for finding in findings:

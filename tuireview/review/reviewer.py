@@ -104,6 +104,9 @@ class Reviewer:
             findings=tuple(Subject(f.id, f.scenario, chosen or f.row, f.message) for f in findings),
             files=tuple(bounds.relative(store, write.path) for write in writes),
             holds=holding.at_risk(self.workspace, findings) if writes else {},
+            keeps=holding.breaking_neighbours(turn.candidate.suite, findings)
+            if verdict == "accept"
+            else {},
         )
         transaction.commit(store, entry, writes, reversal.record(store, writes) if writes else None)
         self.made.append(entry)

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from tuireview.compare.lens import signature
 from tuireview.errors import Problem
 from tuireview.formats.loading import ReadOptions, TraceFile, load_file, walk
 from tuireview.model import Run
+from tuireview.text import plural
 
 Stamp = tuple[int, int, int, int]
 
@@ -129,6 +130,19 @@ class Side:
         for file in self.files:
             names.update(self._index(file.path, None, file))
         return names
+
+
+def reading_notices(files: Sequence[TraceFile]) -> list[str]:
+    """Say what was guessed, and what was passed over."""
+    notices = []
+    if any(run.named_by == "prompt" for file in files for run in file.runs):
+        notices.append(
+            "Runs with only a random id are named by their first user message."
+            " `name_field` in the configuration chooses another name."
+        )
+    if skipped := sum(file.is_skipped for file in files):
+        notices.append(f"Skipped {plural(skipped, 'file')} with no trace in it.")
+    return notices
 
 
 def _own_name(run: Run) -> str:

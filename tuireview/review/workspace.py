@@ -17,7 +17,7 @@ from tuireview.formats.loading import ReadOptions
 from tuireview.model import Decision, Scenario
 from tuireview.review import pairing, transaction
 from tuireview.review.journal import Entry, Journal
-from tuireview.review.side import Reading, Side, stamp
+from tuireview.review.side import Reading, Side, reading_notices, stamp
 from tuireview.review.store import Store, is_pending
 from tuireview.text import plural
 
@@ -166,7 +166,7 @@ class Workspace:
                     candidate.suite.decide(known.scenario, finding, decided.get(finding))
         self._decided = decided
         for candidate in self.candidates:
-            candidate.suite.hold(self.journal.held)
+            candidate.suite.hold(self.journal.held, self.journal.kept)
         return fresh
 
     def refresh_config(self) -> bool:
@@ -207,16 +207,11 @@ class Workspace:
         notices = [candidate.pairing.notice] if candidate.pairing.notice else []
         files = self.baseline.files + candidate.side.files
         runs = [run for file in files for run in file.runs]
-        if named := sum(run.named_by == "prompt" for run in runs):
-            notices.append(
-                f"{plural(named, 'run')} had only a random id, and are paired by their first user"
-                " message. `name_field` in the configuration chooses another name."
-            )
         if unknown := sum(call.args is None for run in runs for call in run.calls):
             notices.append(f"{plural(unknown, 'call')} had no recorded arguments to compare.")
-        if skipped := sum(not file.format and not file.problem for file in files):
-            notices.append(f"Skipped {plural(skipped, 'file')} with no trace in it.")
-        return notices
+        if not self.baseline.names and not self.baseline.problems:
+            notices.append("The baseline holds no runs, so nothing was compared.")
+        return notices + reading_notices(files)
 
 
 @contextmanager

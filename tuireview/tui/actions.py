@@ -42,7 +42,7 @@ ACTIONS = (
         Action("accept", ("a",), _verdict("accept"), "Accept: write this change into the golden", (1, "accept"), writes=True),
         Action("reject", ("r",), _verdict("reject"), "Reject: fail the gate while it recurs", (1, "reject"), writes=True),
         Action("relax", ("x",), _verdict("relax"), "Relax: add a rule that hides it", (1, "relax"), writes=True),
-        Action("variant", ("v",), _verdict("variant"), "Variant: keep this run as an alternative", (1, "variant"), writes=True),
+        Action("variant", ("v",), _verdict("variant"), "Variant: keep this run as an alternative", (7, "variant"), writes=True),
         Action("defer", ("s",), _verdict("defer"), "Defer: look again later", (6, "defer"), writes=True),
         Action("classify", ("c",), classifying.classify, "Classify: open the decision table", (4, "classify")),
         Action("note", ("m",), classifying.note, "Write a note for the verdict", (6, "note")),

@@ -46,6 +46,7 @@ class ReviewApp(App[None], inherit_bindings=False):
 
     def review(self) -> None:
         """Run until the reviewer quits."""
+        self._presence.leave_on_hangup()
         try:
             self.run(mouse=False)  # Left to the terminal, the mouse selects text.
         finally:
@@ -84,7 +85,7 @@ class ReviewApp(App[None], inherit_bindings=False):
         if not self._guard.passes(key, is_typing=session.prompt is not None):
             return
         if session.prompt and prompt:
-            if not dispatch.answer(session, key.key, prompt.text):
+            if not dispatch.answer(session, key.key, prompt.text, key.time):
                 await prompt.edit(key)
         elif action := session.keymap.find(key):
             dispatch.run(session, action)

@@ -1,17 +1,20 @@
 """Gives each key and each piece of news to the code that deals with it."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tuireview.errors import UserError
 from tuireview.review.journal import Entry
 from tuireview.review.watcher import News
-from tuireview.text import PAST, clip
+from tuireview.text import PAST
 from tuireview.tui.commands import sharing
 from tuireview.tui.commands.deciding import describe
 from tuireview.tui.keymap import Action
 from tuireview.tui.session import Session
 
+_SLOW_SECONDS = 0.7
+"""An `enter` typed while a preview took longer than this to make does not confirm it."""
 _PROMPT_SCROLL = {"up": "up", "down": "down", "pageup": "page-up", "pagedown": "page-down"}
 
 
@@ -20,13 +23,15 @@ def _command(session: Session) -> Iterator[None]:
     """Run something for the reviewer. A refusal becomes a notice."""
     session.notice = None
     place = session.cursor.scenario, session.cursor.finding_id
-    following = session.following
+    following, started = session.following, time.monotonic()
     try:
         yield
     except UserError as error:
         session.tell(str(error), is_error=True)
     if session.progress is None:
         session.refresh()
+    if session.prompt and time.monotonic() > started + _SLOW_SECONDS:
+        session.prompt.not_before = time.monotonic()
     if following == session.following and place != (
         session.cursor.scenario,
         session.cursor.finding_id,
@@ -47,10 +52,12 @@ def run(session: Session, action: Action) -> None:
             session.tell("Still loading.")
 
 
-def answer(session: Session, key: str, text: str) -> bool:
+def answer(session: Session, key: str, text: str, pressed_at: float) -> bool:
     """Deal with a key while a prompt is open. Return false if it is for the text instead."""
     prompt = session.prompt
     assert prompt
+    if key == "enter" and pressed_at < prompt.not_before:
+        return True
     if key == "enter":
         session.prompt = None
         with _command(session):
@@ -98,5 +105,5 @@ def _said(session: Session, entry: Entry) -> str:
         return f"{entry.reviewer} took back " + (describe(undone) if undone else "a decision")
     is_dispute = any(journal.disagreement(subject.finding) for subject in entry.findings)
     note = f' "{entry.note}"' if entry.note else ""
-    text = f"{entry.reviewer} {PAST[entry.verdict]} {clip(describe(entry), 60)}{note}"
+    text = f"{entry.reviewer} {PAST[entry.verdict]} {describe(entry)}{note}"
     return f"Disagreement: {text}" if is_dispute else text

@@ -15,17 +15,21 @@ Key = str | PatternKey
 class Filter(NamedTuple):
     name: str
     admits: Callable[[Finding], bool]
+    is_narrow: bool = False
+    """It also hides the scenarios in which it admits nothing."""
 
 
 def is_open(finding: Finding) -> bool:
     return finding.matters and finding.decision is None
 
 
+UNEXPLAINED = Filter("", lambda finding: not finding.by_chance or finding.decision is not None)
+EVERYTHING = Filter("everything", lambda finding: True)
 FILTERS = (
-    Filter("", lambda finding: not finding.by_chance or finding.decision is not None),
-    Filter("everything", lambda finding: True),
-    Filter("undecided", lambda finding: finding.matters and not finding.is_rejected),
-    Filter("breaking", lambda finding: finding.fails("breaking")),
+    UNEXPLAINED,
+    EVERYTHING,
+    Filter("undecided", lambda finding: finding.matters and not finding.is_rejected, True),
+    Filter("breaking", lambda finding: finding.fails("breaking"), True),
 )
 
 
@@ -37,15 +41,16 @@ class Queue:
         self.keys: list[Key] = []
         self.index: dict[Key, int] = {}
         self.longest_name = 0
+        self.titles: dict[Key, str] = {}
+        """What each pattern said, for after its findings are gone."""
         self._busy: list[int] = []
         """The lines that have findings, so that finding the next never walks the quiet ones."""
         suite.touched.clear()
         if by_pattern:
             self._add_patterns()
         else:
-            is_narrow = filter in FILTERS[2:]
             for name in sorted(suite.comparisons, key=self._rank):
-                if not is_narrow or self.findings(name):
+                if not filter.is_narrow or self.findings(name):
                     self._note(name)
 
     def _rank(self, name: str) -> tuple[object, ...]:
@@ -68,7 +73,7 @@ class Queue:
             self._add_patterns()
         elif touched:
             for name in touched:
-                is_listed = name in self.suite.comparisons and self.filter not in FILTERS[2:]
+                is_listed = name in self.suite.comparisons and not self.filter.is_narrow
                 if name in self.index or is_listed or self.findings(name):
                     self._note(name)
 
@@ -76,6 +81,7 @@ class Queue:
         for pattern in self.suite.patterns():
             if pattern.key not in self.index and any(map(self.filter.admits, pattern.findings)):
                 self._note(pattern.key)
+                self.titles[pattern.key] = pattern.message
 
     def _note(self, key: Key) -> None:
         if key not in self.index:

@@ -88,9 +88,10 @@ class ReviewScreen(Screen[None]):
         for name, is_shown in shown.items():
             panes[name].display = is_shown
         self._body.display = is_review
+        panel_lines = 6 if queue.by_pattern or width >= 110 else 7
         share = 0.2 if session.cursor.inside else 0.38
         _size(panes["banner"], "height", len(self._banner))
-        _size(panes["panel"], "height", 6 if width < 110 or height > 35 else 5)
+        _size(panes["panel"], "height", min(panel_lines, height // 3))
         _size(
             panes["patterns"], "height", 2 + max(1, min(len(queue.keys), int((height - 4) * share)))
         )

@@ -16,7 +16,7 @@ from tuireview.tui.cursor import Cursor
 from tuireview.tui.keymap import Keymap
 from tuireview.tui.lines import Line
 from tuireview.tui.preferences import Preferences
-from tuireview.tui.queue import FILTERS, Filter, Queue
+from tuireview.tui.queue import EVERYTHING, UNEXPLAINED, Filter, Queue
 from tuireview.tui.scrolling import Scroller
 from tuireview.tui.stage import Stage
 
@@ -70,6 +70,8 @@ class Prompt:
     submit: Callable[[str], None]
     text: str = ""
     on_tab: Callable[[], None] | None = None
+    not_before: float = 0
+    """An `enter` pressed earlier than this was pressed without seeing the question."""
 
 
 class Session:
@@ -79,7 +81,7 @@ class Session:
         self.progress: float | None = 0
         """How much is loaded; `None` once all is. Until then another thread has the workspace."""
         self.candidate: Candidate = self.workspace.candidates[0]
-        self.cursor = Cursor(Queue(Suite(self.workspace.config), False, FILTERS[0]))
+        self.cursor = Cursor(Queue(Suite(self.workspace.config), False, UNEXPLAINED))
         self.stage = Stage()
         self.partners: list[Whereabouts] = []
         self.following: str | None = None
@@ -88,9 +90,9 @@ class Session:
         self.prompt: Prompt | None = None
         self.search = ""
         self.exported: Path | None = None
-        self.settled: set[str] = set()
+        self.settled: dict[str, list[str]] = {}
         self.settled_findings = 0
-        """The scenarios and the count of findings that were written away since this opened."""
+        """The findings written away since this opened, by scenario, and how many they are."""
         self._earlier: set[str] = set()
         self._counted: object = None
         self.notes: dict[object, str] = {}
@@ -117,7 +119,7 @@ class Session:
         by_pattern = listed > MANY_FINDINGS and len(suite.pattern_keys) < listed
         # A few findings are quickly read, and a suspect among them may be real.
         is_few = listed <= MANY_FINDINGS and suite.counts["by chance"]
-        self.cursor = Cursor(Queue(suite, by_pattern, FILTERS[1] if is_few else FILTERS[0]))
+        self.cursor = Cursor(Queue(suite, by_pattern, EVERYTHING if is_few else UNEXPLAINED))
         self.cursor.open_worst()
         self._earlier = {entry.id for entry in self.workspace.journal.entries}
 
@@ -126,7 +128,9 @@ class Session:
         self.cursor.refresh()
         if (standing := self.workspace.journal.standing) is not self._counted:
             written = [entry for entry in standing if entry.files and entry.id not in self._earlier]
-            self.settled = {subject.scenario for entry in written for subject in entry.findings}
+            self.settled = {}
+            for subject in (subject for entry in written for subject in entry.findings):
+                self.settled.setdefault(subject.scenario, []).append(subject.finding)
             self.settled_findings = sum(len(entry.findings) for entry in written)
             self._counted = standing
 
@@ -161,10 +165,10 @@ class Session:
             return False
         if finding := self.suite.find(scenario, finding_id):
             if not self.cursor.queue.filter.admits(finding):
-                self.arrange(filter=FILTERS[1])
+                self.arrange(filter=EVERYTHING)
             return self.cursor.go_to(finding)
         if scenario not in self.cursor.queue.index:
-            self.arrange(by_pattern=False, filter=FILTERS[0])
+            self.arrange(by_pattern=False, filter=UNEXPLAINED)
         self.cursor.go_to_line(self.cursor.queue.index[scenario])
         return True
 

@@ -22,6 +22,8 @@ class Stage:
         """Show what the cursor is on."""
         comparison, queue = cursor.comparison, cursor.queue
         findings = queue.findings(cursor.scenario)
+        if queue.by_pattern:  # Other patterns' changes stay brief, and leave room for this one's.
+            findings = [finding for finding in findings if finding.pattern == cursor.key]
         shown = cursor.scenario, cursor.pair, comparison, self.folds, [f.id for f in findings]
         if shown != self._shown:
             top = self.scroller.top if shown[:2] == self._shown[:2] else (0, 0)

@@ -22,13 +22,15 @@ Write = Callable[[str, str | None], Entry]
 
 def verdict(name: Verdict) -> Command:
     def command(session: Session) -> None:
-        cursor = session.cursor
+        cursor, key = session.cursor, session.keymap.key
         if cursor.on_pattern and name != "variant":
             _decide_all(session, name, _whole(session))
-        elif (finding := cursor.finding) is None or cursor.on_pattern:
+        elif cursor.on_pattern:
             raise Refused(
-                f"There is no single finding here. {session.keymap.key('next')} goes to the next."
+                f"A variant is one run. {key('open')} steps into the pattern's scenarios."
             )
+        elif (finding := cursor.finding) is None:
+            raise Refused(f"There is no single finding here. {key('next')} goes to the next.")
         elif name == "accept":
             _accept(session, finding)
         elif name == "relax":
@@ -67,11 +69,10 @@ def undo(session: Session) -> None:
 
 
 def describe(entry: Entry) -> str:
-    return (
-        entry.findings[0].message
-        if len(entry.findings) == 1
-        else plural(len(entry.findings), "finding")
-    )
+    first = entry.findings[0]
+    if len(entry.findings) == 1:
+        return f"{first.row} in {clip(first.scenario, 40)}"
+    return plural(len(entry.findings), "finding")
 
 
 def _whole(session: Session) -> list[Finding]:
@@ -90,14 +91,14 @@ def _carry_out(session: Session, write: Write, note: str | None = None) -> None:
     session.rows.pop(subject, None)
     session.cursor.queue.refresh()
     session.stage.focused = False
-    told = f"{PAST[entry.verdict].capitalize()} {clip(describe(entry), 60)}."
+    told = f"{PAST[entry.verdict].capitalize()} {describe(entry)}."
     if not session.cursor.seek(
         lambda finding: is_open(finding) and not session.partners_on(finding)
     ):
         told += " Nothing else needs a verdict."
         if not session.cursor.seek(lambda finding: finding.decision is None):
             session.cursor.go_to_line(session.cursor.line)
-    session.tell(f"{told} {session.keymap.key('undo')} takes it back.")
+    session.tell(told)
 
 
 def _confirm(
@@ -119,15 +120,17 @@ def _accepting(session: Session, findings: Sequence[Finding]) -> Write:
     return lambda note, row: session.reviewer.accept(session.candidate, findings, note, row)
 
 
+def _other_ways(session: Session) -> str:
+    key = session.keymap.key
+    keys = [key("group")] * session.cursor.queue.by_pattern + [key("whole"), key("accept")]
+    return (
+        f"{key('variant')} keeps this run as a variant; {' '.join(keys)} takes the whole scenario"
+    )
+
+
 def _accept(session: Session, finding: Finding) -> None:
     if reason := session.reviewer.obstacle(session.candidate, finding):
-        key = session.keymap.key
-        offer = (
-            f" ({key('variant')} or {key('whole')})"
-            if finding.disputed and "variant" in reason
-            else ""
-        )
-        raise Refused(f"Not accepted: {reason}{offer}")
+        raise Refused(f"Not accepted: {reason.replace(plan.OTHER_WAYS, _other_ways(session))}")
     chosen = session.rows.get(session.subject)
     write = _accepting(session, [finding])
     if finding.members or finding.change.kind in ("new", "missing"):
@@ -157,16 +160,23 @@ def _decide_all(
     if name == "accept" and is_disputed and not session.cursor.queue.by_pattern and not alone:
         _accept_samples(session, findings[0].scenario)
     elif not chosen:
-        raise Refused(f"Nothing {PAST[name]}: {left_out[findings[0].id]}")
+        raise Refused(f"Nothing {PAST[name]}: {left_out[findings[0].id]}.")
     else:
         write = _accepting(session, chosen) if name == "accept" else _judging(session, chosen, name)
         title = f"{name.capitalize()} {previews.count(chosen)}"
-        rest = f", leaving out {len(left_out)}" if left_out else ""
-        _confirm(session, title, write, title + rest, previews.changes(session, findings, left_out))
+        question = f"{name.capitalize()} {len(chosen)} of {len(findings)}" if left_out else title
+        preview = chain(previews.changes(session, chosen), previews.left_out(findings, left_out))
+        _confirm(session, question, write, title, preview)
 
 
 def _obstacles(session: Session, findings: Sequence[Finding], alone: bool) -> dict[str, str]:
     reasons = {f.id: session.reviewer.obstacle(session.candidate, f) for f in findings}
+    offer = f"{session.keymap.key('open')} steps to each, where {_other_ways(session)}"
+    reasons |= {
+        finding: f"the candidate's samples disagree. {offer}"
+        for finding, reason in reasons.items()
+        if reason and plan.OTHER_WAYS in reason
+    }
     reasons |= {f.id: "it is rejected" for f in findings if f.is_rejected and not alone}
     return {finding: reason for finding, reason in reasons.items() if reason}
 
@@ -184,11 +194,11 @@ def _accept_samples(session: Session, scenario: str) -> None:
     lead: list[Item] = [
         [(f"The candidate's samples disagree, so its {samples} take the baseline's place.", "")]
     ]
-    runs = (previews.run(comparison, (0, j), findings) for j in range(len(comparison.candidate)))
+    runs = (previews.run(comparison, j) for j in range(len(comparison.candidate)))
     _confirm(
         session,
         f"Replace the golden's runs with {samples}",
-        lambda note, _: session.reviewer.accept_samples(session.candidate, findings, note),
+        lambda note, row: session.reviewer.accept_samples(session.candidate, findings, note, row),
         f"Accept all of {visible(clip(scenario, 60))}",
         chain(lead, *runs),
     )
@@ -209,7 +219,7 @@ def _variant(session: Session, finding: Finding) -> None:
         "Keep this run as a variant",
         lambda note, row: session.reviewer.keep_variants(session.candidate, [shown], note, row),
         f"A variant of {visible(clip(finding.scenario, 60))}",
-        chain(lead, previews.run(comparison, pair, session.suite.findings[finding.scenario])),
+        chain(lead, previews.run(comparison, pair[1])),
     )
 
 

@@ -113,6 +113,8 @@ def _help(session: Session) -> Iterator[Item]:
     yield from heading("In the list")
     yield [piece for mark, text in marks.LEGEND for piece in (mark, (f" {text}   ", ""))]
     yield from heading("Among the calls")
-    yield [("- baseline only   + candidate only   ~ changed   > moved   ! fails   ‖ parallel", "")]
+    yield [
+        ("- baseline only   + candidate only   ~ changed   > moved   ! at fault   ‖ parallel", "")
+    ]
     yield []
     yield [(f"Keys and the theme can be changed in {visible(str(settings_file()))}", "dim")]

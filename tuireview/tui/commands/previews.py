@@ -1,6 +1,7 @@
 """Shows every change that a verdict would cover, before it is given."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from tuireview.compare.findings import Finding
 from tuireview.compare.plan import parts
@@ -13,36 +14,28 @@ from tuireview.tui.views import marks
 from tuireview.tui.views.sheet import heading
 
 
-def changes(
-    session: Session, findings: Sequence[Finding], left_out: Mapping[str, str] | None = None
-) -> Iterator[Item]:
-    """List each finding with its values. `left_out` says why some will not be written."""
-    comparisons = {f.scenario: session.suite.comparisons[f.scenario] for f in findings}
-    left_out = left_out or {}
+def changes(session: Session, findings: Sequence[Finding]) -> Iterator[Item]:
+    """List each finding with its values, as the traces are now."""
+    comparisons = [session.suite.comparisons[finding.scenario] for finding in findings]
+    return chain.from_iterable(map(_change, comparisons, findings))
 
-    def items() -> Iterator[Item]:
-        for finding in findings:
-            rates = f"{finding.baseline_rate} → {finding.candidate_rate}"
-            facts = [
-                (visible(clip(finding.scenario, 200)), "bold"),
-                (visible(finding.row), "dim"),
-                (rates, "dim"),
-            ]
-            if decision := finding.decision:
-                facts.append(
-                    (visible(f"{decision.reviewer} {PAST[decision.verdict]} it"), "changed")
-                )
-            yield [marks.of_finding(finding), (" ", ""), *joined(facts)]
-            rows = (
-                []
-                if finding.id in left_out
-                else list(_values(comparisons[finding.scenario], finding))
-            )
-            yield from rows or [[(f"  {finding.message}", "")]]
-            if finding.id in left_out:
-                yield [(f"  left out: {visible(left_out[finding.id])}", "changed")]
 
-    return items()
+def _change(comparison: Comparison, finding: Finding) -> Iterator[Item]:
+    facts = [
+        (visible(clip(finding.scenario, 200)), "bold"),
+        (visible(finding.row), "dim"),
+        (f"{finding.baseline_rate} → {finding.candidate_rate}", "dim"),
+    ]
+    if decision := finding.decision:
+        facts.append((visible(f"{decision.reviewer} {PAST[decision.verdict]} it"), "changed"))
+    yield [marks.of_finding(finding), (" ", ""), *joined(facts)]
+    if finding.change.kind == "new":
+        yield from chain(*(run(comparison, j) for j in range(len(comparison.candidate))))
+    else:
+        yield from list(_values(comparison, finding)) or [[(f"  {finding.message}", "")]]
+    if finding.change.kind == "missing":
+        runs = plural(len(comparison.source.baseline), "run")
+        yield [(f"  Accepting removes its {runs} from the baseline.", "changed")]
 
 
 def _values(comparison: Comparison, finding: Finding) -> Iterator[Item]:
@@ -51,12 +44,18 @@ def _values(comparison: Comparison, finding: Finding) -> Iterator[Item]:
         yield from (row for row in layout.rows(comparison, pair, own) if row.findings)
 
 
-def run(
-    comparison: Comparison, pair: tuple[int, int], findings: Sequence[Finding]
-) -> Iterator[Item]:
-    """Yield one whole run of the candidate, against the baseline."""
-    yield from heading(f"candidate sample {pair[1] + 1} of {len(comparison.candidate)}")
-    yield from layout.rows(comparison, pair, findings, fold=False)
+def left_out(findings: Sequence[Finding], reasons: Mapping[str, str]) -> Iterator[Item]:
+    """Say which findings a verdict will not cover, under each reason."""
+    for reason in dict.fromkeys(reasons.values()):
+        own = [finding for finding in findings if reasons.get(finding.id) == reason]
+        yield from heading(f"{len(own)} left out: {reason}")
+        yield from ([(f"  {visible(clip(f.scenario, 60))}: {f.message}", "dim")] for f in own)
+
+
+def run(comparison: Comparison, sample: int) -> Iterator[Item]:
+    """Yield all of one run of the candidate, which is to be written whole."""
+    yield from heading(f"candidate sample {sample + 1} of {len(comparison.candidate)}")
+    yield from layout.whole_run(comparison.candidate[sample])
 
 
 def count(findings: Sequence[Finding]) -> str:

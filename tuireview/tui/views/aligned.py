@@ -46,7 +46,7 @@ def _heading(session: Session, width: int) -> Line:
         facts += [visible(clip(run.model, 40))] if run and run.model else []
         facts += [] if run else ["waiting" if comparison.waiting else "none"]
         labels.append(" · ".join(facts))
-    more = ("↑" if scroller.top != (0, 0) else "") + ("↓" if scroller.has_more else "")
+    more = " ".join(["↑"] * (scroller.top != (0, 0)) + ["↓"] * scroller.has_more)
     tail = [(f" more {more} " if more else "", "accent")]
     if width - 1 < TWO_COLUMNS:
         both = [(" - ", "removed"), (labels[0], "dim"), ("  + ", "added"), (labels[1], "dim")]
@@ -59,6 +59,8 @@ def _heading(session: Session, width: int) -> Line:
 def row_lines(row: Row, width: int) -> list[Line]:
     if width < TWO_COLUMNS:
         cells = [row.right or row.left] if row.alike else [row.left, row.right]
+        if row.left and row.right and not row.alike and row.left.mark == row.right.mark != " ":
+            cells = [row.left._replace(mark="-"), row.right._replace(mark="+")]
         return [line for cell in cells if cell for line in _cell_lines(cell, width, row.wraps)]
     half = (width - 1) // 2
     lefts = _cell_lines(row.left, half, row.wraps) if row.left else []

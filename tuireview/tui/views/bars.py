@@ -113,10 +113,12 @@ def _hints(session: Session) -> dict[str, tuple[int, str]]:
     if cursor.queue.by_pattern:
         hints["open"] = 2, "next scenario" if cursor.inside else "step in"
         hints["group"] = 3, "scenarios"
+    if cursor.finding and cursor.finding.disputed:
+        hints["variant"] = 1, "variant"
     is_relevant = {
         "next": not cursor.on_pattern,
         "next-sample": len(cursor.pairs) > 1 and not cursor.on_pattern,
-        "variant": not cursor.on_pattern and bool(cursor.finding and cursor.finding.disputed),
+        "variant": not cursor.on_pattern,
         "follow": bool(session.partners),
         "candidate": len(session.workspace.candidates) > 1,
     }

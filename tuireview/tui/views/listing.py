@@ -74,6 +74,8 @@ def patterns(session: Session, width: int, height: int) -> list[Line]:
 
 def _verdict(session: Session) -> Line:
     headline, noise = verdict.headline(session.suite), verdict.noisiness(session.suite)
+    if noise is None and session.suite.counts["open"]:
+        noise = "One run cannot tell drift from chance."
     return [
         (f" {headline[0].upper()}{headline[1:]}.", "bold"),
         (f" {noise}" if noise else "", "dim"),
@@ -83,7 +85,7 @@ def _verdict(session: Session) -> Line:
 def _pattern_line(session: Session, key: PatternKey, width: int, style: str) -> Line:
     findings = session.cursor.queue.findings(key)
     if not findings:
-        return fit([marks.SETTLED, (" " + visible(clip(" ".join(key), 200)), "dim")], width, style)
+        return fit([marks.SETTLED, (" " + session.cursor.queue.titles[key], "dim")], width, style)
     pattern = session.suite.pattern(key)
     ids = {partner.finding for partner in session.partners}
     visitors = "@" * (bool(ids) and any(finding.id in ids for finding in findings))

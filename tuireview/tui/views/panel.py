@@ -1,6 +1,7 @@
 """The panel: the finding's row, what it means, what to do, and what the runs cost."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from tuireview.compare.findings import Finding
 from tuireview.compare.patterns import Pattern
@@ -15,38 +16,36 @@ _MARGIN: Piece = (" ", "")
 
 
 def panel(session: Session, width: int, height: int) -> list[Line]:
-    """Every part has a line. What room is left goes to those that need more, the first first."""
-    cursor = session.cursor
+    """Where room runs out, the message gives way first, and a notice last."""
+    cursor, message, row = session.cursor, "", ""
     if cursor.on_pattern and cursor.pattern and cursor.siblings:
-        head, message, row = (
-            _pattern_head(session, cursor.pattern),
-            cursor.pattern.message,
-            cursor.pattern.row,
-        )
+        head, row = _pattern_head(session, cursor.pattern), cursor.pattern.row
+        message = cursor.pattern.message
     elif finding := cursor.finding:
         head, message, row = _finding_head(session, finding), finding.message, finding.row
     else:
-        head, message, row = [(_no_finding(session), "dim")], "", ""
+        head = [(_no_finding(session), "dim")]
     row = session.rows.get(session.subject, row)
     entry = session.suite.table[row] if row else None
     advice = [(visible(entry.meaning) + " ", ""), (visible(entry.action), "bold")] if entry else []
-    last = _notice(session) or joined(_remarks(session))
-    parts = [
-        wrap([_MARGIN, *part], width, _MARGIN) for part in (head, [(message, "")], advice, last)
-    ]
-    sizes, spare = [1] * len(parts), height - 1 - len(parts)
-    for at in (3, 2, 0, 1):
-        extra = max(0, min(spare, len(parts[at]) - 1))
-        sizes[at], spare = 1 + extra, spare - extra
-    lines = [line for part, size in zip(parts, sizes, strict=True) for line in _cut(part, size)]
-    if session.notice and len(parts[3]) > sizes[3]:
-        lines = (lines[: max(0, height - 1 - len(parts[3]))] + parts[3])[: height - 1]
-    return [rule(_position(session), _figures(session, width), width), *lines]
+    texts = (
+        head,
+        [(message, "")] * bool(message),
+        advice,
+        _notice(session) or joined(_remarks(session)),
+    )
+    parts = [wrap([_MARGIN, *text], width, _MARGIN) if text else [] for text in texts]
+    for at, least in ((0, 1), (1, 2), (2, 1), (1, 1), (2, 0), (1, 0), (0, 0)):
+        if (excess := sum(map(len, parts)) - height + 1) > 0:
+            parts[at] = _cut(parts[at], max(least, len(parts[at]) - excess))
+    return [rule(_position(session), _figures(session, width), width), *chain(*parts)]
 
 
 def _cut(lines: list[Line], size: int) -> list[Line]:
-    """Leave all that does not fit on the last line, where it ends in an ellipsis."""
-    return [*lines[: size - 1], [piece for line in lines[size - 1 : size + 1] for piece in line]]
+    """Leave what does not fit on the last line, where it ends in an ellipsis."""
+    if size >= len(lines) or not size:
+        return lines[:size]
+    return [*lines[: size - 1], lines[size - 1] + lines[size][1:]]
 
 
 def _position(session: Session) -> Line:
@@ -116,10 +115,14 @@ def _no_finding(session: Session) -> str:
     comparison, key = session.cursor.comparison, session.keymap.key
     if session.cursor.finding_id and session.cursor.siblings:
         return f"That change is gone. {key('next')} goes to the next."
+    if comparison is None and session.cursor.key:
+        return "It has no runs any more." if session.cursor.scenario else "This pattern is settled."
     if comparison is None:
-        return "Nothing here." if session.cursor.key else "Waiting for traces."
+        return "" if session.suite.comparisons else "Waiting for traces."
     if comparison.running:
         return "Still running: its findings come when it ends."
+    if comparison.waiting and session.candidate.side.problems:
+        return "Not compared: its run may be in a file that cannot be read yet."
     if comparison.waiting:
         return "Waiting for the candidate's run."
     if hidden := len(session.suite.findings.get(comparison.name, ())):
@@ -138,14 +141,18 @@ def _remarks(session: Session) -> Iterator[Piece]:
     cursor, journal = session.cursor, session.workspace.journal
     if note := session.notes.get(session.subject):
         yield f"note for the verdict: {visible(note)}", "accent"
-    if finding := cursor.finding:
-        if disagreement := journal.disagreement(finding.id):
-            yield "disagreement", "breaking bold"
-        for decision in disagreement or filter(None, [finding.decision]):
-            note = f": {decision.note}" if decision.note else ""
-            yield visible(f"{decision.reviewer} {PAST[decision.verdict]} it{note}"), "changed"
-        for name in session.partners_on(finding):
-            yield f"{visible(name)} is here too", "accent"
+    finding = cursor.finding
+    # An accept that overrules a rejection leaves no finding, only the scenario, to show it on.
+    ids = [finding.id] if finding else session.settled.get(cursor.scenario, [])
+    if disagreement := next(filter(None, map(journal.disagreement, ids)), None):
+        yield "disagreement", "breaking bold"
+    for decision in disagreement or ([finding.decision] if finding and finding.decision else []):
+        note = f": {decision.note}" if decision.note else ""
+        yield visible(f"{decision.reviewer} {PAST[decision.verdict]} it{note}"), "changed"
+    for name in session.partners_on(finding) if finding else ():
+        yield f"{visible(name)} is here too", "accent"
+    if finding and finding.change.kind in ("latency", "cost"):
+        yield "accepting scales the golden's figures to match", "dim"
     if cursor.comparison and not cursor.on_pattern:
         yield from _sample_remarks(session, cursor.comparison)
 
