@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -65,3 +66,13 @@ def decisions(baseline):
 def contents(folder):
     """Return the bytes of each trace in a directory."""
     return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+
+
+def blocks(guide, language):
+    """Return a guide's code blocks in one language."""
+    text = (PROJECT / "docs" / guide).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def shell(script):
+    return subprocess.run(["sh", "-ec", script], capture_output=True, text=True, timeout=300)

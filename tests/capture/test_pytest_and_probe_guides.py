@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.capture.provider import completion, serving
-from tests.capture.test_replay_and_proxy_guides import blocks, shell
-from tests.support import COMMAND
+from tests.support import COMMAND, blocks, shell
 from tuireview.config import read_config
 
 

@@ -1,16 +1,14 @@
 """Runs the commands of docs/replay.md and docs/proxy.md, with a scripted server for the model."""
 
 import os
-import re
 import shlex
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.capture.provider import PATIENCE, completion, serving
+from tests.capture.provider import completion, serving
 from tests.capture.proxying import recording
-from tests.support import COMMAND, PROJECT, call, run, write
+from tests.support import COMMAND, blocks, call, run, shell, write
 
 AGENT = """
 import openai
@@ -26,15 +24,6 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(COMMAND).parent), prepend=os.pathsep)
     with serving() as provider:
         yield provider
-
-
-def blocks(guide, language):
-    text = (PROJECT / "docs" / guide).read_text(encoding="utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-
-
-def shell(script):
-    return subprocess.run(["sh", "-ec", script], capture_output=True, text=True, timeout=PATIENCE)
 
 
 def test_the_replay_guide(server):

@@ -58,6 +58,17 @@ def test_rewording_does_not_hide_a_tenfold_refund():
     assert [f.path for f in suite if f.fails("changed")] == ["amount"]
 
 
+def test_rewording_does_not_hide_a_dropped_call_or_a_new_one():
+    worded = [[LOOKUP, c("cancel_plan", id=1, reason=f"wording {n}")] for n in range(3)]
+    for row, sides in (
+        ("dropped-call", (worded, [DROPPED] * 3)),
+        ("new-tool", ([DROPPED] * 3, worded)),
+    ):
+        assert set(judged(weigh(sampled("s", *sides)))) == {
+            (row, "confirmed", "breaking", "0/3 3/3")
+        }
+
+
 def test_a_bad_call_is_one_finding_whichever_baseline_run_it_is_set_against():
     echoed = [LOOKUP, Call("cancel_plan", ECHOED[0].args)]
     suite = weigh(sampled("s", [WHOLE, WHOLE, DROPPED], [echoed, echoed, WHOLE]))

@@ -33,7 +33,7 @@ def disputed(tmp_path):
 
 
 def test_samples_that_disagree_are_refused_with_the_offer(tmp_path, disputed):
-    with pytest.raises(Refused, match=r"disagree.*1/2.*`variant`.*whole scenario"):
+    with pytest.raises(Refused, match=r"disagree.*`variant`.*whole scenario"):
         Desk(tmp_path).accept("amount")
     assert amounts(disputed) == [1, 1]
 

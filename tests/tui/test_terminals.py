@@ -61,8 +61,8 @@ def test_split_sequences_and_pasted_text_decide_nothing(samples, review):
 def test_text_pasted_into_a_prompt_does_not_confirm_it(samples, review):
     terminal = review().press("a", "\x1b[200~one\rtwo\r\x1b[201~").shows("one two")
     assert decisions(samples / "golden") == []
-    terminal.press("\x7f", "!", ENTER).shows("Accepted")
-    assert decisions(samples / "golden")[0]["note"] == "one tw!"
+    terminal.press("\x7f", "!", "\x1b[H", "[a] ", "\x1b[C", "\x1b[3~", ENTER).shows("Accepted")
+    assert decisions(samples / "golden")[0]["note"] == "[a] oe tw!"
 
 
 def test_a_finding_is_copied_through_osc_52(samples, review):

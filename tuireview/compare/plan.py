@@ -50,9 +50,7 @@ def obstacle(finding: Finding, comparison: Comparison) -> str | None:
     if kind == "probe" and _has_output(comparison.baseline[0]) and not _has_output(candidate[-1]):
         return _ONLY_A_FINGERPRINT
     if finding.disputed:
-        seen = finding.candidate_rate
-        cause = f"the candidate's samples disagree (it shows in {seen})"
-        return f"{cause}, so no single edit settles it. {OTHER_WAYS}"
+        return f"the candidate's samples disagree, so no single edit settles it. {OTHER_WAYS}"
     return None
 
 

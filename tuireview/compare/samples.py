@@ -15,6 +15,9 @@ from tuireview.model import Json
 Pairs = tuple[tuple[int, int], ...]
 
 _MOST_PAIRS = 25
+_ABOUT_THE_TOOL = frozenset(
+    {"dropped-call", "fewer-reads", "new-tool", "extra-call", "more-exploration"}
+)
 
 
 def distinct(traces: Sequence[Trace]) -> dict[int, int]:
@@ -74,7 +77,9 @@ class Samples:
             hits = Rate(sum(self._rights.values()), self._candidate_runs)
             return Sighting(change, Rate(0, len(self._baseline)), hits, pairs, count)
         options = (self._rates(change, pairs, *test) for test in self._tests(change, pairs))
-        before, after, rights = max(options, key=lambda option: option[1].share - option[0].share)
+        before, after, rights = max(options, key=lambda option: _rise(option[:2]))
+        if change.row in _ABOUT_THE_TOOL:
+            before, after = max([(before, after), *self._tool_rates(change, rights)], key=_rise)
         others = [self._candidate[j] for j in self._rights if j not in rights]
         if change.kind not in ("add", "remove"):
             others = [trace for trace in others if _facet(change, trace)]
@@ -113,6 +118,21 @@ class Samples:
             rights,
         )
 
+    def _tool_rates(self, change: Change, rights: set[int]) -> Iterator[tuple[Rate, Rate]]:
+        """Yield rates that count the tool's calls, whatever their arguments.
+
+        A cancellation that every baseline run words anew is dropped in 0/3 → 3/3, although each
+        wording by itself was already missing from two runs.
+        """
+        sign = 1 if change.kind == "add" else -1
+        old, new = (
+            [sign * _uses(change, trace) for trace in side]
+            for side in (self._baseline, self._candidate.values())
+        )
+        for least in sorted({sign * _uses(change, self._candidate[j]) for j in rights}):
+            before, after = (sum(uses >= least for uses in side) for side in (old, new))
+            yield Rate(before, len(old)), Rate(after, self._candidate_runs)
+
     def _tests(
         self, change: Change, pairs: Pairs
     ) -> Iterator[tuple[Callable[[Trace], bool], bool]]:
@@ -148,6 +168,14 @@ class Samples:
         )
 
 
+def _rise(rates: tuple[Rate, Rate]) -> float:
+    return rates[1].share - rates[0].share
+
+
+def _uses(change: Change, trace: Trace) -> int:
+    return sum(step.tool == change.tool and step.role == change.role for step in trace.steps)
+
+
 def _reaches(key: str, sign: int, copies: int, trace: Trace) -> bool:
     return sign * _copies(trace, key) >= sign * copies
 
@@ -166,7 +194,7 @@ def _facet(change: Change, trace: Trace) -> object:
         keys = [step.key for step in trace.steps if step.tool == change.tool]
         return (len(set(keys)) < len(keys),)
     if change.kind in ("add", "remove"):
-        return (sum(s.tool == change.tool and s.role == change.role for s in trace.steps),)
+        return (_uses(change, trace),)
     if change.kind == "argument":
         return frozenset(map(repr, _values(change, trace)))
     return any(step.tool == change.tool for step in trace.steps)

@@ -278,16 +278,9 @@ class _Aligned:
 
     def _one_sided(self, slot: Slot, ids: tuple[str, ...], is_detailed: bool) -> Iterator[Row]:
         is_added = slot.kind == "added"
-        call = self.right.calls[slot.right] if is_added else self.left.calls[slot.left]
-        # Only what an accept would write must be shown whole, and one short argument already is.
-        is_short = (
-            isinstance(call.args, dict)
-            and len(call.args) < 2
-            and len(literal(start_of(call.args, 40))) < 40
-        )
-        is_brief = not (is_detailed and is_added) or (is_short and not call.error)
-        yield self._head(slot, "+" if is_added else "-", is_brief)._replace(findings=ids)
-        for cell in () if is_brief else _whole_call(call, "+"):
+        is_whole = is_added and is_detailed  # What an accept would write is shown in full.
+        yield self._head(slot, "+" if is_added else "-", not is_whole)._replace(findings=ids)
+        for cell in _whole_call(self.right.calls[slot.right], "+") if is_whole else ():
             yield Row(None, cell, ids, calls=slot[1:], wraps=True)
 
     def _detail(self, change: Change) -> Iterator[Row]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, ClassVar
 
 from textual import events
-from textual.app import App
+from textual.app import App, ComposeResult
 from textual.filter import LineFilter
 
 from tuireview.review.presence import Presence
@@ -18,10 +19,11 @@ from tuireview.tui.bookmark import Bookmark
 from tuireview.tui.keyguard import KeyGuard
 from tuireview.tui.keymap import Action
 from tuireview.tui.lines import AsciiFilter, is_ascii_terminal
+from tuireview.tui.pane import Pane
 from tuireview.tui.preferences import Preferences
-from tuireview.tui.screen import ReviewScreen
 from tuireview.tui.session import Session
 from tuireview.tui.themes import Palette
+from tuireview.tui.views.frame import frame
 
 
 def _commands() -> Any:
@@ -42,7 +44,7 @@ class ReviewApp(App[None], inherit_bindings=False):
         self._background = Background(reviewer.workspace, self._presence, self)
         self._bookmark, self._guard = Bookmark(self.session), KeyGuard()
         self._palette = self._dress()
-        self._review = ReviewScreen(self.session, self._palette)
+        self._pane = Pane(partial(frame, self.session), self._palette)
 
     def review(self) -> None:
         """Run until the reviewer quits."""
@@ -58,37 +60,27 @@ class ReviewApp(App[None], inherit_bindings=False):
         if self.return_code == 0:
             self._bookmark.discard()
 
-    def get_default_screen(self) -> ReviewScreen:
-        return self._review
+    def compose(self) -> ComposeResult:
+        yield self._pane
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *([AsciiFilter()] if is_ascii_terminal() else [])]
 
-    async def on_ready(self) -> None:
-        await self._review.add_prompt()
+    def on_ready(self) -> None:
         self._background.start()
 
     async def on_event(self, event: events.Event) -> None:
         """Take keys here, in order, so that those typed ahead land where they were meant to."""
-        is_input = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
-        if not is_input or self.screen is not self._review:
+        is_ours = len(self.screen_stack) == 1  # or else the command palette is open
+        if is_ours and isinstance(event, events.Key):
+            if self._guard.passes(event, is_typing=self.session.prompt is not None):
+                with self._updating():
+                    dispatch.press(self.session, event)
+        elif is_ours and isinstance(event, events.Paste):
+            with self._updating():
+                dispatch.paste(self.session, event.text)
+        else:
             await super().on_event(event)
-            return
-        with self._updating():
-            if isinstance(event, events.Key):
-                await self._press(event)
-            elif isinstance(event, events.Paste) and self.session.prompt and self._review.prompt:
-                self._review.prompt.insert(" ".join(event.text.split()))
-
-    async def _press(self, key: events.Key) -> None:
-        session, prompt = self.session, self._review.prompt
-        if not self._guard.passes(key, is_typing=session.prompt is not None):
-            return
-        if session.prompt and prompt:
-            if not dispatch.answer(session, key.key, prompt.text, key.time):
-                await prompt.edit(key)
-        elif action := session.keymap.find(key):
-            dispatch.run(session, action)
 
     def perform(self, action: Action) -> None:
         with self._updating():
@@ -126,7 +118,7 @@ class ReviewApp(App[None], inherit_bindings=False):
         if self._palette.theme != self.session.preferences.theme:
             self._palette = self._dress()
         self._presence.own = self.session.whereabouts()
-        self._review.repaint(self._palette)
+        self._pane.repaint(self._palette)
 
     def _dress(self) -> Palette:
         """Make the chosen theme's palette, and give Textual's own widgets its colours."""

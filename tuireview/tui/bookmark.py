@@ -47,9 +47,11 @@ class Bookmark:
                 session.cursor.inside = place.inside
                 session.tell("Reopened where you were.")
 
-    def save(self) -> None:
+        self._saved = self._place()
+
+    def _place(self) -> _Place:
         session, cursor = self._session, self._session.cursor
-        place = _Place(
+        return _Place(
             session.workspace.candidates.index(session.candidate),
             cursor.queue.by_pattern,
             cursor.queue.filter.name,
@@ -57,11 +59,13 @@ class Bookmark:
             cursor.finding_id or "",
             cursor.inside,
         )
-        if self._saved not in (None, place):
+
+    def save(self) -> None:
+        if (place := self._place()) != self._saved:
+            self._saved = place
             with suppress(OSError):
                 self._file.parent.mkdir(parents=True, exist_ok=True)
                 self._file.write_text(json.dumps(msgspec.to_builtins(place)))
-        self._saved = place
 
     def discard(self) -> None:
         """After quitting on purpose, a review opens on its worst finding again."""

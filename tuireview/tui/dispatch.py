@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from textual.events import Key
+
 from tuireview.errors import UserError
 from tuireview.review.journal import Entry
 from tuireview.review.watcher import News
@@ -11,6 +13,7 @@ from tuireview.text import PAST
 from tuireview.tui.commands import sharing
 from tuireview.tui.commands.deciding import describe
 from tuireview.tui.keymap import Action
+from tuireview.tui.prompt import Prompt
 from tuireview.tui.session import Session
 
 _SLOW_SECONDS = 0.7
@@ -52,27 +55,36 @@ def run(session: Session, action: Action) -> None:
             session.tell("Still loading.")
 
 
-def answer(session: Session, key: str, text: str, pressed_at: float) -> bool:
-    """Deal with a key while a prompt is open. Return false if it is for the text instead."""
-    prompt = session.prompt
-    assert prompt
-    if key == "enter" and pressed_at < prompt.not_before:
-        return True
-    if key == "enter":
+def press(session: Session, key: Key) -> None:
+    if session.prompt:
+        _answer(session, session.prompt, key)
+    elif action := session.keymap.find(key):
+        run(session, action)
+
+
+def paste(session: Session, text: str) -> None:
+    """Pasted text is never keys. It goes into a prompt, on one line, or nowhere."""
+    if session.prompt:
+        session.prompt.insert(" ".join(text.split()))
+
+
+def _answer(session: Session, prompt: Prompt, key: Key) -> None:
+    if key.key == "enter" and key.time >= prompt.not_before:
         session.prompt = None
         with _command(session):
-            prompt.submit(text.strip())
-    elif key in ("escape", "ctrl+c"):
+            prompt.submit(prompt.text.strip())
+    elif key.key in ("escape", "ctrl+c"):
         session.prompt = session.sheet = None
-    elif key == "tab" and prompt.on_tab:
-        session.notes[session.subject] = text
+    elif key.key == "tab" and prompt.on_tab:
+        session.notes[session.subject] = prompt.text
         with _command(session):
             prompt.on_tab()
-    elif key in _PROMPT_SCROLL and session.sheet:
-        session.keymap.actions[_PROMPT_SCROLL[key]].run(session)
+    elif key.key in _PROMPT_SCROLL and session.sheet:
+        session.keymap.actions[_PROMPT_SCROLL[key.key]].run(session)
+    elif key.is_printable and key.character:
+        prompt.insert(key.character)
     else:
-        return key == "tab"
-    return True
+        prompt.edit(key.key)
 
 
 def take_in(session: Session, news: News) -> bool:

@@ -18,15 +18,16 @@ class Pane(Widget):
     """Draws what its view gives for its size. Trace text never passes through markup here."""
 
     ALLOW_SELECT = False
+    DEFAULT_CSS = "Pane { height: 100%; }"
 
-    def __init__(self, id: str, view: Callable[[int, int], list[Line]], palette: Palette) -> None:
-        super().__init__(id=id)
+    def __init__(self, view: Callable[[int, int], list[Line]], palette: Palette) -> None:
+        super().__init__()
         self._view, self._palette = view, palette
         self._strips: list[Strip] = []
 
     def repaint(self, palette: Palette) -> None:
         self._palette, (width, height) = palette, self.size
-        if not self.display or not width:
+        if not width:
             return
         lines = self._view(width, height)[:height]
         strips = [self._strip(line, width) for line in lines + [[]] * (height - len(lines))]

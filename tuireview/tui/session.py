@@ -16,6 +16,7 @@ from tuireview.tui.cursor import Cursor
 from tuireview.tui.keymap import Keymap
 from tuireview.tui.lines import Line
 from tuireview.tui.preferences import Preferences
+from tuireview.tui.prompt import Prompt
 from tuireview.tui.queue import EVERYTHING, UNEXPLAINED, Filter, Queue
 from tuireview.tui.scrolling import Scroller
 from tuireview.tui.stage import Stage
@@ -60,18 +61,6 @@ class Sheet:
     @classmethod
     def of(cls, title: str, items: Iterable[Item]) -> "Sheet":
         return cls(title, Scroller(items))
-
-
-@dataclass
-class Prompt:
-    """A question at the foot of the screen."""
-
-    label: str
-    submit: Callable[[str], None]
-    text: str = ""
-    on_tab: Callable[[], None] | None = None
-    not_before: float = 0
-    """An `enter` pressed earlier than this was pressed without seeing the question."""
 
 
 class Session:

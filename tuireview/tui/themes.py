@@ -91,10 +91,10 @@ _BASIC = {
     "changed": "yellow",
     "added": "green",
     "removed": "red",
-    "added-line": "green",
-    "removed-line": "red",
-    "added-word": "bold reverse",
-    "removed-word": "bold reverse",
+    "added-line": "",
+    "removed-line": "",
+    "added-word": "green bold reverse",
+    "removed-word": "red bold reverse",
 }
 
 
@@ -123,7 +123,7 @@ class Palette:
             "added-word": f"bold underline {colors.foreground} on {colors.added_word}",
             "removed-word": f"bold underline {colors.foreground} on {colors.removed_word}",
         }
-        self._definitions |= (_BASIC if basic else {}) | {"bold": "bold"}
+        self._definitions |= (_BASIC if basic else {}) | {"bold": "bold", "caret": "reverse"}
         self._styles: dict[str, Style] = {}
 
     def __getitem__(self, names: str) -> Style:
@@ -152,7 +152,7 @@ class Palette:
         return Style(color=f"#{color}") if color and token[:1] != ("Error",) else Style()
 
     def textual_theme(self, name: str) -> TextualTheme:
-        """Return the theme of Textual's own widgets: the prompt and the command palette."""
+        """Return the theme of Textual's own command palette."""
         colors = self.theme.colors
         return TextualTheme(
             name,

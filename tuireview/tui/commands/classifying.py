@@ -2,7 +2,8 @@
 
 from tuireview.errors import Refused
 from tuireview.text import visible
-from tuireview.tui.session import Command, Item, Prompt, Session, Sheet
+from tuireview.tui.prompt import Prompt
+from tuireview.tui.session import Command, Item, Session, Sheet
 from tuireview.tui.views import marks
 
 QUICK_ROWS = ("test-moved", "more-exploration", "fewer-reads", "reordered-in-phase", "new-tool")

@@ -13,8 +13,9 @@ from tuireview.review import goldens, relaxing
 from tuireview.review.journal import Entry
 from tuireview.text import PAST, clip, plural, visible
 from tuireview.tui.commands import previews
+from tuireview.tui.prompt import Prompt
 from tuireview.tui.queue import is_open
-from tuireview.tui.session import Command, Item, Prompt, Session, Sheet
+from tuireview.tui.session import Command, Item, Session, Sheet
 
 Write = Callable[[str, str | None], Entry]
 """Carries out a verdict, given its note and row."""

@@ -3,8 +3,9 @@
 from tuireview.compare.findings import Finding
 from tuireview.text import clip, literal
 from tuireview.tui.commands import looking
+from tuireview.tui.prompt import Prompt
 from tuireview.tui.queue import FILTERS
-from tuireview.tui.session import Command, Prompt, Session
+from tuireview.tui.session import Command, Session
 
 _FAR = 10**9
 

@@ -4,6 +4,7 @@ from tuireview.compare.findings import Rate
 from tuireview.errors import Problem
 from tuireview.text import clip, plural, visible
 from tuireview.tui.lines import Line, fit, joined, spread, width_of, wrap
+from tuireview.tui.prompt import Prompt
 from tuireview.tui.session import Session
 from tuireview.tui.views import marks
 
@@ -91,6 +92,8 @@ def loading(session: Session, width: int, height: int) -> list[Line]:
 
 def footer(session: Session, width: int) -> list[Line]:
     """Name the keys that matter here, as many as fit."""
+    if session.prompt:
+        return [_prompt(session.prompt, width)]
     hints = _hints(session)
 
     def line() -> Line:
@@ -100,6 +103,17 @@ def footer(session: Session, width: int) -> list[Line]:
     while width_of(line()) > width:
         del hints[max(reversed(hints), key=lambda name: hints[name][0])]
     return [fit(line(), width, "bar")]
+
+
+def _prompt(prompt: Prompt, width: int) -> Line:
+    label = [(f" {visible(prompt.label)}: ", "accent bold")]
+    before, room = visible(prompt.before[-width:]), max(1, width - width_of(label) - 2)
+    while width_of([(before, "")]) > room:
+        before = before[1:]
+    after = prompt.after[:width] or " "
+    line = [*label, (before, ""), (visible(after[0]), "caret"), (visible(after[1:]), "")]
+    hint = [(" enter confirms, esc cancels ", "dim")]
+    return spread(line, hint if width_of(line + hint) <= width else [], width, "bar")
 
 
 def _hints(session: Session) -> dict[str, tuple[int, str]]:
