@@ -195,6 +195,13 @@ def test_a_short_run_that_skips_its_commands_still_breaks():
     assert rows(baseline, candidate) == ["different-path", "dropped-call"]
 
 
+def test_thinking_otherwise_is_no_different_path():
+    found = findings(
+        [c("calculate", sum=n) for n in range(4)], [c("think", about=n) for n in range(4)]
+    )
+    assert {finding.severity for finding in found} == {"info"}
+
+
 def test_a_scenario_on_one_side_only():
     suite = weigh(sampled("gone", [[LOOKUP]], []), sampled("fresh", [], [[LOOKUP]]))
     assert [(f.row, f.severity) for f in suite] == [

@@ -61,7 +61,7 @@ def claude(uuid, role, content, second=0, *, reply=None, output=2, **more):
         message |= {"id": reply or uuid, "model": "m", "usage": usage}
     stamp = f"2026-01-01T00:00:{second:02}Z"
     return {
-        "type": role, "sessionId": "s", "uuid": uuid, "timestamp": stamp, "cwd": "/work/a",
+        "type": role, "sessionId": "s", "uuid": uuid, "timestamp": stamp, "cwd": "/repo/a",
         "message": message, **more,
     }  # fmt: skip
 
@@ -222,7 +222,7 @@ SPECIMENS = {
         claude("4", "assistant", [{"type": "text", "text": REPLY}], 15),
     ],
     "codex": [
-        codex("session_meta", id="parent", cwd="/work/a"),
+        codex("session_meta", id="parent", cwd="/repo/a"),
         codex("event_msg", type="task_started"),
         codex("response_item", **user("<environment_context>zsh</environment_context>")),
         *(codex("response_item", **item) for item in ITEMS),

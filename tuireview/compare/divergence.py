@@ -32,7 +32,7 @@ def fold(
     for finding in findings:
         is_detail = finding.severity != "breaking" or is_redone(finding)
         (members if is_detail and finding.id not in rejected else rest).append(finding)
-    if len(members) < 2:
+    if len(members) < 2 or all(member.severity == "info" for member in members):
         return findings
     first = members[0]
     sizes = f"{len(baseline.steps)} calls → {len(candidate.steps)}"

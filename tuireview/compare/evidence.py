@@ -113,9 +113,8 @@ class Scales:
 
     def weigh(self, finding: Finding, comparison: Comparison) -> Evidence:
         if finding.members:
-            return min(
-                (self.weigh(each, comparison) for each in finding.members), key=EVIDENCE.index
-            )
+            weighty = (each for each in finding.members if each.severity != "info")
+            return min((self.weigh(each, comparison) for each in weighty), key=EVIDENCE.index)
         if (
             not comparison.is_paired
             or self._breaks_hard_rule(finding, comparison)

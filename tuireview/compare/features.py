@@ -100,7 +100,9 @@ class Measures:
 
     def _counts(self, trace: Trace) -> Counter[Feature]:
         counts = Counter[Feature]()
-        for (tool, role), times in Counter((step.tool, step.role) for step in trace.steps).items():
+        for (tool, role), times in Counter(
+            (s.tool, s.role) for s in trace.steps if s.phase
+        ).items():
             counts[Feature("calls", tool)] = 1
             counts[Feature("count", tool, "", role)] = times
             counts[Feature("count", ANY_TOOL, "", role)] += times
@@ -131,7 +133,11 @@ class Measures:
     def _presences(self) -> Iterator[tuple[Feature, Stratum | None]]:
         first = self._runs[0].items()
         for feature in {feature for run in self._runs for feature, _ in run.items() ^ first}:
-            yield feature, self._scores([run[feature] for run in self._runs])
+            scores = [run[feature] for run in self._runs]
+            calls = Feature("calls", feature.tool)
+            # Each test dilutes the others, so none is run that says the same as `calls`.
+            if feature.name != "count" or scores != [run[calls] for run in self._runs]:
+                yield feature, self._scores(scores)
 
     def _orders(self) -> Iterator[tuple[Feature, Stratum | None]]:
         yield Feature("tests-first"), self._scores([tests_first(t.steps) for t in self._traces])
@@ -171,7 +177,8 @@ class Measures:
             has = [None if run is None else path in run for run in runs]
             yield Feature("has", tool, path), self._scores(has)
             types = [set(map(type_name, each or ())) for each in values]
-            for name in set().union(*types):
+            names = set().union(*types)
+            for name in names if len(names) > 1 else ():  # One type alone only repeats `calls`.
                 yield Feature("type", tool, path, name), self._scores([name in t for t in types])
             lengths = [
                 max((len(v) for v in e or () if type(v) is list), default=None) for e in values
