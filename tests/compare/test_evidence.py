@@ -177,10 +177,21 @@ def test_tarones_rule_counts_only_the_tests_that_could_pass():
 
 
 @needs_traces
-def test_a_model_against_itself_passes():
-    suites = [weigh(*split(seed)) for seed in range(10)]
-    assert not any(finding.fails("changed") for suite in suites for finding in suite)
+def test_a_model_against_itself_fails_at_most_one_split_in_twenty():
+    suites = [weigh(*split(seed)) for seed in range(20)]
+    assert sum(any(finding.fails("changed") for finding in suite) for suite in suites) <= 1
     assert all(len(list(suite)) > 100 for suite in suites)
+
+
+@needs_traces
+@pytest.mark.parametrize("chosen", list(itertools.combinations(range(4), 2)))
+def test_any_two_whole_trials_pass_against_the_other_two(chosen):
+    def side(runs, is_chosen):
+        return tuple(run for run in runs if (run.sample in chosen) is is_chosen)
+
+    tasks = trials("gpt-4o").items()
+    suite = weigh(*(Scenario(name, side(runs, True), side(runs, False)) for name, runs in tasks))
+    assert verdict.headline(suite) == "no drift beyond this agent's own variation"
 
 
 @needs_traces

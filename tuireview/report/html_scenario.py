@@ -7,6 +7,7 @@ from tuireview.compare.findings import Finding
 from tuireview.compare.scenario import Comparison
 from tuireview.report import layout, wording
 from tuireview.report.aligned import captions
+from tuireview.report.cells import Cell, Row
 from tuireview.report.contents import Report
 from tuireview.report.elements import element, markup
 from tuireview.report.worddiff import Span
@@ -90,7 +91,7 @@ def _view(comparison: Comparison, pair: tuple[int, int], findings: Sequence[Find
     return element("table.aligned", element("thead", head), element("tbody", *rows))
 
 
-def _rows(rows: Sequence[layout.Row]) -> Iterator[Element]:
+def _rows(rows: Sequence[Row]) -> Iterator[Element]:
     size = 0
     for shown, row in enumerate(rows):
         if size > _LARGEST_VIEW:
@@ -102,7 +103,7 @@ def _rows(rows: Sequence[layout.Row]) -> Iterator[Element]:
         yield line
 
 
-def _cell(cell: layout.Cell | None) -> Element:
+def _cell(cell: Cell | None) -> Element:
     if cell is None:
         return element("td.blank")
     return element(f"td{_MARK_CLASSES[cell.mark]}", cell.mark, *map(_span, cell.spans))

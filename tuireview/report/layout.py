@@ -1,49 +1,34 @@
 """The aligned view of two runs, as rows of styled spans. The screen and the reports draw it."""
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import groupby, zip_longest
-from typing import Literal, NamedTuple
 
 from msgspec.structs import astuple
 
 from tuireview.compare.align import Slot, batches
-from tuireview.compare.arguments import path_text, type_name
+from tuireview.compare.arguments import path_text
 from tuireview.compare.findings import CALL_KINDS, Change, Finding
-from tuireview.compare.pair import summary
-from tuireview.compare.roles import role_by_name
 from tuireview.compare.scenario import Comparison
 from tuireview.credentials import mask
-from tuireview.model import ABSENT, Call, Json, Run
+from tuireview.model import ABSENT, Call, Run
 from tuireview.report import worddiff
-from tuireview.report.worddiff import Span, Spans
-from tuireview.text import clip, literal, plural, start_of, visible
+from tuireview.report.cells import (
+    INDENT,
+    Cell,
+    Mark,
+    Row,
+    call_cell,
+    error_cell,
+    language_of,
+    note,
+    value_rows,
+    whole_call,
+)
+from tuireview.report.worddiff import Span
+from tuireview.text import plural, visible
 
-Mark = Literal[" ", "-", "+", "~", ">", "!"]
-"""Same, only in the baseline, only in the candidate, changed, moved, failed."""
-
-_INDENT = Span("      ")
 _LONGEST_UNFOLDED = 30
-
-
-class Cell(NamedTuple):
-    mark: Mark
-    spans: Spans
-
-
-class Row(NamedTuple):
-    """One line, before any wrapping. In one column, a row whose sides are `alike` is drawn once."""
-
-    left: Cell | None
-    right: Cell | None
-    findings: tuple[str, ...] = ()
-    """The ids of the findings that it shows."""
-    alike: bool = False
-    calls: tuple[int, int] = (-1, -1)
-    """Indexes of the baseline's and the candidate's call; -1 where there is none."""
-    wraps: bool = False
-    """It holds a changed value, which must never be cut off."""
 
 
 def runs_of(comparison: Comparison, pair: tuple[int, int]) -> tuple[Run | None, Run | None]:
@@ -75,89 +60,16 @@ def rows(
     return body
 
 
-def _call_cell(mark: Mark, run: Run, index: int, firsts: Sequence[int], brief: bool = True) -> Cell:
-    call = run.calls[index]
-    is_parallel = firsts[index] != index or firsts[index + 1 : index + 2] == [index]
-    spans = [Span(f"{index + 1:>3}{'‖' if is_parallel else ' '}", "dim")]
-    spans.append(Span(visible(clip(call.tool, 120)), "tool"))
-    if brief and (args := summary(mask(start_of(call.args, 400)), 200)):
-        spans.append(Span(f" {args}", "dim"))
-    if call.error and brief:
-        spans.append(Span(" (error)", "error"))
-    return Cell(mark, tuple(spans))
-
-
-def _note(text: str) -> Cell:
-    return Cell(" ", (_INDENT, Span(text, "dim")))
-
-
-def _language(call: Call) -> str | None:
-    args = call.args if isinstance(call.args, dict) else {}
-    if role_by_name(call.tool) == "shell":
-        return "bash"
-    if "patch" in call.tool.lower() or args.keys() & {"patch", "diff"}:
-        return "diff"
-    paths = (args[key] for key in ("path", "file_path", "filePath", "file") if key in args)
-    extension = posixpath.splitext(str(next(paths, "")))[1][1:9]
-    return extension or next(
-        (name for name in ("sql", "python") if name in call.tool.lower()), None
-    )
-
-
-def value_rows(label: str, before: Json, after: Json, language: str | None = None) -> Iterator[Row]:
-    """Yield the rows that show how one value changed."""
-    key = (_INDENT, Span(f"{visible(clip(label, 200))}: ", "key"))
-    is_retyped = type(before) is not type(after) and ABSENT not in (before, after)
-    if (is_retyped and len(literal(start_of([before, after], 2000))) < 2000) or worddiff.is_inline(
-        before, after
-    ):
-        old, new = worddiff.inline_diff(before, after)
-        yield Row(Cell("-", key + old), Cell("+", key + new), wraps=True)
-        return
-    kinds = (
-        type_name(value) if type(before) is not type(after) else "" for value in (before, after)
-    )
-    left, right = (Cell(" ", (*key, Span(kind, "dim"))) for kind in kinds)
-    yield Row(left, right, alike=left == right)
-    margin = (Span("        "),)
-    for lefts, rights, changed in worddiff.line_diff(before, after, language):
-        yield Row(
-            None if lefts is None else Cell("-" if changed else " ", margin + lefts),
-            None if rights is None else Cell("+" if changed else " ", margin + rights),
-            alike=not changed,
-            wraps=changed,
-        )
-
-
-def _whole_call(call: Call, mark: Mark) -> Iterator[Cell]:
-    """Yield every argument of a call that only one side makes, for an accept writes them all."""
-    args = mask(call.args)
-    for name, value in args.items() if isinstance(args, dict) else [("text", args)] * bool(args):
-        key = (_INDENT, Span(f"{visible(clip(name, 200))}: ", "key"))
-        if not isinstance(value, str) or "\n" not in value:
-            yield Cell(mark, key + worddiff.inline(value))
-            continue
-        yield Cell(mark, key)
-        for line in worddiff.line_diff(ABSENT, value, _language(call)):
-            yield Cell(mark, (Span("        "), *(line.after or ())))
-    if call.error:
-        yield _error_cell(mark, call.error)
-
-
-def _error_cell(mark: Mark, error: str) -> Cell:
-    return Cell(mark, (_INDENT, Span(f"error: {visible(clip(mask(error[:5000]), 2000))}", "error")))
-
-
 def whole_run(run: Run) -> Iterator[Row]:
     """Yield a run of the candidate with every argument, its failure and its reply."""
     for cell, index in _list(run, "+"):
-        cells = [cell, *(_whole_call(run.calls[index], "+") if index >= 0 else ())]
+        cells = [cell, *(whole_call(run.calls[index], "+") if index >= 0 else ())]
         yield from (Row(None, each, wraps=each is not cell or index < 0) for each in cells)
     if run.status == "error":
-        yield Row(None, _error_cell("+", run.error or "the run failed"), wraps=True)
+        yield Row(None, error_cell("+", run.error or "the run failed"), wraps=True)
     if run.reply:
         yield from (
-            Row(None, c, wraps=True) for c in _whole_call(Call("", {"reply": run.reply}), "+")
+            Row(None, c, wraps=True) for c in whole_call(Call("", {"reply": run.reply}), "+")
         )
 
 
@@ -169,7 +81,7 @@ def _listed(
     marks: tuple[Mark, Mark] = ("-", "+") if whole else (" ", " ")
     lefts, rights = (_list(run, mark) for run, mark in zip((left, right), marks, strict=True))
     if is_running:
-        rights.append((_note("running…"), -1))
+        rights.append((note("running…"), -1))
     if left and left.contract:  # Its lines stand for no call, so they come first, by themselves.
         yield from (Row(cell, None) for cell, _ in lefts)
         lefts = []
@@ -179,7 +91,7 @@ def _listed(
         cell = Cell("!", new[0].spans) if own and new[0] else new[0]
         yield Row(old[0], cell, whole + own, calls=(old[1], new[1]))
         if right and (own or whole) and new[1] >= 0:
-            for detail in _whole_call(right.calls[new[1]], "+"):
+            for detail in whole_call(right.calls[new[1]], "+"):
                 yield Row(None, detail, whole + own, calls=(-1, new[1]), wraps=True)
 
 
@@ -188,12 +100,12 @@ def _list(run: Run | None, mark: Mark) -> list[tuple[Cell | None, int]]:
         return []
     if contract := run.contract:
         lists = zip(("requires", "forbids", "allows"), astuple(contract), strict=True)
-        return [(_note(f"{verb} {visible(tool)}"), -1) for verb, tools in lists for tool in tools]
+        return [(note(f"{verb} {visible(tool)}"), -1) for verb, tools in lists for tool in tools]
     if probe := run.probe:
         output = probe.digest if probe.result is ABSENT else mask(probe.result)
-        return [(Cell(mark, (_INDENT, *worddiff.inline(output))), -1)]
+        return [(Cell(mark, (INDENT, *worddiff.inline(output))), -1)]
     firsts = batches(run.calls)
-    return [(_call_cell(mark, run, index, firsts), index) for index in range(len(run.calls))]
+    return [(call_cell(mark, run, index, firsts), index) for index in range(len(run.calls))]
 
 
 def _run_rows(finding: Finding) -> Iterator[Row]:
@@ -204,7 +116,7 @@ def _run_rows(finding: Finding) -> Iterator[Row]:
             row._replace(findings=ids) for row in value_rows(label, change.before, change.after)
         )
     elif change.kind != "path":
-        cell = Cell("~", (_INDENT, Span(f"{finding.row}: ", "key"), Span(change.message)))
+        cell = Cell("~", (INDENT, Span(f"{finding.row}: ", "key"), Span(change.message)))
         yield Row(None, cell, ids, wraps=True)
 
 
@@ -230,22 +142,20 @@ class _Aligned:
         for is_same, stretch in groupby(self.slots, lambda slot: slot[1:] not in self.changes):
             slots = list(stretch)
             if is_same and fold and len(slots) > 5:
-                note = _note(f"⋯ {plural(len(slots) - 4, 'same call')}")
+                folded = note(f"⋯ {plural(len(slots) - 4, 'same call')}")
                 yield from map(self._head, slots[:2])
-                yield Row(note, note, alike=True)
+                yield Row(folded, folded, alike=True)
                 yield from map(self._head, slots[-2:])
             else:
                 yield from (row for slot in slots for row in self._slot(slot))
 
     def _head(self, slot: Slot, mark: Mark = " ", brief: bool = True) -> Row:
         kind, i, j = slot
-        has_left, has_right = (
-            kind not in ("added", "moved-to"),
-            kind not in ("removed", "moved-from"),
-        )
+        has_left = kind not in ("added", "moved-to")
+        has_right = kind not in ("removed", "moved-from")
         return Row(
-            _call_cell(mark, self.left, i, self.left_firsts, brief) if has_left else None,
-            _call_cell(mark, self.right, j, self.right_firsts, brief) if has_right else None,
+            call_cell(mark, self.left, i, self.left_firsts, brief) if has_left else None,
+            call_cell(mark, self.right, j, self.right_firsts, brief) if has_right else None,
             alike=kind == "kept",
             calls=(i, j),
         )
@@ -280,17 +190,15 @@ class _Aligned:
         is_added = slot.kind == "added"
         is_whole = is_added and is_detailed  # What an accept would write is shown in full.
         yield self._head(slot, "+" if is_added else "-", not is_whole)._replace(findings=ids)
-        for cell in _whole_call(self.right.calls[slot.right], "+") if is_whole else ():
+        for cell in whole_call(self.right.calls[slot.right], "+") if is_whole else ():
             yield Row(None, cell, ids, calls=slot[1:], wraps=True)
 
     def _detail(self, change: Change) -> Iterator[Row]:
         if change.kind == "error":
-            yield Row(None, _error_cell("+", change.after), wraps=True)
+            yield Row(None, error_cell("+", change.after), wraps=True)
         elif change.kind == "argument":
-            label, language = (
-                path_text(change.path) or "arguments",
-                _language(self.right.calls[change.right]),
-            )
+            label = path_text(change.path) or "arguments"
+            language = language_of(self.right.calls[change.right])
             yield from value_rows(label, change.before, change.after, language)
 
 

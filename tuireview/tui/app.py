@@ -52,11 +52,8 @@ class ReviewApp(App[None], inherit_bindings=False):
         try:
             self.run(mouse=False)  # Left to the terminal, the mouse selects text.
         finally:
-            self.close()
-
-    def close(self) -> None:
-        self._background.stop()
-        self._presence.leave()
+            self._background.stop()
+            self._presence.leave()
         if self.return_code == 0:
             self._bookmark.discard()
 

@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 from tuireview.compare.findings import Finding
 from tuireview.compare.suite import Suite
+from tuireview.report.cells import Row
 from tuireview.report.contents import Gate, Report
-from tuireview.report.layout import Row
 from tuireview.review.presence import Whereabouts
 from tuireview.review.reviewer import Reviewer
 from tuireview.review.workspace import Candidate

@@ -1,7 +1,7 @@
 """The aligned rows on show, and the reviewer's place among them."""
 
 from tuireview.report import layout
-from tuireview.report.layout import Row
+from tuireview.report.cells import Row
 from tuireview.tui.cursor import Cursor
 from tuireview.tui.scrolling import Scroller
 

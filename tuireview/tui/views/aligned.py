@@ -1,6 +1,7 @@
 """Aligned rows as lines: side by side where there is room, else in one column."""
 
-from tuireview.report.layout import Cell, Row, runs_of
+from tuireview.report.cells import Cell, Row
+from tuireview.report.layout import runs_of
 from tuireview.report.worddiff import Span
 from tuireview.text import clip, visible
 from tuireview.tui.lines import Line, Piece, fit, spread, wrap

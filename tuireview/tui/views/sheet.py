@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tuireview.model import Json
-from tuireview.report.layout import Row
+from tuireview.report.cells import Row
 from tuireview.report.worddiff import as_lines
 from tuireview.text import visible
 from tuireview.tui.lines import Line, fit, rule, width_of, wrap

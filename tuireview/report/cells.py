@@ -1,0 +1,112 @@
+"""The pieces of the aligned view: a call's line, and the lines of a value that changed."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from tuireview.compare.arguments import type_name
+from tuireview.compare.pair import summary
+from tuireview.compare.roles import role_by_name
+from tuireview.credentials import mask
+from tuireview.model import ABSENT, Call, Json, Run
+from tuireview.report import worddiff
+from tuireview.report.worddiff import Span, Spans
+from tuireview.text import clip, literal, start_of, visible
+
+Mark = Literal[" ", "-", "+", "~", ">", "!"]
+"""Same, only in the baseline, only in the candidate, changed, moved, failed."""
+
+INDENT = Span("      ")
+_SHORT = 2000
+
+
+class Cell(NamedTuple):
+    mark: Mark
+    spans: Spans
+
+
+class Row(NamedTuple):
+    """One line, before any wrapping. In one column, a row whose sides are `alike` is drawn once."""
+
+    left: Cell | None
+    right: Cell | None
+    findings: tuple[str, ...] = ()
+    """The ids of the findings that it shows."""
+    alike: bool = False
+    calls: tuple[int, int] = (-1, -1)
+    """Indexes of the baseline's and the candidate's call; -1 where there is none."""
+    wraps: bool = False
+    """It holds a changed value, which must never be cut off."""
+
+
+def call_cell(mark: Mark, run: Run, index: int, firsts: Sequence[int], brief: bool = True) -> Cell:
+    call = run.calls[index]
+    is_parallel = firsts[index] != index or firsts[index + 1 : index + 2] == [index]
+    spans = [Span(f"{index + 1:>3}{'‖' if is_parallel else ' '}", "dim")]
+    spans.append(Span(visible(clip(call.tool, 120)), "tool"))
+    if brief and (args := summary(mask(start_of(call.args, 400)), 200)):
+        spans.append(Span(f" {args}", "dim"))
+    if call.error and brief:
+        spans.append(Span(" (error)", "error"))
+    return Cell(mark, tuple(spans))
+
+
+def note(text: str) -> Cell:
+    return Cell(" ", (INDENT, Span(text, "dim")))
+
+
+def language_of(call: Call) -> str | None:
+    args = call.args if isinstance(call.args, dict) else {}
+    if role_by_name(call.tool) == "shell":
+        return "bash"
+    if "patch" in call.tool.lower() or args.keys() & {"patch", "diff"}:
+        return "diff"
+    paths = (args[key] for key in ("path", "file_path", "filePath", "file") if key in args)
+    extension = posixpath.splitext(str(next(paths, "")))[1][1:9]
+    return extension or next(
+        (name for name in ("sql", "python") if name in call.tool.lower()), None
+    )
+
+
+def value_rows(label: str, before: Json, after: Json, language: str | None = None) -> Iterator[Row]:
+    """Yield the rows that show how one value changed."""
+    key = (INDENT, Span(f"{visible(clip(label, 200))}: ", "key"))
+    is_retyped = type(before) is not type(after) and ABSENT not in (before, after)
+    # Lines of a list say nothing against lines of a string, so those stay whole while they can.
+    is_short = is_retyped and len(literal(start_of([before, after], _SHORT))) < _SHORT
+    if is_short or worddiff.is_inline(before, after):
+        old, new = worddiff.inline_diff(before, after)
+        yield Row(Cell("-", key + old), Cell("+", key + new), wraps=True)
+        return
+    kinds = (
+        type_name(value) if type(before) is not type(after) else "" for value in (before, after)
+    )
+    left, right = (Cell(" ", (*key, Span(kind, "dim"))) for kind in kinds)
+    yield Row(left, right, alike=left == right)
+    margin = (Span("        "),)
+    for lefts, rights, changed in worddiff.line_diff(before, after, language):
+        yield Row(
+            None if lefts is None else Cell("-" if changed else " ", margin + lefts),
+            None if rights is None else Cell("+" if changed else " ", margin + rights),
+            alike=not changed,
+            wraps=changed,
+        )
+
+
+def whole_call(call: Call, mark: Mark) -> Iterator[Cell]:
+    """Yield every argument of a call that only one side makes, for an accept writes them all."""
+    args = mask(call.args)
+    for name, value in args.items() if isinstance(args, dict) else [("text", args)] * bool(args):
+        key = (INDENT, Span(f"{visible(clip(name, 200))}: ", "key"))
+        if not isinstance(value, str) or "\n" not in value:
+            yield Cell(mark, key + worddiff.inline(value))
+            continue
+        yield Cell(mark, key)
+        for line in worddiff.line_diff(ABSENT, value, language_of(call)):
+            yield Cell(mark, (Span("        "), *(line.after or ())))
+    if call.error:
+        yield error_cell(mark, call.error)
+
+
+def error_cell(mark: Mark, error: str) -> Cell:
+    return Cell(mark, (INDENT, Span(f"error: {visible(clip(mask(error[:5000]), 2000))}", "error")))
