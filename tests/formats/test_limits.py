@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.formats.specimens import CHAT, lines, save
 from tests.support import call, run
 from tuireview.formats import limits
-from tuireview.formats.loading import ReadOptions, load
+from tuireview.formats.loading import ReadOptions, load, load_file
 
 
 def nested(depth, inside="[]"):
@@ -73,3 +73,10 @@ def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch):
 def test_too_many_calls_are_refused(tmp_path, monkeypatch, records):
     monkeypatch.setattr(limits, "CALLS", 2)
     assert save(tmp_path / "a.jsonl", records).problem.message == limits.TOO_MANY_CALLS
+
+
+def test_a_log_with_too_many_call_ids_is_refused_unparsed(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "CALLS", 5)
+    turns = "".join(f'{{"role": "tool", "tool_call_id": "call_{n}"}},' for n in range(6))
+    (path := tmp_path / "log.json").write_text(f"[{turns} and no parser would get past this]")
+    assert "more than 5 calls" in load_file(path, path, ReadOptions()).problem.message

@@ -41,8 +41,9 @@ def command(
     reviewer: str | None,
     **flags: Any,
 ) -> int:
-    """Accept, reject, relax, variant or defer the findings that `diff` gave these ids.
+    """Decide findings by the ids that `diff` gave them.
 
+    VERDICT is accept, reject, relax, variant or defer.
     They are decided together, as one step to undo.
     """
     if (everywhere and verdict != "relax") or (samples and verdict != "accept"):

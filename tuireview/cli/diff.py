@@ -30,7 +30,7 @@ _RENDERERS = {"json": "json", "md": "markdown", "junit": "junit", "html": "html"
 def command(
     paths: tuple[Path, ...], fail_on: FailOn | None, only_confirmed: bool, **flags: Any
 ) -> int:
-    """Print the findings, and fail if the candidate drifted: the CI gate."""
+    """The CI gate: print the findings, and fail on drift."""
     chosen = [module for flag, module in _RENDERERS.items() if flags.pop(flag)]
     if len(chosen) > 1:
         raise click.UsageError("Choose one of --json, --md, --junit and --html.")

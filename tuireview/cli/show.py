@@ -13,7 +13,7 @@ from tuireview.report import listing
 @options.format_option
 @options.config_option
 def command(path: Path, json: bool, format: str | None, config: Path | None) -> int:
-    """Print what was read from a file or directory: format, scenarios, calls."""
+    """Print what was read: format, scenarios, calls."""
     files, problems = read_all([path], format, config)
     click.echo(listing.runs_json(files, problems) if json else listing.runs_text(files), nl=False)
     complain(problems)

@@ -18,6 +18,7 @@ TOO_LARGE = f"holds more than {FILE_BYTES >> 20} MiB, the limit for a file. Spli
 TOO_MANY_CALLS = f"has a run of more than {CALLS:,} calls, the limit. Split the run"
 
 _CHUNK = 2**18
+_CALL_ID = re.compile(rb'[_"]id": ?"((?:call|toolu|tooluse)[_-][^"]{1,80})"')
 _ESCAPE = re.compile(rb'\\[\\"]')
 _OPEN, _CLOSE = b"\x01", b"\xff"  # 1 and -1 as signed bytes
 _AS_STEPS = bytes.maketrans(b"[{]}", _OPEN * 2 + _CLOSE * 2)
@@ -36,6 +37,15 @@ def check_lines(path: Path, data: bytes) -> None:
             message = f"has a line of more than {LINE_BYTES >> 20} MiB, the limit. Split it"
             raise InputError(path, data.count(b"\n", 0, start) + 1, message)
         start = end + 1
+
+
+def check_calls(path: Path, data: bytes) -> None:
+    """Refuse a log by the providers' call ids in it, before parsing it would fill the memory."""
+    ids = set()
+    for found in _CALL_ID.finditer(data) if len(data) > 20 * CALLS else ():
+        ids.add(found[1])
+        if len(ids) > CALLS:
+            raise InputError(path, None, f"has more than {CALLS:,} calls, the limit. Split it")
 
 
 def check_depth(path: Path, data: bytes) -> None:

@@ -142,6 +142,7 @@ class Source:
 
     @cached_property
     def _values(self) -> tuple[list[Json], list[tuple[int, int]]]:
+        limits.check_calls(self.path, self.data)
         text = self.text
         values: list[Json] = []
         spans: list[tuple[int, int]] = []
