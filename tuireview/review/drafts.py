@@ -146,7 +146,10 @@ def _verified(turn: Turn, writes: list[Write], settles: bool = True) -> list[Wri
         left |= {finding.id for finding in after.findings}
         for finding in suite.findings[name]:
             if finding.is_rejected and finding.id not in left and finding not in decided:
-                raise Refused(f"that would take in a rejected finding: {finding.message}")
+                raise Refused(
+                    f"in {visible(name)} that would alter a rejected finding, so nothing was"
+                    f" written. Decide the others one by one. It is: {finding.message}"
+                )
     return writes
 
 
