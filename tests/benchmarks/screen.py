@@ -72,12 +72,12 @@ def at_scale(folder, scenarios):
     with Terminal(*sides, "--reviewer", "first") as terminal:
         terminal.shows("quit")
         loading = [key_time(terminal, key) for key in "?q"]
-        terminal.shows("decided")
-        terminal.settle(1)
+        if "decided" not in terminal.text:
+            print(f"a key while {scenarios:,} scenarios load: {max(loading) * 1000:.0f} ms")
+        terminal.shows("decided").settle(1)
         if "confirmed change" in terminal.text:
             terminal.press("g")
         return {
-            "a key while loading": loading,
             "`n` or `j`": [key_time(terminal, key) for key in "nj" * 8],
             "`r`": [verdict_time(terminal, "r", "Rejected") for _ in range(8)],
             "`a`": [verdict_time(terminal, "a" + ENTER, "Accepted") for _ in range(8)],
@@ -108,9 +108,9 @@ def main():
             sides = generate(folder / "paint", 1000, 3, 20, one_file=False)
             rounds = [
                 (first_paint("-c", EMPTY_APP, command=sys.executable), first_paint(*sides))
-                for _ in range(9)
+                for _ in range(25)
             ]
-            empty, ours = map(statistics.median, zip(*rounds, strict=True))
+            empty, ours = map(min, zip(*rounds, strict=True))
             print(
                 f"first paint: {ours:.2f} s, {ours / empty:.2f} times an empty app's {empty:.2f} s"
             )
