@@ -111,3 +111,9 @@ def test_after_a_dropped_connection_it_reopens_where_it_was(samples, review, pri
     terminal.until(lambda: not terminal.process.isalive())
     review().shows("Reopened where you were", "add_ticket_note text").quit()
     review().shows("▶✗ bump-dependency")
+
+
+def test_the_terminal_decides_the_size_and_not_a_stale_environment(samples, review):
+    terminal = review(size=(140, 20), env={"COLUMNS": "80", "LINES": "24"})
+    terminal.shows("q quit")
+    assert len(terminal.text.splitlines()[0]) > 130

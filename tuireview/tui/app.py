@@ -1,5 +1,6 @@
 """Wires a session to the terminal: keys in, paint out, and the watcher's news."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -36,6 +37,8 @@ class ReviewApp(App[None], inherit_bindings=False):
     COMMANDS: ClassVar = {_commands}
 
     def __init__(self, reviewer: Reviewer, theme: str | None = None) -> None:
+        for stale in ("COLUMNS", "LINES"):  # Textual would trust them over the terminal itself.
+            os.environ.pop(stale, None)
         super().__init__(ansi_color=True)
         self.animation_level = "none"
         self.session = Session(reviewer, Preferences(ACTIONS, theme), self)
