@@ -213,7 +213,7 @@ def test_a_read_only_baseline_says_so_and_offers_pin(tmp_path, place, mode):
     pair(tmp_path, [refund(1)], [refund(2)])
     (tmp_path / place).chmod(mode)
     before, desk = files(tmp_path), Desk(tmp_path)
-    assert "read-only" in desk.reviewer.obstacle(desk.candidate, desk.find())
+    assert "read-only" in str(desk.reviewer.obstacles(desk.candidate, [desk.find()]))
     with pytest.raises(Refused, match=r"read-only.*tuireview pin"):
         desk.accept()
     assert files(tmp_path) == before

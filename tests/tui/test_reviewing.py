@@ -255,3 +255,22 @@ def test_without_a_terminal_it_points_to_diff(samples):
 def test_paths_come_from_the_configuration(samples, review):
     (samples / "tuireview.toml").write_text('baseline = "golden"\ncandidate = "candidate"\n')
     review("--partial").shows("golden ← candidate", "bump-dependency")
+
+
+def test_a_scenario_that_cannot_take_a_pattern_does_not_stop_the_others(tmp_path, review):
+    """In `elm` the accept would pair the calls anew, and so alter the rejected amount."""
+    sides = {
+        "golden": {"oak": [("B", 1)], "elm": [("A", 3), ("B", 1)]},
+        "candidate": {"oak": [("A", 1)], "elm": [("A", 1), ("A", 2)]},
+    }
+    for side, scenarios in sides.items():
+        for name, refunds in scenarios.items():
+            calls = (call("refund", order=order, amount=amount) for order, amount in refunds)
+            write(tmp_path / side / f"{name}.jsonl", run(name, *calls))
+    before = contents(tmp_path / "golden")
+    terminal = review().press("/3 → 1", ENTER, "r").shows("Rejected")
+    terminal.press("g", "/order", ENTER, ESCAPE, "a")
+    terminal.shows("Accept 1 of 2", "1 left out: that would alter a rejected finding")
+    terminal.press(ENTER).shows("Accepted")
+    after = contents(tmp_path / "golden")
+    assert after == before | {"oak.jsonl": before["oak.jsonl"].replace(b'"B"', b'"A"')}

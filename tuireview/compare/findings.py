@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
@@ -103,6 +104,13 @@ class Finding(Struct, frozen=True, kw_only=True, gc=False):
             self.evidence == "unsampled" and not only_confirmed
         )
         return self.is_rejected or (counts and self.severity in ("breaking", fail_on))
+
+
+def by_scenario(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
+    groups: dict[str, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(finding.scenario, []).append(finding)
+    return groups
 
 
 def identify(*parts: Json) -> str:

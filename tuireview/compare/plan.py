@@ -8,14 +8,13 @@ from typing import TypeAlias
 from msgspec.structs import replace
 
 from tuireview import edits
+from tuireview.compare import dealing
 from tuireview.compare.align import Slot, batches
 from tuireview.compare.findings import CALL_KINDS, Change, Finding
-from tuireview.compare.lens import signature
 from tuireview.compare.scenario import Comparison
 from tuireview.compare.whole import median
 from tuireview.credentials import mask
 from tuireview.edits import Edit
-from tuireview.errors import Refused
 from tuireview.formats.snapshot import is_snapshot
 from tuireview.model import ABSENT, Call, Json, Kind, Origin, Run
 
@@ -23,6 +22,7 @@ Plan: TypeAlias = dict[Origin, list[Edit]]
 
 VARIANT_KINDS = CALL_KINDS | {"path", "status", "reply", "latency", "cost"}
 OTHER_WAYS = "Keep the run as a `variant`, or accept the whole scenario (`decide --samples`)"
+_DISPUTED = f"the candidate's samples disagree, so no single edit settles it. {OTHER_WAYS}"
 NEVER_ENDED = "the run never ended, so there is nothing to keep. Record it again"
 _ONLY_A_SNAPSHOT = "the candidate is a snapshot, which holds too little for a native golden"
 _ONLY_A_FINGERPRINT = "the candidate is only a fingerprint. Run `probe --out DIR` and review DIR"
@@ -32,8 +32,13 @@ _FIGURES: dict[Kind, tuple[edits.Figure, ...]] = {
 }
 
 
-def obstacle(finding: Finding, comparison: Comparison) -> str | None:
-    """Say why a finding cannot be accepted by itself, if it cannot."""
+def obstacles(findings: Sequence[Finding], comparison: Comparison) -> dict[str, str]:
+    """Say, by id, why some of a scenario's findings cannot be accepted with the others."""
+    disputed = {finding.id: _DISPUTED for finding in dealing.unsettled(findings, comparison)}
+    return disputed | {f.id: reason for f in findings if (reason := _obstacle(f, comparison))}
+
+
+def _obstacle(finding: Finding, comparison: Comparison) -> str | None:
     kind, candidate = finding.change.kind, comparison.source.candidate
     if kind == "forbidden":
         return "no key lifts a forbidden action. Edit the case if the ban is wrong"
@@ -49,8 +54,6 @@ def obstacle(finding: Finding, comparison: Comparison) -> str | None:
         return "the candidate is no probe. Run `probe --out DIR` and review DIR"
     if kind == "probe" and _has_output(comparison.baseline[0]) and not _has_output(candidate[-1]):
         return _ONLY_A_FINGERPRINT
-    if finding.disputed:
-        return f"the candidate's samples disagree, so no single edit settles it. {OTHER_WAYS}"
     return None
 
 
@@ -69,30 +72,21 @@ def _has_output(run: Run) -> bool:
     return run.probe is not None and run.probe.result is not ABSENT
 
 
-def held_by(run: Run, findings: Iterable[Finding], comparison: Comparison) -> list[Finding]:
-    """Return the findings that one of the candidate's runs shows."""
-    calls = signature(run)
-    alike = {j for j, other in enumerate(comparison.candidate) if signature(other) == calls}
-    return [finding for finding in findings if any(j in alike for _, j in finding.pairs)]
-
-
 def parts(findings: Iterable[Finding]) -> list[Finding]:
     """Return the findings, with the members of a `different-path` finding in its place."""
     return [part for f in findings for part in [m for m in f.members if not m.disputed] or [f]]
 
 
 def plan(findings: Sequence[Finding], comparison: Comparison) -> Plan:
-    """Return the edits that put these findings, and no others, into the baseline."""
-    for finding in findings:
-        if reason := obstacle(finding, comparison):
-            raise Refused(reason)
+    """Return the edits that put these findings, which have no obstacles, into the baseline."""
     findings = parts(findings)
-    call_findings = [finding for finding in findings if finding.change.kind in CALL_KINDS]
     result: Plan = defaultdict(list)
+    if call_findings := [finding for finding in findings if finding.change.kind in CALL_KINDS]:
+        for hand in dealing.deal(call_findings, comparison):
+            assert hand.golden.origin
+            result[hand.golden.origin] += _call_edits(hand, comparison)
     for run in comparison.baseline:
         assert run.origin
-        if call_findings:
-            result[run.origin] += _call_edits(call_findings, run, comparison)
         for finding in findings:
             result[run.origin] += _run_edits(finding, run, comparison)
     if any(finding.change.kind == "missing" for finding in findings):
@@ -141,16 +135,8 @@ def _totals(change: Change, run: Run, comparison: Comparison) -> Iterator[Edit]:
             yield edits.SetTotal(name, getattr(run.usage, name) * median(new) / median(old))
 
 
-def _call_edits(findings: Sequence[Finding], run: Run, comparison: Comparison) -> Iterator[Edit]:
-    wanted = {finding.id for finding in findings}
-    shown = dict.fromkeys(j for finding in findings for _, j in finding.pairs)
-
-    def accepted(source: Run) -> list[Change]:
-        return [change for change in comparison.pair(run, source).changes if change.id in wanted]
-
-    sources = [comparison.candidate[j] for j in shown]
-    source = max(sources, key=lambda each: len({change.id for change in accepted(each)}))
-    changes = accepted(source)
+def _call_edits(hand: dealing.Hand, comparison: Comparison) -> Iterator[Edit]:
+    run, source, changes = hand
     for change in changes:
         if change.kind == "argument":
             yield edits.SetArgument(change.left, change.path, _rebased(change.after, source, run))

@@ -1,40 +1,58 @@
-"""The writes that carry out each verdict, read back before any of them is made."""
+"""The writes that carry out each verdict."""
 
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tuireview.compare import plan as planning
-from tuireview.compare.findings import Finding
+from tuireview.compare.dealing import held_by
+from tuireview.compare.findings import Finding, by_scenario
 from tuireview.compare.lens import signature
 from tuireview.compare.plan import Plan
-from tuireview.compare.scenario import Comparison
 from tuireview.errors import Refused
 from tuireview.formats.loading import load_file
 from tuireview.formats.source import Encoding
-from tuireview.model import Run, Scenario
+from tuireview.model import Run
 from tuireview.review import goldens, relaxing, reversal
 from tuireview.review.journal import Entry
+from tuireview.review.proofing import faults, verified
 from tuireview.review.transaction import Write
 from tuireview.review.turn import Turn, outdated
 from tuireview.review.workspace import Candidate, Workspace
 from tuireview.text import visible
 
 
-def obstacle(workspace: Workspace, candidate: Candidate, finding: Finding) -> str | None:
-    """Say why a finding cannot be accepted by itself, if it cannot."""
-    if finding.change.kind in ("missing", "new") and (unread := workspace.problems(candidate)):
-        return f"its other side may be in a file that cannot be read: {unread[0]}"
-    reason = _unwritable(workspace, candidate, finding.scenario)
-    return reason or planning.obstacle(finding, candidate.suite.comparisons[finding.scenario])
+def obstacles(
+    workspace: Workspace, candidate: Candidate, findings: Sequence[Finding]
+) -> dict[str, str]:
+    """Say, by id, why some of these findings cannot be accepted with the others."""
+    reasons: dict[str, str] = {}
+    for name, own in by_scenario(findings).items():
+        reasons |= planning.obstacles(own, candidate.suite.comparisons[name])
+        if reason := _unwritable(workspace, candidate, name):
+            reasons |= {finding.id: reason for finding in own}
+        if own[0].change.kind in ("missing", "new") and (unread := workspace.problems(candidate)):
+            reasons[own[0].id] = f"its other side may be in a file that cannot be read: {unread[0]}"
+    return reasons
+
+
+def rehearse(turn: Turn) -> dict[str, str]:
+    """Say, by id, why reading the new goldens back would refuse an accept of these findings."""
+    causes = {fault.finding.scenario: fault.cause for fault in faults(turn, _edited(turn))}
+    return {f.id: causes[f.scenario] for f in turn.findings if f.scenario in causes}
 
 
 def accepting(turn: Turn) -> list[Write]:
+    return verified(turn, _edited(turn))
+
+
+def _edited(turn: Turn) -> list[Write]:
+    reasons = obstacles(turn.workspace, turn.candidate, turn.findings)
     for finding in turn.findings:
-        if reason := obstacle(turn.workspace, turn.candidate, finding):
+        if finding.id in reasons:
             where = f"{visible(finding.scenario)}: " if len(turn.findings) > 1 else ""
-            raise Refused(where + reason)
+            raise Refused(where + reasons[finding.id])
     plan: Plan = defaultdict(list)
     writes: list[Write] = []
     for name, findings in turn.by_scenario.items():
@@ -47,7 +65,7 @@ def accepting(turn: Turn) -> list[Write]:
             writes += created
         for origin, changes in edits.items():
             plan[origin] += changes
-    return _verified(turn, writes + goldens.render(plan, turn.contents))
+    return writes + goldens.render(plan, turn.contents)
 
 
 def taking_samples(turn: Turn) -> list[Write]:
@@ -61,7 +79,7 @@ def taking_samples(turn: Turn) -> list[Write]:
             )
         _require_whole_runs(turn, name, every)
         plan |= goldens.with_candidate(turn.candidate.suite.comparisons[name])
-    return _verified(turn, goldens.render(plan, turn.contents), settles=False)
+    return verified(turn, goldens.render(plan, turn.contents), settles=False)
 
 
 def keeping_variants(turn: Turn, shown: Sequence[Finding]) -> list[Write]:
@@ -79,9 +97,9 @@ def keeping_variants(turn: Turn, shown: Sequence[Finding]) -> list[Write]:
     for name, variants in chosen.items():
         comparison = suite.comparisons[name]
         for run in variants.values():
-            _require_whole_runs(turn, name, planning.held_by(run, suite.findings[name], comparison))
+            _require_whole_runs(turn, name, held_by(run, suite.findings[name], comparison))
         plan |= goldens.with_variants(comparison, variants.values())
-    return _verified(turn, goldens.render(plan, turn.contents), settles=False)
+    return verified(turn, goldens.render(plan, turn.contents), settles=False)
 
 
 def adding_rules(turn: Turn, rules: Sequence[relaxing.Rule]) -> list[Write]:
@@ -130,53 +148,3 @@ def _require_whole_runs(turn: Turn, name: str, held: Iterable[Finding]) -> None:
             raise Refused(f"that would take in a rejected finding: {finding.message}")
         if finding.change.kind == "status" and finding.change.after == "unfinished":
             raise Refused(planning.NEVER_ENDED)
-
-
-def _verified(turn: Turn, writes: list[Write], settles: bool = True) -> list[Write]:
-    """Compare again with the new bytes: what was decided must go, and what is rejected stay."""
-    suite, goldens_after = turn.candidate.suite, _read_back(turn, writes)
-    for name, decided in turn.by_scenario.items():
-        runs = goldens_after[name]
-        after = suite.compare(Scenario(name, tuple(runs), turn.candidate.side.runs(name)))
-        left = {part.id for part in planning.parts(after.findings)} if runs else set()
-        for finding in planning.parts(decided) if settles else ():
-            if finding.id in left and not _came_closer(finding, suite.comparisons[name], after):
-                cause = f"no single edit settles this in {visible(name)}: {finding.message}"
-                raise Refused(f"{cause}. {planning.OTHER_WAYS}")
-        left |= {finding.id for finding in after.findings}
-        for finding in suite.findings[name]:
-            if finding.is_rejected and finding.id not in left and finding not in decided:
-                raise Refused(
-                    f"in {visible(name)} that would alter a rejected finding, so nothing was"
-                    f" written. Decide the others one by one. It is: {finding.message}"
-                )
-    return writes
-
-
-def _came_closer(finding: Finding, before: Comparison, after: Comparison) -> bool:
-    """Whether a single pair of runs now has fewer changes of a finding's kind.
-
-    In a very long loop, the moves that are left can be said of the calls that were just moved.
-    """
-    old, new = (
-        sum(f.count for f in planning.parts(each.findings) if f.change.kind == finding.change.kind)
-        for each in (before, after)
-    )
-    return len(before.baseline) == len(before.candidate) == 1 and new < old
-
-
-def _read_back(turn: Turn, writes: Sequence[Write]) -> Mapping[str, list[Run]]:
-    """Return the baseline runs that the turn's scenarios would have after these writes."""
-    baseline, written = turn.workspace.baseline, {write.path for write in writes}
-    runs: dict[str, list[Run]] = defaultdict(list)
-    for name in turn.by_scenario:
-        runs[name] = [r for r in baseline.runs(name) if r.origin and r.origin.path not in written]
-    for write in writes:
-        if write.after is None and write.path == baseline.root:
-            raise Refused(f"that would leave nothing in {write.path}. Accept a new scenario first")
-        file = None if write.after is None else baseline.read(write.path, write.after).file
-        if file and file.problem:
-            raise Refused(f"the golden would become unreadable ({file.problem.message})")
-        for run in file.runs if file else ():
-            runs[run.scenario].append(run)
-    return runs

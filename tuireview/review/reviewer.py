@@ -25,9 +25,14 @@ class Reviewer:
         self.overheard: list[Entry] = []
         """Others' entries that came to light while this one held the lock."""
 
-    def obstacle(self, candidate: Candidate, finding: Finding) -> str | None:
-        """Say why a finding cannot be accepted by itself, if it cannot."""
-        return drafts.obstacle(self.workspace, candidate, finding)
+    def obstacles(self, candidate: Candidate, shown: Sequence[Finding]) -> dict[str, str]:
+        """Say, by id, which findings an accept of these must leave out, and why."""
+        reasons = drafts.obstacles(self.workspace, candidate, shown)
+        rest = [finding for finding in shown if finding.id not in reasons]
+        if len({finding.scenario for finding in rest}) > 1:  # One of them must not stop the others.
+            with self._turn(candidate, rest) as turn:
+                reasons |= drafts.rehearse(turn)
+        return reasons
 
     def judge(
         self,

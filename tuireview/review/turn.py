@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tuireview.compare.arguments import same
-from tuireview.compare.findings import Finding
+from tuireview.compare.findings import Finding, by_scenario
 from tuireview.compare.lens import signature
 from tuireview.errors import InputError, Refused
 from tuireview.model import Decision
@@ -29,10 +29,7 @@ class Turn(NamedTuple):
 
     @property
     def by_scenario(self) -> dict[str, list[Finding]]:
-        groups: dict[str, list[Finding]] = {}
-        for finding in self.findings:
-            groups.setdefault(finding.scenario, []).append(finding)
-        return groups
+        return by_scenario(self.findings)
 
 
 @contextmanager

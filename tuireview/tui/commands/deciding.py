@@ -130,7 +130,7 @@ def _other_ways(session: Session) -> str:
 
 
 def _accept(session: Session, finding: Finding) -> None:
-    if reason := session.reviewer.obstacle(session.candidate, finding):
+    if reason := session.reviewer.obstacles(session.candidate, [finding]).get(finding.id):
         raise Refused(f"Not accepted: {reason.replace(plan.OTHER_WAYS, _other_ways(session))}")
     chosen = session.rows.get(session.subject)
     write = _accepting(session, [finding])
@@ -171,15 +171,13 @@ def _decide_all(
 
 
 def _obstacles(session: Session, findings: Sequence[Finding], alone: bool) -> dict[str, str]:
-    reasons = {f.id: session.reviewer.obstacle(session.candidate, f) for f in findings}
-    offer = f"{session.keymap.key('open')} steps to each, where {_other_ways(session)}"
-    reasons |= {
-        finding: f"the candidate's samples disagree. {offer}"
-        for finding, reason in reasons.items()
-        if reason and plan.OTHER_WAYS in reason
+    rejected = {f.id: "it is rejected" for f in findings if f.is_rejected and not alone}
+    rest = [finding for finding in findings if finding.id not in rejected]
+    disagreement = f"the candidate's samples disagree. On each by itself, {_other_ways(session)}"
+    return rejected | {
+        finding: disagreement if plan.OTHER_WAYS in reason else reason
+        for finding, reason in session.reviewer.obstacles(session.candidate, rest).items()
     }
-    reasons |= {f.id: "it is rejected" for f in findings if f.is_rejected and not alone}
-    return {finding: reason for finding, reason in reasons.items() if reason}
 
 
 def _require_golden(session: Session, scenario: str) -> None:

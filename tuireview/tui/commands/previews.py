@@ -49,7 +49,7 @@ def left_out(findings: Sequence[Finding], reasons: Mapping[str, str]) -> Iterato
     for reason in dict.fromkeys(reasons.values()):
         own = [finding for finding in findings if reasons.get(finding.id) == reason]
         yield from heading(f"{len(own)} left out: {reason}")
-        yield from ([(clip(f"  {visible(f.scenario)}: {f.message}", 76), "dim")] for f in own)
+        yield from ([(clip(f"  {visible(f.scenario)}: {f.message}", 150), "dim")] for f in own)
 
 
 def run(comparison: Comparison, sample: int) -> Iterator[Item]:

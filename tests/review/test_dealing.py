@@ -1,0 +1,70 @@
+"""Findings that each show in one sample, and are accepted together."""
+
+import pytest
+
+from tests.review.desk import Desk, events, files, refund, samples
+from tests.support import TRACES, call, needs_traces, tuireview
+from tuireview.errors import Refused
+
+LOOK = call("get_order", order="A")
+
+
+def hand_over(words):
+    return call("transfer", summary=words)
+
+
+def sent(path, key):
+    return [event["args"][key] for event in events(path) if key in event.get("args", {})]
+
+
+def accept_all(desk):
+    desk.reviewer.accept(desk.candidate, desk.findings)
+
+
+def test_a_call_that_every_sample_words_anew_goes_in_with_each_wording(tmp_path):
+    golden = samples(tmp_path / "golden/task.jsonl", *[[LOOK]] * 3)
+    samples(tmp_path / "runs/task.jsonl", *([LOOK, hand_over(w)] for w in ("no", "sorry", "help")))
+    before, desk = golden.read_bytes(), Desk(tmp_path)
+    with pytest.raises(Refused, match="disagree"):
+        desk.accept("sorry")
+    accept_all(desk)
+    assert sorted(sent(golden, "summary")) == ["help", "no", "sorry"]
+    assert desk.rows == []
+    desk.undo()
+    assert golden.read_bytes() == before
+
+
+def test_more_golden_samples_take_the_values_in_turn(tmp_path):
+    golden = samples(tmp_path / "golden/task.jsonl", *[[refund(1)]] * 4)
+    samples(tmp_path / "runs/task.jsonl", [refund(2)], [refund(3)])
+    accept_all(desk := Desk(tmp_path))
+    assert (sent(golden, "amount"), desk.rows) == ([2, 3, 2, 3], [])
+
+
+@pytest.mark.parametrize(
+    ("goldens", "amounts"),
+    [(2, (2, 3, 4)), (3, (1, 2, 3))],
+    ids=["too few golden samples to hold them", "one sample is as before"],
+)
+def test_they_are_refused_where_the_golden_would_not_become_like_the_candidate(
+    tmp_path, goldens, amounts
+):
+    samples(tmp_path / "golden/task.jsonl", *[[refund(1)]] * goldens)
+    samples(tmp_path / "runs/task.jsonl", *([refund(amount)] for amount in amounts))
+    before = files(tmp_path)
+    with pytest.raises(Refused, match="disagree"):
+        accept_all(Desk(tmp_path))
+    assert files(tmp_path) == before
+
+
+@needs_traces
+def test_most_of_a_real_swaps_first_pattern_can_be_accepted(tmp_path):
+    traces = TRACES / "tau-bench-airline"
+    tuireview("pin", traces / "gpt-4o", "--to", tmp_path / "golden")
+    desk = Desk(tmp_path, candidate=traces / "llama-3.1-8b")
+    pattern = desk.candidate.suite.patterns()[0]
+    shown = [finding for finding in pattern.findings if finding.matters]
+    left_out = desk.reviewer.obstacles(desk.candidate, shown)
+    desk.reviewer.accept(desk.candidate, [f for f in shown if f.id not in left_out])
+    assert (pattern.tool, len(shown), len(left_out)) == ("transfer_to_human_agents", 63, 2)
+    assert {f.id for f in shown} & {f.id for f in desk.findings} == left_out.keys()
