@@ -104,3 +104,11 @@ def test_the_configuration_is_watched(tmp_path, candidate, review):
     terminal.shows("tuireview.toml:2", "Did you mean 'path'?")
     (tmp_path / "tuireview.toml").write_text('[[ignore]]\npath = "amount"\n')
     terminal.shows("0 breaking").lacks("Did you mean")
+
+
+def test_a_new_name_field_renames_the_scenarios(tmp_path, review):
+    for side, amount in (("golden", 10), ("candidate", 11)):
+        write(tmp_path / side / "a.jsonl", refund("oak", amount, ticket="T-77"))
+    terminal = review().shows("oak")
+    (tmp_path / "tuireview.toml").write_text('name_field = "meta.ticket"\n')
+    terminal.shows("T-77").press("n").shows("10 → 11", "- oak")

@@ -70,6 +70,12 @@ class Side:
         file = None if is_gone else load_file(path, self.root, self.options, data)
         return Reading(path, file, seen, moment)
 
+    def read_by(self, name_field: str | None) -> None:
+        """Name runs by this field from now on. If it is another, every file is stale."""
+        if name_field != self.options.name_field:
+            self.options = self.options._replace(name_field=name_field)
+            self._readings = {p: r._replace(stamp=None) for p, r in self._readings.items()}
+
     def stale(self, cues: Iterable[Path] | None = None) -> list[Path]:
         """Return the files that are new, changed or gone: all, or those at or below the cues."""
         paths: dict[Path, None] = {}

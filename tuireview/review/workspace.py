@@ -182,6 +182,8 @@ class Workspace:
             self._config_problem = error.problem
             return True
         self.config = replace(config, **self._overrides)
+        for side in self.sides:
+            side.read_by(config.name_field)
         for candidate in self.candidates:
             candidate.suite.configure(self.config)
         return True

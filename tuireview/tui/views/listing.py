@@ -54,7 +54,9 @@ def _scenario_mark(session: Session, name: str) -> Piece:
         return marks.WAITING
     if findings:
         return marks.of_findings(findings)
-    return marks.SETTLED if name in session.settled else marks.SAME
+    if name in session.settled:
+        return marks.SETTLED
+    return marks.SAME if comparison else marks.GONE
 
 
 def patterns(session: Session, width: int, height: int) -> list[Line]:

@@ -16,6 +16,7 @@ REJECTED: Piece = ("!", "breaking")
 DEFERRED: Piece = ("?", "changed")
 SAME: Piece = ("=", "dim")
 SETTLED: Piece = ("✓", "added")
+GONE: Piece = ("-", "dim")
 WAITING: Piece = ("…", "accent")
 
 LEGEND = (
@@ -27,6 +28,7 @@ LEGEND = (
     (DEFERRED, "deferred"),
     (SETTLED, "settled"),
     (SAME, "the same"),
+    (GONE, "no runs any more"),
     (WAITING, "running or waiting"),
 )
 
