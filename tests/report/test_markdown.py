@@ -43,3 +43,7 @@ def test_says_so_when_even_the_problems_do_not_fit(tmp_path):
     assert len(text) < markdown.LIMIT
     assert "FAIL, 600 problems with the input" in text
     assert "This comment is full" in text.splitlines()[-1]
+
+
+def test_a_name_is_code_and_its_colon_is_not():
+    assert prose("book_flight: sends seats as a string") == "`book_flight`: sends seats as a string"

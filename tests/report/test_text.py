@@ -68,3 +68,10 @@ def test_no_line_is_a_command_to_a_ci_runner(tmp_path):
     assert "error::x" in text
     assert "##[" not in text
     assert not any(line.lstrip().startswith("::") for line in text.splitlines())
+
+
+def test_the_review_that_it_names_compares_as_it_did(drifted, tmp_path):
+    (tmp_path / "my rules.toml").write_text("version = 1\n")
+    flags = "--config", "my rules.toml", "--latency", "3", "--no-outputs"
+    last = report("text", *drifted, *flags, cwd=tmp_path).stdout.splitlines()[-1]
+    assert last.endswith("new.jsonl --config 'my rules.toml' --latency 3.0 --no-outputs")

@@ -146,3 +146,12 @@ def test_a_new_call_does_not_settle_a_rejected_slowdown(tmp_path):
     desk.judge("reject", "slower")
     desk.accept("mail")
     assert desk.find().is_rejected
+
+
+def test_a_variant_says_when_another_sample_still_has_the_finding(tmp_path):
+    samples(tmp_path / "golden/task.jsonl", [refund(1)])
+    samples(tmp_path / "runs/task.jsonl", [refund(2)], [refund(2), MAIL])
+    keep = "decide", "golden", "runs", "variant", Desk(tmp_path).find("amount").id
+    assert f"remains   {keep[-1]}" in tuireview(*keep, cwd=tmp_path).stdout
+    assert "remains" not in tuireview(*keep, cwd=tmp_path).stdout
+    assert Desk(tmp_path).rows == []

@@ -71,4 +71,7 @@ def command(
     else:
         person.judge(side, findings, verdict, note, row)
     click.echo(listing.entries_text(person.made, workspace.store), nl=False)
+    for finding in findings if verdict == "variant" else ():
+        if side.suite.find(finding.scenario, finding.id):
+            click.echo(f"remains   {finding.id}: another sample has it. `variant` keeps the next")
     return 0

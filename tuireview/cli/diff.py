@@ -41,7 +41,8 @@ def command(
         if not chosen:
             return 0
     gate = Gate(fail_on or workspace.config.fail_on, only_confirmed)
-    reports = [Report.of(workspace, candidate, gate) for candidate in workspace.candidates]
+    words = tuple(options.given(flags))
+    reports = [Report.of(workspace, candidate, gate, words) for candidate in workspace.candidates]
     text = import_module(f"tuireview.report.{chosen[0] if chosen else 'text'}").render(reports)
     if chosen:
         sys.stdout.buffer.write(text.encode(errors="backslashreplace"))

@@ -1,7 +1,7 @@
 """The arguments that several commands share, and the workspace that they describe."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import permutations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -61,6 +61,14 @@ def comparing_options(command: F) -> F:
     ):
         command = option(command)
     return command
+
+
+def given(flags: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the words that would set these options again."""
+    for name, value in flags.items():
+        if value:
+            yield "--" + name.replace("_", "-")
+            yield from [] if value is True else [str(value)]
 
 
 def open_workspace(

@@ -132,12 +132,15 @@ def _overall(finding: Finding, old: Totals, new: Totals) -> tuple[str, Rate, Rat
         before, after = old.failing(change.tool), new.failing(change.tool)
         return f"{name} returns an error {_shares(before, after)}", before, after
     before, after = old.calling(change.tool), new.calling(change.tool)
-    is_late_read = change.row == "dropped-call" and change.role in ("read", "search")
     is_about_use = change.row in ("new-tool", "more-exploration", "fewer-reads", "dropped-call")
     shift = (after.share - before.share) * (1 if change.kind == "add" else -1)
-    if is_about_use and not is_late_read and shift >= 0.02:
+    if is_about_use and not _is_late_read(finding) and shift >= 0.02:
         return f"calls {name} {_shares(before, after)}", before, after
     return None
+
+
+def _is_late_read(finding: Finding) -> bool:
+    return finding.change.row == "dropped-call" and finding.change.role in ("read", "search")
 
 
 def _shares(before: Rate, after: Rate) -> str:
@@ -160,6 +163,8 @@ def _phrase(findings: Sequence[Finding]) -> str:
     row, tool, path = (visible(clip(part, 80)) for part in findings[0].pattern)
     if len({finding.change.message for finding in findings}) == 1 and (tool or path):
         return findings[0].change.message
+    if _is_late_read(findings[0]):
+        return f"skips a call of {tool} after acting"
     if row in _PHRASES:
         return _PHRASES[row].replace("{}", tool)
     if row == "probe-changed":

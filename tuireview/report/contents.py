@@ -45,12 +45,15 @@ class Report:
     gate: Gate
     problems: list[Problem]
     notices: list[str]
-    partial: bool = False
+    flags: tuple[str, ...] = ()
+    """The options that it was compared under, as they would be typed."""
     pending: str | None = None
     """The candidate's path, if it is what pytest left, which the review finds by itself."""
 
     @classmethod
-    def of(cls, workspace: Workspace, candidate: Candidate, gate: Gate) -> "Report":
+    def of(
+        cls, workspace: Workspace, candidate: Candidate, gate: Gate, flags: tuple[str, ...] = ()
+    ) -> "Report":
         problems, side = workspace.problems(candidate), candidate.side
         if not side.names and not side.problems and not is_pending(side.root):
             problems.append(
@@ -58,8 +61,10 @@ class Report:
             )
         baseline, notices = str(workspace.baseline.root), workspace.notices(candidate)
         suite, journal = candidate.suite, workspace.journal
-        scope = candidate.partial, str(side.root) if is_pending(side.root) else None
-        return cls(baseline, candidate.label, suite, journal, gate, problems, notices, *scope)
+        pending = str(side.root) if is_pending(side.root) else None
+        return cls(
+            baseline, candidate.label, suite, journal, gate, problems, notices, flags, pending
+        )
 
     @cached_property
     def findings(self) -> list[Finding]:

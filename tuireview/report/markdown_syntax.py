@@ -24,9 +24,14 @@ def prose(text: str) -> str:
     """Return text with all but its plain words and numbers as code."""
     stretches = groupby(text.split(" "), lambda word: bool(_PLAIN_WORD.fullmatch(word)))
     return " ".join(
-        " ".join(words).replace("$", "\\$") if is_plain else code(" ".join(words))
+        " ".join(words).replace("$", "\\$") if is_plain else _label(" ".join(words))
         for is_plain, words in stretches
     )
+
+
+def _label(text: str) -> str:
+    """Return text as code, but for the colon of `tool:`."""
+    return f"{code(text[:-1])}:" if re.search(r"\w:$", text) else code(text)
 
 
 def bullets(items: Iterable[str]) -> str:

@@ -122,10 +122,9 @@ def more(count: int, noun: str) -> str:
 
 
 def command(reports: Sequence[Report], verb: str = "", *rest: str) -> str:
-    """Return the command line that takes up these reports' paths."""
+    """Return the command line that takes up these reports' paths and options."""
     candidates = [
         report.pending or report.candidate for report in reports if verb or not report.pending
     ]
-    partial = ["--partial"] * any(report.partial and not report.pending for report in reports)
-    words = "tuireview", verb, reports[0].baseline, *candidates, *rest, *partial
+    words = "tuireview", verb, reports[0].baseline, *candidates, *rest, *reports[0].flags
     return visible(shlex.join(filter(None, words)))
