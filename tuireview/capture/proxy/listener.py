@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from tuireview.capture.provider_errors import decode, describe, error_in
 from tuireview.capture.proxy.sse import Event, EventReader
-from tuireview.capture.proxy.streams import Stream
 from tuireview.formats.messages import Response, Turn, read_response
+from tuireview.formats.messages.streams import Stream
 from tuireview.formats.values import dig, embedded, error_text, mapping, string
 from tuireview.model import Json
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from tuireview.capture.proxy.listener import Listener, Outcome
-from tuireview.capture.proxy.streams import Stream
+from tuireview.formats.messages.streams import Stream
 
 
 class Tap:

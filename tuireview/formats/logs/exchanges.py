@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
+from tuireview.formats.logs.chunks import DamagedChunk, assembled, stream_in
 from tuireview.formats.logs.records import blame
 from tuireview.formats.messages import (
     Answer,
@@ -52,7 +53,10 @@ _SAMPLES = ("trial", "epoch", "sample", "_ng_rollout_index")
 def shape(source: Source) -> str | None:
     """Name the provider whose messages a file holds."""
     found: list[Record] = []
-    for record in map(_as_record, source.records[:50]):
+    for value in source.records[:50]:
+        record = _as_record(value)
+        if stream := stream_in([record, *_chunks(value)[:50]]):
+            return stream.format
         request = _request_body(record)
         found += [record, _response_body(record), *objects(request.get("messages"))]
     return shape_of(found)
@@ -61,7 +65,7 @@ def shape(source: Source) -> str | None:
 def read(source: Source) -> Iterator[Run]:
     log = _Log()
     loose: list[Record] = []
-    for index, value in enumerate(source.records):
+    for index, value in _whole_records(source):
         with blame(source, index):
             record = _as_record(value)
             response = read_response(_response_body(record))
@@ -76,6 +80,28 @@ def read(source: Source) -> Iterator[Run]:
                 raise Malformed("has a record that is no message, request or response")
     log.add_messages(source, loose)
     return (conversation.run() for conversation in log.conversations)
+
+
+def _whole_records(source: Source) -> Iterator[tuple[int, Json]]:
+    """Yield the records with each stream put together, be it many records or a list in one."""
+    try:
+        for index, value in assembled(source.records):
+            with blame(source, index):
+                yield from ((index, record) for record in _unstreamed(value))
+    except DamagedChunk as damage:
+        with blame(source, damage.index):
+            raise
+
+
+def _unstreamed(value: Json) -> list[Json]:
+    if not stream_in(chunks := _chunks(value)):
+        return [value]
+    first, *rest = [body for _, body in assembled(chunks) if read_response(body)] or [{}]
+    return [{"error": first.get("error"), **mapping(value), "response": first}, *rest]
+
+
+def _chunks(value: Json) -> list[Record]:
+    return objects(value if isinstance(value, list) else pick(value, *_RESPONSES, "chunks"))
 
 
 def _as_record(value: Json) -> Record:

@@ -1,0 +1,213 @@
+"""Each API's stream, put together as the body that it would have sent in one piece."""
+
+import io
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from typing import ClassVar
+
+from tuireview.formats.messages.steps import text_of
+from tuireview.formats.values import Record, dig, embedded, mapping, pick, string
+from tuireview.model import Json
+
+
+class Stream(ABC):
+    format: ClassVar[str]
+    id: str | None = None
+    is_whole = False
+    """The model has said all that it will."""
+    is_over = False
+    """Nothing more will come, not even usage."""
+
+    @staticmethod
+    @abstractmethod
+    def is_opened_by(event: Record) -> bool: ...
+
+    @abstractmethod
+    def is_continued_by(self, event: Record) -> bool:
+        """Tell a saved stream's next event from whatever comes after the stream."""
+
+    @abstractmethod
+    def add(self, event: Record) -> None: ...
+
+    @abstractmethod
+    def body(self) -> Record: ...
+
+
+class _ChatCall:
+    def __init__(self, id: Json) -> None:
+        self.id = id
+        self._kind = "function"
+        self._name = ""
+        self._text = io.StringIO()
+        self._object: Json = None
+
+    def add(self, delta: Record) -> None:
+        self.id = self.id or delta.get("id")
+        if delta.get("custom"):
+            self._kind = "custom"
+        part = delta.get(self._kind) or {}
+        if part.get("name") and part["name"] != self._name:
+            self._name += part["name"]
+        fragment = part.get("arguments", part.get("input"))
+        if isinstance(fragment, str):
+            self._text.write(fragment)
+        elif fragment is not None:
+            self._object = fragment
+
+    def is_continued_by(self, delta: Record) -> bool:
+        if delta.get("id") and self.id:
+            return bool(delta["id"] == self.id)
+        # Without ids, a call that names its tool after a finished one is the next call.
+        part = delta.get("function") or {}
+        is_opening = self._name and part.get("name") and part.get("arguments")
+        return not (
+            is_opening and isinstance(self._object or embedded(self._text.getvalue()), dict)
+        )
+
+    def body(self) -> Record:
+        key = "input" if self._kind == "custom" else "arguments"
+        value = self._text.getvalue() if self._object is None else self._object
+        return {"id": self.id, "type": self._kind, self._kind: {"name": self._name, key: value}}
+
+
+class ChatStream(Stream):
+    format = "openai-chat"
+
+    def __init__(self) -> None:
+        self._body: Record = {"object": "chat.completion"}
+        self._texts: dict[str, list[str]] = defaultdict(list)
+        self._calls: list[_ChatCall] = []
+        self._latest: dict[int | None, _ChatCall] = {}
+        self._finish_reason = None
+
+    @staticmethod
+    def is_opened_by(event: Record) -> bool:
+        choice = mapping(dig(event, "choices", 0))
+        is_chunk = event.get("object") == "chat.completion.chunk" or "message" not in choice
+        return is_chunk and isinstance(choice.get("delta"), dict)
+
+    def is_continued_by(self, event: Record) -> bool:
+        choice = mapping(dig(event, "choices", 0))
+        is_same = event.get("id") == self.id if self.id and event.get("id") else None
+        if not isinstance(choice.get("delta"), dict) or not (is_same or self.is_opened_by(event)):
+            return "choices" in event and "message" not in choice
+        delta = choice["delta"]
+        if not self.is_whole:
+            # Some servers give each chunk an id of its own, and some repeat the role.
+            return is_same is not False or not delta.get("role")
+        says_more = any(map(delta.get, ("content", "tool_calls", "function_call")))
+        return bool(is_same and choice.get("finish_reason")) or not says_more
+
+    def add(self, event: Record) -> None:
+        self.id = self.id or string(event.get("id"))
+        self._body |= {key: event[key] for key in ("model", "usage") if event.get(key)}
+        for choice in event.get("choices") or ():
+            if not choice.get("index"):
+                self._add_delta(choice.get("delta") or {})
+                if choice.get("finish_reason"):
+                    self._finish_reason, self.is_whole = choice["finish_reason"], True
+
+    def _add_delta(self, delta: Record) -> None:
+        for key in ("content", "refusal"):
+            if text := text_of(delta.get(key)):
+                self._texts[key].append(text)
+        legacy = [{"function": delta["function_call"]}] if delta.get("function_call") else []
+        for part in delta.get("tool_calls") or legacy:
+            call = self._latest.get(part.get("index"))
+            if call is None or not call.is_continued_by(part):
+                call = self._latest[part.get("index")] = _ChatCall(part.get("id"))
+                self._calls.append(call)
+            call.add(part)
+
+    def body(self) -> Record:
+        message = {
+            "role": "assistant",
+            **{key: "".join(parts) for key, parts in self._texts.items()},
+            "tool_calls": [call.body() for call in self._calls],
+        }
+        choice = {"message": message, "finish_reason": self._finish_reason}
+        return {**self._body, "choices": [choice]}
+
+
+class ResponsesStream(Stream):
+    format = "openai-responses"
+
+    def __init__(self) -> None:
+        self._response: Record = {}
+        self._items: list[Json] = []
+
+    @staticmethod
+    def is_opened_by(event: Record) -> bool:
+        kind = string(event.get("type")) or ""
+        return kind.startswith("response.") and pick(event, "response", "item") is not None
+
+    def is_continued_by(self, event: Record) -> bool:
+        is_event = (string(event.get("type")) or "").startswith(("response.", "keepalive"))
+        return is_event and event["type"] != "response.created" and not self.is_over
+
+    def add(self, event: Record) -> None:
+        match event.get("type"):
+            case "response.created":
+                self._response = mapping(event.get("response"))
+            case "response.output_item.done":
+                self._items.append(event["item"])
+            case "response.completed" | "response.incomplete" | "response.failed":
+                self._response = event["response"]
+                self.is_whole = self.is_over = True
+
+    def body(self) -> Record:
+        output = self._response.get("output") or self._items
+        return {"object": "response", **self._response, "output": output}
+
+
+class AnthropicStream(Stream):
+    format = "anthropic"
+
+    def __init__(self) -> None:
+        self._message: Record = {"type": "message", "role": "assistant", "stop_reason": None}
+        self._blocks: dict[int, Record] = {}
+        self._fragments: dict[int, list[str]] = defaultdict(list)
+
+    @staticmethod
+    def is_opened_by(event: Record) -> bool:
+        if event.get("type") == "message_start":
+            return not mapping(event.get("message")).keys().isdisjoint(("id", "stop_reason"))
+        return event.get("type") == "content_block_start" and "content_block" in event
+
+    def is_continued_by(self, event: Record) -> bool:
+        if event.get("type") == "message_start":
+            is_repeat = dig(event, "message", "id") == self._message.get("id")
+            return is_repeat and not self._blocks and not self.is_whole
+        # The SDKs put events of their own among the API's.
+        is_event = "type" in event and event.keys().isdisjoint(("role", "messages", "request"))
+        return is_event and not self.is_over
+
+    def add(self, event: Record) -> None:
+        match event.get("type"):
+            case "message_start":
+                self._message |= event["message"]
+            case "content_block_start":
+                self._blocks[event["index"]] = event["content_block"]
+            case "content_block_delta":
+                delta = event["delta"]
+                fragment = delta.get("text") or delta.get("partial_json") or ""
+                self._fragments[event["index"]].append(fragment)
+            case "message_delta":
+                counts = (event.get("usage") or {}).items()
+                latest = {key: count for key, count in counts if count is not None}
+                usage = (self._message.get("usage") or {}) | latest
+                self._message |= {**(event.get("delta") or {}), "usage": usage}
+                self.is_whole = bool(self._message.get("stop_reason"))
+            case "message_stop":
+                self.is_whole = self.is_over = True
+
+    def body(self) -> Record:
+        # A call that the model's own code makes comes whole, in the opening event.
+        blocks = [*(self._message.get("content") or ()), *map(self._block, self._blocks)]
+        return {**self._message, "content": blocks}
+
+    def _block(self, index: int) -> Record:
+        block, text = self._blocks[index], "".join(self._fragments[index])
+        if block.get("type") == "text":
+            return {**block, "text": block.get("text", "") + text}
+        return {**block, "input": text} if text else block
