@@ -20,11 +20,11 @@ def trials(model):
     return scenarios
 
 
-def split(seed, plant=None, share=1.0):
-    """Deal each task's four trials two a side, and change `share` of the candidate's runs."""
+def split(seed, plant=None, share=1.0, model="gpt-4o"):
+    """Deal two of each task's trials to the baseline, and change `share` of the other runs."""
     dice = random.Random(seed)
     scenarios = []
-    for name, runs in trials("gpt-4o").items():
+    for name, runs in trials(model).items():
         runs = dice.sample(runs, len(runs))
         candidate = [
             replace(run, calls=tuple(plant(list(run.calls), dice)))
