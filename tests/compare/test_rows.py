@@ -185,6 +185,12 @@ def test_a_different_path_leaves_what_breaks_in_plain_view():
     assert rows(baseline, candidate) == ["different-path", "dropped-call", "new-tool"]
 
 
+def test_a_different_path_says_where_the_calls_went():
+    baseline = [c("grep", pattern=f"{n}") for n in range(4)]
+    (finding,) = findings(baseline, [c("glob", pattern=f"{n}") for n in range(4)] + [READ_A])
+    assert finding.message == "went another way in 9 changes: 4 calls → 5 (read 0 → 1)"
+
+
 def test_a_short_run_that_skips_its_commands_still_breaks():
     baseline = [
         *(c("grep", pattern=f"{n}") for n in range(4)),

@@ -1,14 +1,16 @@
 """Two runs that went different ways are one finding, and not a hundred."""
 
+from collections import Counter
 from collections.abc import Container
 from itertools import takewhile
+from typing import get_args
 
 from tuireview.compare import roles
 from tuireview.compare.findings import Change, Finding, Rate, identify
 from tuireview.compare.lens import Trace
-from tuireview.compare.pair import Pair
 from tuireview.compare.sandbox import same_file
 from tuireview.compare.table import Table
+from tuireview.model import Role
 
 MANY_CHANGES = 6
 _LONG = 20
@@ -19,7 +21,6 @@ _THOROUGH = 8
 
 def fold(
     findings: list[Finding],
-    pair: Pair,
     baseline: Trace,
     candidate: Trace,
     rejected: Container[str],
@@ -35,12 +36,11 @@ def fold(
     if len(members) < 2 or all(member.severity == "info" for member in members):
         return findings
     first = members[0]
-    sizes = f"{len(baseline.steps)} calls → {len(candidate.steps)}"
     change = Change(
         id=identify(first.scenario, "path"),
         kind="path",
         row="different-path",
-        message=f"went another way: {sizes}, {pair.paired:.0%} alike, {len(members)} changes",
+        message=f"went another way in {len(members)} changes: {_profile(baseline, candidate)}",
     )
     whole = Finding(
         scenario=first.scenario,
@@ -55,6 +55,15 @@ def fold(
         members=tuple(members),
     )
     return [whole, *rest]
+
+
+def _profile(baseline: Trace, candidate: Trace) -> str:
+    """Say where the calls went: `9 calls → 7 (read 5 → 2, test 1 → 2)`."""
+    old, new = (Counter(step.role for step in trace.steps) for trace in (baseline, candidate))
+    moved = [
+        f"{role} {old[role]} → {new[role]}" for role in get_args(Role) if old[role] != new[role]
+    ]
+    return f"{old.total()} calls → {new.total()}" + (f" ({', '.join(moved)})" if moved else "")
 
 
 class _Effort:

@@ -126,10 +126,10 @@ class Comparison:
         )
         sightings = samples.sightings(lambda change: SEVERITIES.index(self._rate(change)[1]))
         findings = list(self._findings(sightings))
-        (i, j), closest = next(iter(samples.pairs.items()))
         if len(findings) < MANY_CHANGES or not samples.diverged:
             return findings
-        folded = fold(findings, closest, baseline[i], candidate[j], self._rejected, self._table)
+        i, j = next(iter(samples.pairs))  # the closest
+        folded = fold(findings, baseline[i], candidate[j], self._rejected, self._table)
         return [finding for finding in folded if not self._is_relaxed(finding.change)]
 
     def _run_sightings(self, fresh: dict[int, Run]) -> Iterator[Sighting]:
