@@ -9,6 +9,7 @@ from tests.formats.specimens import (
     REPLY,
     SPECIMENS,
     TOOL_SPAN,
+    USE,
     otlp,
     save,
     span,
@@ -183,3 +184,103 @@ def test_a_langsmith_run_ends_with_its_patch(runs_of):
     assert not runs_of([post])[0].ended
     [run] = runs_of([post, patch])
     assert (run.ended, run.error, run.usage.latency_ms) == (True, "boom", 1000)
+
+
+def test_langsmith_runs_without_trace_ids_follow_their_parents(runs_of):
+    def row(id, parent, kind):
+        return {"id": id, "parent_run_id": parent, "run_type": kind, "name": id, "inputs": {}}
+
+    rows = [row("tide", "step", "tool"), row("step", "oak", "chain"), row("oak", None, "chain")]
+    runs = runs_of([*rows, row("elm", None, "chain"), row("wind", "elm", "tool")])
+    assert [[call.tool for call in run.calls] for run in runs] == [["tide"], ["wind"]]
+
+
+def observation(id, kind="SPAN", second=0, attributes=None, **more):
+    return {
+        "id": id, "name": id, "traceId": "t", "type": kind, "metadata": {"attributes": attributes},
+        "parentObservationId": "root", "startTime": f"2026-01-01T00:00:{second:02}Z", **more,
+    }  # fmt: skip
+
+
+def test_a_langfuse_span_of_the_tool_kind_is_a_call(runs_of):
+    [run] = runs_of([observation("tide", attributes={"openinference.span.kind": "TOOL"})])
+    assert [call.tool for call in run.calls] == ["tide"]
+
+
+def as_langfuse(events):
+    return [
+        observation(str(n), second=n, attributes=each, output=each.get("output.value"))
+        for n, each in enumerate(events)
+    ]
+
+
+def as_otlp(events):
+    return [otlp(*(span(str(n), "event", each, start=n) for n, each in enumerate(events)))]
+
+
+@pytest.mark.parametrize("export", [as_langfuse, as_otlp])
+@pytest.mark.parametrize("reported", [True, False])
+def test_the_events_of_a_beeai_call_count_once(runs_of, export, reported):
+    given, result = {"tool.parameters": json.dumps(ARGS)}, {"output.value": "high"}
+    tool = {"openinference.span.kind": "TOOL"}
+    events = [
+        {**tool, "target": "tool.sea.tide.start", **given},
+        {**tool, "target": "tool.sea.tide.success", **given, **result},
+        {**tool, "target": "tool.sea.tide.finish"},
+    ]
+    update = {"openinference.span.kind": "AGENT", "target": "agent.react.update", **given}
+    update["tool.name"] = "tide"
+    [run] = runs_of(export([update, *events, update | result] if reported else events))
+    assert [(call.tool, call.args, call.result) for call in run.calls] == [("tide", ARGS, "high")]
+
+
+def test_wrapped_arguments_stay_with_their_own_result(runs_of):
+    asked = [observation(port, "GENERATION", output=requests(port)) for port in "AB"]
+    ran = [
+        observation(
+            f"ran {port}", "TOOL", 1, name="tide", input={"input": {"port": port}}, output=port
+        )
+        for port in "AB"
+    ]
+    [run] = runs_of([*asked, *ran])
+    assert [(c.args, c.result) for c in run.calls] == [({"port": port}, port) for port in "AB"]
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        [{"toolCallId": "c1", "toolName": "tide", "input": json.dumps(ARGS)}],
+        [{"type": "text", "text": "I look."}, USE],
+        CHAT[1]["tool_calls"],
+        {"tool_calls": CHAT[1]["tool_calls"]},
+    ],
+)
+def test_calls_logged_without_their_message(runs_of, output):
+    [run] = runs_of([observation("model", "GENERATION", output=output)])
+    assert [(call.tool, call.args) for call in run.calls] == [("tide", ARGS)]
+
+
+def test_the_arguments_of_a_logged_python_call(runs_of):
+    by_place = {
+        "input.value": json.dumps({"args": ["A"], "kwargs": {"day": 1}, "sanitize": False}),
+        "tool.parameters": json.dumps({"port": {"type": "string"}, "day": {"type": "integer"}}),
+    }
+    assert runs_of([otlp(span("a", "tide", TOOL | by_place))])[0].calls[0].args == ARGS | {"day": 1}
+    by_name = observation("tide", "TOOL", input={"args": [], "kwargs": ARGS})
+    assert runs_of([by_name])[0].calls[0].args == ARGS
+
+
+def test_a_later_turn_has_its_own_prompt(runs_of):
+    [run] = runs_of([otlp(span("a", "chat", chat(given=[*CHAT, user("Wind at B?")])))])
+    assert run.prompt == "Wind at B?"
+
+
+def test_creating_an_agent_is_no_run(runs_of):
+    created = span("root", "create_agent", {"gen_ai.operation.name": "create_agent"}, trace="u")
+    assert len(runs_of([otlp(created), *SPECIMENS["otel"]])) == 1
+
+
+def test_a_langfuse_root_that_is_a_generation(runs_of):
+    root = observation("root", "GENERATION", parentObservationId=None, output=REPLY)
+    [run] = runs_of([root, observation("a", "GENERATION", 1, inputUsage=10, outputUsage=2)])
+    assert (run.reply, run.usage.tokens) == (REPLY, 12)

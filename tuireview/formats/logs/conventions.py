@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from tuireview.formats.logs.payloads import decoded
+from tuireview.formats.logs.payloads import by_keyword, decoded
 from tuireview.formats.logs.spans import Span
 from tuireview.formats.messages import read_schemas
 from tuireview.formats.values import (
@@ -62,14 +62,14 @@ _INDEXED = re.compile(r"([0-9]{1,9})\.(.+)")
 
 
 def is_about_agents(attributes: Record) -> bool:
-    return any(key.startswith(_PREFIXES) for key in attributes)
+    is_setup = attributes.get("gen_ai.operation.name") == "create_agent"
+    return not is_setup and any(key.startswith(_PREFIXES) for key in attributes)
 
 
 def described(span: Span, attributes: Record, events: dict[str | None, Record]) -> Span:
     """Return a span with all that its attributes say. One span can speak several dialects."""
     kinds = _kinds(attributes)
-    is_tool = any(kind in _TOOL_KINDS for kind in kinds)
-    if is_tool or tool_name(attributes) or span.name.startswith("execute_tool "):
+    if is_tool(attributes) or span.name.startswith("execute_tool "):
         return _tool(span, attributes, events)
     model = string(pick(attributes, *_MODELS))
     is_model = any(k in _MODEL_KINDS or k.endswith((".dogenerate", ".dostream")) for k in kinds)
@@ -95,11 +95,15 @@ def described(span: Span, attributes: Record, events: dict[str | None, Record]) 
     )
 
 
+def is_tool(attributes: Record) -> bool:
+    return any(kind in _TOOL_KINDS for kind in _kinds(attributes)) or bool(tool_name(attributes))
+
+
 def tool_name(attributes: Record) -> str | None:
     """Return the tool that a span ran, if it names one and claims to be nothing else."""
     kinds = _kinds(attributes)
-    is_tool = not kinds or any(kind in _TOOL_KINDS for kind in kinds)
-    return string(pick(attributes, *_TOOL_NAMES)) if is_tool else None
+    may_be_tool = not kinds or any(kind in _TOOL_KINDS for kind in kinds)
+    return string(pick(attributes, *_TOOL_NAMES)) if may_be_tool else None
 
 
 def _kinds(attributes: Record) -> list[str]:
@@ -121,18 +125,20 @@ def _tool(span: Span, attributes: Record, events: dict[str | None, Record]) -> S
         name=name or "(unnamed)",
         kind="tool",
         call_id=label(pick(attributes, *_CALL_IDS)),
-        input=_unwrapped(pick(logged, *_ARGUMENTS)),
+        input=_unwrapped(pick(logged, *_ARGUMENTS), attributes.get("tool.parameters")),
         output=pick(logged, *_RESULTS),
     )
 
 
-def _unwrapped(value: Json) -> Json:
+def _unwrapped(value: Json, schema: Json) -> Json:
     """Return the arguments inside what some instrumentations log around them."""
     wrapper = mapping(decoded(value))
     if {"tool_string", "calling"} <= wrapper.keys():  # CrewAI
         return str(wrapper["calling"]).partition("arguments=")[2] or dig(wrapper, "calling")
-    if {"args", "kwargs"} <= wrapper.keys() and not wrapper["args"]:
-        return wrapper["kwargs"]
+    schema = mapping(embedded(schema))
+    names = schema.get("properties") if schema.get("type") == "object" else schema
+    if (named := by_keyword(wrapper, list(mapping(names)))) is not None:
+        return named
     return pick(wrapper, "inputs", "input_str") if "input_str" in wrapper else value
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from tuireview.formats.logs.conventions import tool_name
+from tuireview.formats.logs import beeai
+from tuireview.formats.logs.conventions import is_tool, tool_name
 from tuireview.formats.logs.payloads import decoded
 from tuireview.formats.logs.records import blame, head, numbered
 from tuireview.formats.logs.spans import Kind, Span, read_traces, traces
@@ -50,7 +51,7 @@ def read(source: Source) -> Iterator[Run]:
         with blame(source, index):
             for row in listed(record["data"], "rows") if "data" in record else [record]:
                 spans += _spans(row)
-    return read_traces(source, traces(spans))
+    return read_traces(source, traces(beeai.with_calls(spans)))
 
 
 def _spans(row: Record) -> Iterator[Span]:
@@ -69,7 +70,7 @@ def _span(row: Record, trace: Record) -> Span:
     attributes = mapping(decoded(metadata.get("attributes")))
     parent = label(field(row, "parent_observation_id"))
     tool = tool_name(attributes)
-    kind = _KINDS.get(str(row.get("type")), "tool" if tool else "other")
+    kind = _KINDS.get(str(row.get("type")), "tool" if is_tool(attributes) else "other")
     name = tool or string(row.get("name")) or "(unnamed)"
     whole = trace if parent is None and kind == "other" else {}
     failed = row.get("level") == "ERROR"
@@ -82,7 +83,7 @@ def _span(row: Record, trace: Record) -> Span:
         kind="other" if name.startswith("(merged") else kind,
         start=instant(field(row, "start_time")),
         end=instant(field(row, "end_time")),
-        record={**row, **trace, "metadata": {**metadata, **trace_metadata}},
+        record={**row, **trace, "metadata": metadata | trace_metadata, "attributes": attributes},
         input=whole.get("input") if row.get("input") is None else row["input"],
         output=whole.get("output") if row.get("output") is None else row["output"],
         error=(string(field(row, "status_message")) or "failed") if failed else None,
@@ -104,7 +105,7 @@ def _usage(row: Record) -> Usage:
     cached = map(usage.get, ("cache_read_input_tokens", "cache_creation_input_tokens"))
     cost = field(row, "total_cost") or field(row, "calculated_total_cost")
     return Usage(
-        count(inputs or field(usage, "prompt_tokens"), *cached),
-        count(outputs or field(usage, "completion_tokens")),
+        count(inputs or field(usage, "prompt_tokens") or row.get("inputUsage") or None, *cached),
+        count(outputs or field(usage, "completion_tokens") or row.get("outputUsage") or None),
         amount(cost or dig(decoded(field(row, "cost_details")), "total")),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tuireview.formats import limits
 from tuireview.formats.logs.payloads import decoded
 from tuireview.formats.logs.records import blame, head, numbered
 from tuireview.formats.logs.spans import Kind, Span, read_traces, traces
@@ -23,14 +24,12 @@ from tuireview.formats.values import (
 from tuireview.model import Json, Run, Usage
 
 _KINDS: dict[str, Kind] = {"tool": "tool", "llm": "model"}
+_MARKS = ("trace_id", "dotted_order", "child_runs", "parent_run_id", "inputs")
 
 
 def recognise(source: Source) -> bool:
     rows = (mapping(dig(record, "runs", 0)) or record for record in head(source))
-    return any(
-        "run_type" in row and not row.keys().isdisjoint(("trace_id", "dotted_order", "child_runs"))
-        for row in rows
-    )
+    return any("run_type" in row and not row.keys().isdisjoint(_MARKS) for row in rows)
 
 
 def read(source: Source) -> Iterator[Run]:
@@ -40,7 +39,8 @@ def read(source: Source) -> Iterator[Run]:
             for row in _flat(listed(record["runs"], "runs") if "runs" in record else [record], {}):
                 rows.setdefault(label(row.get("id")) or len(rows), {}).update(row)
     ordered = sorted(rows.values(), key=lambda row: string(row.get("dotted_order")) or "")
-    return read_traces(source, traces(_span(row) for row in ordered if "run_type" in row))
+    spans = (_span(row, _trace_id(row, rows)) for row in ordered if "run_type" in row)
+    return read_traces(source, traces(spans))
 
 
 def _flat(rows: list[Record], inherited: Record) -> Iterator[Record]:
@@ -48,23 +48,32 @@ def _flat(rows: list[Record], inherited: Record) -> Iterator[Record]:
         row = {**inherited, **{key: value for key, value in row.items() if value is not None}}
         row.setdefault("id", row.get("run_id"))
         yield row
-        family = {"parent_run_id": row["id"], "trace_id": _trace_id(row)}
+        family = {"parent_run_id": row["id"], "trace_id": _stated_trace(row)}
         yield from _flat(listed(row.get("child_runs"), "child runs"), family)
 
 
-def _trace_id(row: Record) -> str | None:
+def _trace_id(row: Record, rows: dict[object, Record]) -> str | None:
+    """A run that names no trace is in its parent's. Damaged parent ids can form a loop."""
+    for _ in range(limits.DEPTH):
+        if _stated_trace(row) or (parent := label(row.get("parent_run_id"))) is None:
+            break
+        row = rows.get(parent, {"id": parent})
+    return _stated_trace(row) or label(row["id"])
+
+
+def _stated_trace(row: Record) -> str | None:
     root = (string(row.get("dotted_order")) or "").partition(".")[0].partition("Z")[2]
-    return label(row.get("trace_id") or root or row.get("id"))
+    return label(row.get("trace_id") or root)
 
 
-def _span(row: Record) -> Span:
+def _span(row: Record, trace: str | None) -> Span:
     kind = _KINDS.get(str(row["run_type"]), "other")
     extra, outputs = mapping(decoded(row.get("extra"))), decoded(row.get("outputs"))
     parameters = mapping(extra.get("invocation_params"))
     model = pick(parameters, "model", "model_name") or dig(extra, "metadata", "ls_model_name")
     is_bare = kind == "tool" and mapping(outputs).keys() == {"output"}
     return Span(
-        trace=_trace_id(row),
+        trace=trace,
         id=label(row["id"]),
         parent=label(row.get("parent_run_id")),
         name=string(row.get("name")) or "(unnamed)",

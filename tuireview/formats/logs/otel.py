@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tuireview.errors import InputError
-from tuireview.formats.logs import conventions
+from tuireview.formats.logs import beeai, conventions
 from tuireview.formats.logs.records import blame, head
 from tuireview.formats.logs.spans import Span, read_traces, traces
 from tuireview.formats.source import Source
@@ -59,7 +59,7 @@ def read(source: Source) -> Iterator[Run]:
             spans += map(_span, _span_records(value))
     found = [
         trace
-        for trace in traces(spans)
+        for trace in traces(beeai.with_calls(spans))
         if any(conventions.is_about_agents(span.record["attributes"]) for span in trace.spans)
     ]
     if spans and not found and not source.cut:

@@ -3,9 +3,10 @@
 import ast
 import json
 import warnings
+from collections.abc import Iterator, Sequence
 
-from tuireview.formats.messages import Step, is_message, read_messages, read_response
-from tuireview.formats.values import Malformed, Record, as_text, embedded, pick, string
+from tuireview.formats.messages import Step, ToolUse, Turn, is_message, read_messages, read_response
+from tuireview.formats.values import Malformed, Record, as_text, embedded, objects, pick, string
 from tuireview.model import Json
 
 _HOLDERS = (
@@ -26,23 +27,50 @@ def decoded(value: Json) -> Json:
 def steps_in(value: Json) -> list[Step]:
     """Return the conversation in a payload. Payloads are free-form, so there may be none."""
     try:
-        return _steps_in(decoded(value))
+        return conversation_in(decoded(value))
     except Malformed:
         return []
 
 
-def _steps_in(value: Json) -> list[Step]:
+def conversation_in(value: Json) -> list[Step]:
+    """Like `steps_in`, but raise `Malformed` for a damaged message."""
     if isinstance(value, list):
         if value and all(isinstance(item, dict) for item in value) and any(map(is_message, value)):
             return read_messages(value)
-        return _steps_in(value[0]) if value else []
+        return _bare_calls(objects(value)) or (conversation_in(value[0]) if value else [])
     if not isinstance(value, dict):
         return []
     if (response := read_response(value)) and response.steps:
         return response.steps
     if is_message(value):
         return read_messages([value])
-    return next(filter(None, (_steps_in(value.get(key)) for key in _HOLDERS)), [])
+    if objects(value.get("tool_calls")):
+        return read_messages([{**value, "role": "assistant"}])
+    return next(filter(None, (conversation_in(value.get(key)) for key in _HOLDERS)), [])
+
+
+def _bare_calls(parts: list[Record]) -> list[Step]:
+    """Return the calls of a model's output that was logged without the message around them."""
+    if all(isinstance(part.get("function"), dict) and "id" in part for part in parts):
+        message: Record = {"tool_calls": parts}
+    else:
+        message = {"content": list(map(_typed, parts))}
+    steps = read_messages([{**message, "role": "assistant"}])
+    return steps if any(isinstance(step, Turn) and step.uses for step in steps) else []
+
+
+def calls_within(value: Json) -> Iterator[ToolUse]:
+    """Yield the calls at any depth of a payload, some of them more than once."""
+    if isinstance(value, list | dict):
+        yield from (use for step in steps_in(value) if isinstance(step, Turn) for use in step.uses)
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from calls_within(item)
+
+
+def _typed(part: Record) -> Record:
+    """The Vercel AI SDK logs a call without its type."""
+    is_call = "toolName" in part and part.keys().isdisjoint(("type", "output", "result"))
+    return {**part, "type": "tool-call"} if is_call else part
 
 
 def text_in(value: Json) -> str | None:
@@ -57,12 +85,22 @@ def tool_arguments(value: Json) -> Record | str | None:
     if isinstance(value, dict) and value.keys() == {"input"}:
         found = _object_in(value["input"])
         return value if found is None else found
+    if isinstance(value, dict) and (named := by_keyword(value)) is not None:
+        return named
     if value is None or isinstance(value, dict):
         return value
     if (found := _object_in(value)) is not None:
         return found
     text = as_text(value)
     return text if text.lstrip().startswith("{") else {"input": value}
+
+
+def by_keyword(call: Record, names: Sequence[str] = ()) -> Record | None:
+    """Return the arguments of a logged Python call, if those given by position have `names`."""
+    args, keywords = call.get("args"), call.get("kwargs")
+    if isinstance(args, list) and isinstance(keywords, dict) and len(args) <= len(names):
+        return dict(zip(names, args, strict=False)) | keywords
+    return None
 
 
 def _object_in(value: Json) -> Record | None:

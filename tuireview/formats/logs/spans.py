@@ -154,6 +154,7 @@ class Trace:
     def _prompt(self) -> str | None:
         for span in (self.root, *self.spans):
             steps = steps_in(span.input) if span.kind != "tool" else []
+            steps = [*_after_last_reply(steps), *steps]
             asked = (own_words(step.text) for step in steps if isinstance(step, Prompt))
             text = text_in(span.input) if span is self.root and span.kind != "tool" else None
             if found := next(filter(None, asked), text):
@@ -170,6 +171,7 @@ class Trace:
             or text_in(outer)
             or _last_words(turn for _, turn in self._turns())
             or text_in(last)
+            or (text_in(self.root.output) if self.root.kind == "model" else None)
             or (None if steps_in(outer) else _as_json(outer or mapping(decoded(last))))
         )
 
@@ -226,7 +228,8 @@ class _Requests:
 
         def fit(index: int) -> tuple[bool, bool]:
             use = waiting[index][1]
-            return use.id is not None and use.id == span.call_id, use.args == args
+            is_alike = use.args == args or {"input": use.args} == args
+            return use.id is not None and use.id == span.call_id, is_alike
 
         return waiting.pop(max(latest, key=fit)) if waiting else (None, None)
 
@@ -257,6 +260,12 @@ def _answer(use: ToolUse, span: Span) -> Answer:
         case [Answer(_, result, error)]:
             return Answer(use.id, result, span.error or error, latency_ms=latency)
     return Answer(use.id, span.output, span.error, latency_ms=latency)
+
+
+def _after_last_reply(history: list[Step]) -> list[Step]:
+    """A trace of a conversation's later turn has the earlier turns in its input."""
+    ends = (n for n, step in enumerate(history, 1) if isinstance(step, Turn) and not step.uses)
+    return history[max(ends, default=0) :]
 
 
 def _last_words(steps: Iterable[Step]) -> str | None:
