@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from tests.formats.specimens import (
+    ARGS,
     ASKED,
     CHAT,
     ITEMS,
@@ -158,3 +161,113 @@ def test_batch_output_is_named_by_its_custom_id(runs_of):
 def test_a_damaged_call_is_never_passed_over(tmp_path, damaged):
     problem = save(tmp_path / "a.jsonl", [user(), damaged, says()]).problem
     assert (problem.line, problem.waiting) == (2, False)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        {"output": CHAT[1:]},
+        {"output": CHAT},
+        {"outputs": {"messages": CHAT}},
+        {"response": CHAT[1]},
+        {"output": completion(CHAT[1])["choices"]},
+        {"output": completion(CHAT[1])},
+    ],
+)
+def test_a_response_of_which_only_the_messages_were_kept(runs_of, said):
+    [run] = runs_of([{"input": CHAT[:1], **said}])
+    assert [(call.tool, call.args) for call in run.calls] == [("tide", ARGS)]
+
+
+def test_messages_inside_events_named_after_their_role(runs_of):
+    messages = user(), says([USE]), user([RESULT])
+    [run] = runs_of([{"type": message["role"], "message": message} for message in messages])
+    assert (run.prompt, run.calls) == (ASKED, (Call("tide", ARGS, "high"),))
+
+
+@pytest.mark.parametrize("key", ["response", "event"])
+def test_calls_that_were_not_understood_are_never_passed_over(tmp_path, runs_of, key):
+    log = [{"messages": CHAT[:1]}, {key: {"wrapped": {"twice": CHAT[1]}}}]
+    assert save(tmp_path / "a.jsonl", log).problem.line == 2
+    assert len(runs_of([*log, {"messages": CHAT}])[0].calls) == 1
+
+
+def test_hosted_tools_whose_results_are_items_of_their_own(runs_of):
+    output = [
+        {"type": "tool_search_call", "id": "a", "call_id": None, "arguments": {"paths": ["sea"]}},
+        {"type": "tool_search_output", "id": "b", "call_id": None, "tools": [{"name": "tide"}]},
+        {"type": "program", "call_id": "p", "code": "tide()"},
+        {"type": "program_output", "call_id": "p", "result": "high"},
+        {"type": "mcp_approval_request", "id": "r", "name": "tide", "arguments": "{}"},
+    ]
+    assert runs_of([{"object": "response", "output": output}])[0].calls == (
+        Call("tool_search", {"paths": ["sea"]}, [{"name": "tide"}]),
+        Call("program", {"code": "tide()"}, "high"),
+        Call("mcp_approval_request", {"name": "tide", "arguments": {}}),
+    )
+
+
+def test_a_hosted_tool_with_a_name_and_an_empty_call_id(runs_of):
+    found = {"type": "x_search_call", "id": "a", "call_id": "", "name": "posts", "arguments": "{}"}
+    [run] = runs_of([{"object": "response", "output": [ITEMS[3], found, ITEMS[3]]}])
+    assert (run.calls, run.reply) == ((Call("posts", {}),), REPLY)
+
+
+def test_a_rollout_that_keeps_the_history_of_each_step(runs_of):
+    [run] = runs_of([{"response": {"object": "response", "output": [ITEMS[:3], ITEMS]}}])
+    assert (run.calls, run.reply) == ((Call("tide", ARGS, "high"),), REPLY)
+
+
+def test_code_that_gemini_runs_is_a_call(runs_of):
+    parts = [
+        {"executableCode": {"language": "PYTHON", "code": "1 / 0"}},
+        {"codeExecutionResult": {"outcome": "OUTCOME_FAILED", "output": "No"}},
+        {"text": REPLY},
+    ]
+    [run] = runs_of([{"candidates": [{"content": {"parts": parts}, "finishReason": "STOP"}]}])
+    assert (run.calls, run.reply) == (
+        (Call("code_execution", {"code": "1 / 0"}, "No", "No"),),
+        REPLY,
+    )
+
+
+def long_chat(*ids):
+    turns = (
+        [asks((id, "tide", json.dumps({"n": n}))), answers(id, "high")] for n, id in enumerate(ids)
+    )
+    return [user(), *(message for turn in turns for message in turn), says()]
+
+
+@pytest.mark.parametrize("opening", [user(), user("A summary so far")])
+def test_a_request_with_a_trimmed_history_goes_on(runs_of, opening):
+    chat = long_chat("call_" + "a" * 20, "call_" + "b" * 20)
+    log = exchange(chat[:1], chat[1]), exchange(chat[:3], chat[3])
+    [run] = runs_of([*log, exchange([opening, *chat[3:5]], says())])
+    assert ([call.result for call in run.calls], run.reply) == (["high", "high"], REPLY)
+
+
+def test_a_request_that_was_sent_again_goes_on(runs_of):
+    chat = long_chat("call_" + "a" * 20)
+    [run] = runs_of(
+        [exchange(chat[:1], chat[1]), *[{"messages": chat[:3]}] * 2, completion(says())]
+    )
+    assert (len(run.calls), run.reply) == (1, REPLY)
+
+
+def test_ids_that_are_counts_do_not_join_conversations(runs_of):
+    chat = long_chat("call_1")
+    log = [exchange(chat[:1], chat[1]), exchange([user("Another task"), *chat[1:3]], says())]
+    assert len(runs_of(log)) == 2
+
+
+def test_a_call_that_was_left_out_of_the_history_is_no_new_run(runs_of):
+    chat = long_chat("call_" + "a" * 20, "call_" + "b" * 20)
+    log = exchange(chat[:1], chat[1]), exchange(chat[:3], chat[3])
+    [run] = runs_of([*log, exchange([*chat[:3], says("I look."), user("Try again")], says())])
+    assert [call.result for call in run.calls] == ["high", None]
+    assert len(runs_of([*log, exchange(chat[:3], says())])) == 2
+
+
+def test_a_history_from_before_its_calls_were_written_as_text(runs_of):
+    [run] = runs_of([{"messages": [user(), says("<function=tide>")], "raw_messages": CHAT}])
+    assert run.calls == (Call("tide", ARGS, "high"),)

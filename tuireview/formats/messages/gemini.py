@@ -1,6 +1,7 @@
 """Gemini contents, in camel case from the API and in snake case from its Python SDK."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from tuireview.formats.messages.steps import (
     Answer,
@@ -9,6 +10,7 @@ from tuireview.formats.messages.steps import (
     Step,
     ToolUse,
     Turn,
+    answer,
     text_of,
     tool_use,
 )
@@ -27,15 +29,18 @@ from tuireview.formats.values import (
 )
 from tuireview.model import Json, Usage
 
+_RUNS_CODE = "code_execution"
+_PARTS = (
+    "text", "content", "function_call", "function_response", "executable_code",
+    "code_execution_result",
+)  # fmt: skip
 _FINISHED = (None, "STOP", "MAX_TOKENS", "FINISH_REASON_UNSPECIFIED")
 
 
 def is_message(content: Record) -> bool:
     roles = ("user", "model", "function", "tool", None)
     return content.get("role") in roles and any(
-        field(part, name) is not None
-        for part in objects(content.get("parts"))
-        for name in ("text", "content", "function_call", "function_response")
+        field(part, name) is not None for part in objects(content.get("parts")) for name in _PARTS
     )
 
 
@@ -51,16 +56,28 @@ def is_response(body: Record) -> bool:
 def read_message(content: Record) -> Iterator[Step]:
     parts = content.get("parts")
     parts = parts if isinstance(parts, list) else [parts]
+    ran = [n for n, part in enumerate(parts, 1) if field(part, "code_execution_result")]
+    for start, end in pairwise([0, *ran, len(parts)]):
+        yield from _read_parts(parts[start:end], content.get("role"))
+
+
+def _read_parts(parts: list[Json], role: Json) -> Iterator[Step]:
+    """Read parts up to the result of the model's own code, after which it goes on speaking."""
     text, uses = text_of(parts), []
     for part in objects(parts):
         if (call := field(part, "function_call")) is not None:
             uses.append(read_call(mapping(call)))
         elif (response := field(part, "function_response")) is not None:
             yield read_answer(mapping(response))
-    if uses or (text and content.get("role") == "model"):
+        elif code := field(part, "executable_code"):
+            uses.append(ToolUse(None, _RUNS_CODE, {"code": dig(code, "code")}))
+    if uses or (text and role == "model"):
         yield Turn(text, tuple(uses))
     elif text:
         yield Prompt(text)
+    if result := mapping(field(dig(parts, -1), "code_execution_result")):
+        failed = result.get("outcome") not in (None, "OUTCOME_OK")
+        yield answer(None, result.get("output"), failed, _RUNS_CODE)
 
 
 def read_call(call: Record) -> ToolUse:
@@ -68,10 +85,10 @@ def read_call(call: Record) -> ToolUse:
     return tool_use(call.get("id"), call.get("name"), arguments(call.get("args") or {}))
 
 
-def read_answer(answer: Record) -> Answer:
-    result = answer.get("response")
+def read_answer(part: Record) -> Answer:
+    result = part.get("response")
     error = error_text(dig(result, "error"))
-    return Answer(label(answer.get("id")), result, error, string(answer.get("name")))
+    return Answer(label(part.get("id")), result, error, string(part.get("name")))
 
 
 def read_response(body: Record) -> Response:

@@ -36,8 +36,12 @@ _TYPES = (
     *(f"{kind}_call" for kind in _CALLS),
     *(f"{kind}_call_output" for kind in _CALLS),
     "tool_search_output",
+    "program",
+    "program_output",
+    "mcp_approval_request",
     "reasoning",
 )
+_ANSWERED_LATER = ("function_call", "custom_tool_call", "tool_search_call")
 _BUILT_IN_INPUTS = ("queries", "code", "actions", "revised_prompt")
 
 
@@ -57,14 +61,16 @@ def is_response(body: Record) -> bool:
 
 def read_message(item: Record) -> Iterator[Step]:
     kind = string(item.get("type")) or "message"
-    if kind.endswith("_call"):
+    if kind.endswith("_call") or kind in ("program", "mcp_approval_request"):
         use = _use(kind, item)
         yield Turn(uses=(use,), partial=True)
-        if "call_id" not in item and kind not in ("function_call", "custom_tool_call"):
+        if not item.get("call_id") and kind not in _ANSWERED_LATER:
             yield _hosted_answer(use, item)
+    elif kind == "tool_search_output":  # At the provider, neither it nor its call has a call id.
+        yield answer(item.get("call_id"), item.get("tools"), tool="tool_search")
     elif kind.endswith("_output"):
         failed = item.get("status") == "failed"
-        yield answer(pick(item, "call_id", "id"), pick(item, "output", "tools"), failed)
+        yield answer(pick(item, "call_id", "id"), pick(item, "output", "result"), failed)
     elif text := text_of(item.get("content")):
         if item.get("role") == "user":
             yield Prompt(text)
@@ -73,14 +79,17 @@ def read_message(item: Record) -> Iterator[Step]:
 
 
 def _use(kind: str, item: Record) -> ToolUse:
-    call_id = pick(item, "call_id", "id")
+    call_id = item.get("call_id") or item.get("id")
     if kind == "custom_tool_call":
         return tool_use(call_id, item.get("name"), {"input": item.get("input")})
     if kind in ("function_call", "mcp_call"):
         return tool_use(call_id, item.get("name"), arguments(item.get("arguments")))
+    if kind == "mcp_approval_request":
+        asked = {"name": item.get("name"), "arguments": arguments(item.get("arguments"))}
+        return tool_use(call_id, kind, asked)
     inputs = {key: item[key] for key in _BUILT_IN_INPUTS if item.get(key) is not None}
     args = pick(item, "action", "operation", "arguments") or inputs or None
-    return tool_use(call_id, kind.removesuffix("_call"), arguments(args))
+    return tool_use(call_id, item.get("name") or kind.removesuffix("_call"), arguments(args))
 
 
 def _hosted_answer(use: ToolUse, item: Record) -> Answer:
@@ -90,7 +99,10 @@ def _hosted_answer(use: ToolUse, item: Record) -> Answer:
 
 
 def read_response(body: Record) -> Response:
-    items = listed(body.get("output"), "output items")
+    output = body["output"]
+    if output and all(isinstance(each, list) for each in output):
+        output = output[-1]  # NeMo Gym can keep the whole history as of each step.
+    items = listed(output, "output items")
     error = error_text(body.get("error"))
     if not error and body.get("status") in ("failed", "incomplete", "cancelled"):
         error = string(dig(body, "incomplete_details", "reason")) or body["status"]

@@ -43,11 +43,19 @@ _SHAPES: tuple[Shape, ...] = (langchain, *_PROVIDERS.values())
 
 
 def is_message(value: Json) -> bool:
-    return isinstance(value, dict) and any(shape.is_message(value) for shape in _SHAPES)
+    return isinstance(value, dict) and any(s.is_message(_unwrapped(value)) for s in _SHAPES)
+
+
+def _unwrapped(record: Record) -> Record:
+    """Agent SDKs put each message into an event that is named after its role."""
+    message = record.get("message")
+    is_event = isinstance(message, dict) and message.get("role", "") == record.get("type")
+    return mapping(message) if is_event else record
 
 
 def shape_of(values: list[Record]) -> str | None:
     """Name the format of some messages and response bodies."""
+    values = list(map(_unwrapped, values))
     if any(map(langchain.is_message, values)):
         return "messages"
     for name, shape in _PROVIDERS.items():
@@ -57,6 +65,7 @@ def shape_of(values: list[Record]) -> str | None:
 
 
 def read_message(message: Record) -> Iterator[Step]:
+    message = _unwrapped(message)
     shape = next((shape for shape in _SHAPES if shape.is_message(message)), None)
     if shape is None and message.get("tool_calls"):
         raise Malformed("has tool calls in a message that is not the assistant's")

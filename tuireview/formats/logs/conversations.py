@@ -1,0 +1,220 @@
+"""Sorts a log's requests and responses into conversations, each of which is a run."""
+
+from itertools import accumulate
+from typing import NamedTuple
+
+from tuireview.formats.messages import (
+    Answer,
+    Prompt,
+    Request,
+    Response,
+    Step,
+    Transcript,
+    Turn,
+    read_messages,
+    read_schemas,
+)
+from tuireview.formats.values import (
+    Record,
+    amount,
+    dig,
+    error_text,
+    number,
+    pick,
+    sample,
+    string,
+)
+from tuireview.model import Run, Usage
+
+_UNIQUE_ID_LENGTH = 16
+_SAMPLES = ("trial", "epoch", "sample", "_ng_rollout_index")
+
+
+class Exchange(NamedTuple):
+    name: str
+    record: Record
+    body: Record
+    """The response as it was sent, or else the record."""
+    request: Request | None
+    response: Response | None
+
+    @property
+    def task(self) -> tuple[str, int | str | None]:
+        return self.name, sample(pick(self.record, *_SAMPLES))
+
+    @property
+    def asked(self) -> set[str | None]:
+        steps = (step for part in (self.request, self.response) if part for step in part.steps)
+        uses = (use for step in steps if isinstance(step, Turn) for use in step.uses)
+        return {mark for use in uses for mark in (use.id, use.tool)}
+
+
+class _Conversation:
+    def __init__(self, first: Exchange) -> None:
+        self.task = first.task
+        self.transcript = Transcript()
+        self.outcome: float | None = None
+        self.digest = hash(self.task)
+        self.last: Step | None = None
+        self.requested_model: str | None = None
+        self.last_calls: tuple[str, ...] = ()
+        self.last_resent: tuple[str, ...] = ()
+        self.has_response = False
+
+    def add(self, exchange: Exchange, known: int = 0) -> None:
+        """Take an exchange, whose request repeats `known` steps."""
+        request, response = exchange.request, exchange.response
+        steps: list[Step] = []
+        if request:
+            steps += request.steps[known:]
+            self.transcript.extend(steps)
+            self.last_resent = _last_calls(request.steps)
+            self.transcript.schemas = request.schemas or self.transcript.schemas
+            self.requested_model = self.requested_model or request.model
+        if response:
+            steps += response.steps
+            self.transcript.respond(response)
+            self.transcript.error = response.error or response.cut_by
+        self._take_notes(exchange)
+        self.digest = _digests(self.digest, steps)[-1]
+        self.last = steps[-1] if steps else self.last
+        self.last_calls = _last_calls(steps) or self.last_calls
+        self.has_response |= response is not None
+
+    def _take_notes(self, exchange: Exchange) -> None:
+        """Take what loggers and benchmarks write around the messages."""
+        transcript, record = self.transcript, exchange.record
+        task = dig(record, "responses_create_params", "metadata", "problem_statement")
+        transcript.prompt = transcript.prompt or string(task)
+        transcript.error = transcript.error or error_text(record.get("error"))
+        transcript.schemas = transcript.schemas or read_schemas(exchange.body.get("tools"))
+        transcript.spend(_logged_usage(record, exchange.response))
+        if "reward" in record:
+            self.outcome = number(record["reward"])
+
+    @property
+    def is_over(self) -> bool:
+        return isinstance(self.last, Turn) and not self.last.uses
+
+    def goes_on_with(self, calls: tuple[str, ...], rest: list[Step]) -> bool:
+        """Tell the next request from another sample of an earlier one, by what follows `calls`."""
+        if calls == self.last_calls and not self.is_over:
+            return True
+        # An agent leaves a call that it rejected out of the history, and asks again.
+        is_recent = calls in (self.last_calls, self.last_resent)
+        return is_recent and any(isinstance(step, Turn) for step in rest)
+
+    def run(self) -> Run:
+        self.transcript.model = self.transcript.model or self.requested_model
+        return self.transcript.run(scenario=self.task[0], sample=self.task[1], outcome=self.outcome)
+
+
+class Log:
+    """Sorts exchanges into conversations. A request repeats the history that it continues."""
+
+    def __init__(self) -> None:
+        self.conversations: list[_Conversation] = []
+        self.asked: set[str | None] = set()
+        """The ids and tools of all the calls so far."""
+        self._by_digest: dict[int, list[_Conversation]] = {}
+        self._by_response: dict[str, _Conversation] = {}
+        self._by_calls: dict[object, _Conversation] = {}
+        self._latest: _Conversation | None = None
+
+    def add(self, exchange: Exchange) -> None:
+        conversation, known = self._continued(exchange)
+        self.asked |= exchange.asked
+        if conversation is None:
+            conversation = _Conversation(exchange)
+            self.conversations.append(conversation)
+        conversation.add(exchange, known)
+        self._by_digest.setdefault(conversation.digest, []).append(conversation)
+        if conversation.has_response and conversation.last_calls:
+            self._by_calls[conversation.task, conversation.last_calls] = conversation
+        if exchange.response and exchange.response.id:
+            self._by_response[exchange.response.id] = conversation
+        self._latest = conversation
+
+    def add_messages(self, name: str, messages: list[Record]) -> None:
+        """Take messages that are records of their own, and so repeat nothing."""
+        if not messages:
+            return
+        exchange = Exchange(name, {}, {}, Request(read_messages(messages)), None)
+        if self._latest:
+            self._latest.add(exchange)
+            self.asked |= exchange.asked
+        else:
+            self.add(exchange)
+
+    def _continued(self, exchange: Exchange) -> tuple[_Conversation | None, int]:
+        """Return the conversation that an exchange continues, and how many steps it repeats."""
+        request, latest = exchange.request, self._latest
+        follows = request.follows if request else None
+        follows = follows or string(exchange.body.get("previous_response_id"))
+        if follows in self._by_response:
+            return self._by_response[follows], 0
+        if request is None:
+            goes_on = latest and not latest.is_over and exchange.task in (latest.task, ("", None))
+            return (latest if goes_on else None), 0
+        digests = _digests(hash(exchange.task), request.steps)
+        for known in range(len(request.steps), 0, -1):
+            waiting = self._by_digest.get(digests[known], [])
+            waiting[:] = (each for each in waiting if each.digest == digests[known])
+            is_retry = waiting and waiting[0].transcript.error
+            if waiting and (known < len(request.steps) or is_retry):
+                return waiting.pop(0), known
+        if not self._by_calls:
+            return None, 0
+        conversation, known = self._rewritten(exchange.task, request.steps)
+        if conversation:
+            conversation.digest = digests[known]
+        return conversation, known
+
+    def _rewritten(self, task: object, history: list[Step]) -> tuple[_Conversation | None, int]:
+        """Find a conversation by its latest calls. Agents trim, summarise and resend history."""
+        for known in range(len(history), 0, -1):
+            calls = _unique_calls(history[known - 1])
+            found = self._by_calls.get((task, calls))
+            if found:
+                return (found, known) if found.goes_on_with(calls, history[known:]) else (None, 0)
+        return None, 0
+
+
+def _last_calls(steps: list[Step]) -> tuple[str, ...]:
+    return next(filter(None, map(_unique_calls, reversed(steps))), ())
+
+
+def _unique_calls(step: Step) -> tuple[str, ...]:
+    """Return a turn's calls, except where the id may be a mere count, such as `call_1`."""
+    uses = step.uses if isinstance(step, Turn) else ()
+    return tuple(repr(use) for use in uses if len(use.id or "") >= _UNIQUE_ID_LENGTH)
+
+
+def after(history: list[Step], steps: list[Step]) -> list[Step]:
+    """Return `steps` without `history`, if they start by repeating it."""
+    repeats = _digests(0, steps[: len(history)]) == _digests(0, history)
+    return steps[len(history) :] if repeats else steps
+
+
+def _digests(start: int, steps: list[Step]) -> list[int]:
+    """Return a hash of each prefix, of just what survives being sent back as history."""
+    return list(accumulate(steps, lambda digest, step: hash((digest, _mark(step))), initial=start))
+
+
+def _mark(step: Step) -> object:
+    match step:
+        case Prompt(text):
+            return text
+        case Turn(text, uses):
+            return tuple((use.id, use.tool) for use in uses) or (text or "").strip()
+        case Answer(call_id):
+            return call_id
+
+
+def _logged_usage(record: Record, response: Response | None) -> Usage:
+    """Return the figures that loggers write beside a response."""
+    has_cost = response is not None and response.usage.cost_usd is not None
+    cost = None if has_cost else amount(pick(record, "cost", "cost_usd", "response_cost"))
+    latency = amount(pick(record, "latency_ms", "duration_ms"))
+    seconds = pick(record, "latency_sec", "agent_run_time")
+    return Usage(cost_usd=cost, latency_ms=amount(seconds, 1000) if latency is None else latency)
