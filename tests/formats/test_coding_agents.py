@@ -141,3 +141,75 @@ def test_mini_swe_agent_in_text_mode(runs_of):
 def test_a_swe_agent_demonstration_has_only_history(runs_of):
     [run] = runs_of([{"history": [user(), {**says(), "action": "open a.py\n"}, user("1: x")]}])
     assert (run.calls, run.ended) == ((Call("open", {"command": "open a.py"}, "1: x"),), True)
+
+
+THREAD = {"type": "thread.started", "thread_id": "t"}
+
+
+def exec_item(stage, id, **item):
+    return {"type": f"item.{stage}", "item": {"id": id, **item}}
+
+
+def command(stage, name):
+    output = f"{name} ran" if stage == "completed" else ""
+    return exec_item(stage, name, type="command_execution", command=name, aggregated_output=output)
+
+
+def test_codex_exec_calls_are_in_order_of_their_start(runs_of):
+    stages = ("started", "a"), ("started", "b"), ("completed", "b"), ("completed", "a")
+    [run] = runs_of([THREAD, *(command(*each) for each in stages), command("started", "hangs")])
+    assert [(call.args["command"], call.result, call.batch) for call in run.calls] == [
+        ("a", "a ran", 1),
+        ("b", "b ran", 1),
+        ("hangs", None, None),
+    ]
+
+
+def test_each_change_of_a_codex_exec_plan_is_a_call(runs_of):
+    first, second, last = (
+        exec_item(stage, "p", type="todo_list", items=[{"completed": stage != "started"}])
+        for stage in ("started", "updated", "completed")
+    )
+    [run] = runs_of([THREAD, first, command("completed", "a"), second, last])
+    assert [call.tool for call in run.calls] == ["update_plan", "shell", "update_plan"]
+    assert run.calls[0].args == {"items": [{"completed": False}]}
+
+
+def test_a_resumed_codex_exec_thread_has_a_running_total(runs_of):
+    def turn(tokens, thread=THREAD):
+        end = {"type": "turn.completed", "usage": {"input_tokens": tokens}}
+        return [thread, {"type": "turn.started"}, command("completed", "a"), end]
+
+    runs = runs_of([*turn(10), *turn(25), *turn(7, {**THREAD, "thread_id": "u"})])
+    assert list(map(summary, runs)) == [(["shell", "shell"], 25), (["shell"], 7)]
+
+
+def test_codex_exec_items_of_early_releases_and_of_subagents(runs_of):
+    [run] = runs_of(
+        [
+            exec_item("completed", "0", item_type="command_execution", command="ls"),
+            exec_item("completed", "1", type="collab_tool_call", tool="spawn_agent", prompt=ASKED),
+            exec_item("completed", "2", item_type="assistant_message", text=REPLY),
+        ]
+    )
+    assert run.calls == (Call("shell", {"command": "ls"}), Call("spawn_agent", {"prompt": ASKED}))
+    assert run.reply == REPLY
+
+
+def test_a_stream_that_only_looks_like_claude_code_is_refused(tmp_path):
+    called = {"type": "tool_call", "subtype": "started", "session_id": "s"}
+    assert save(tmp_path / "a.jsonl", [INIT, called]).problem.line == 2
+
+
+def test_a_rollout_with_a_trajectory_of_its_own_is_not_swe_agent(runs_of):
+    steps = [{"action": {"name": "tide"}, "observation": "high"}]
+    [run] = runs_of([{"response": {"output": ITEMS[1:]}, "trajectory": steps}])
+    assert [call.tool for call in run.calls] == ["tide"]
+
+
+def test_a_swe_agent_step_that_its_history_lacks(runs_of):
+    [record] = SPECIMENS["swe-agent"]
+    steps = [*record["trajectory"], {"action": "submit", "observation": "a patch"}]
+    [run] = runs_of([{**record, "trajectory": steps}])
+    assert [call.tool for call in run.calls] == ["tide", "submit"]
+    assert run.calls[1] == Call("submit", None, "a patch")

@@ -25,6 +25,8 @@ from tuireview.model import Run, Usage
 
 Lines = list[tuple[int, Record]]
 
+_LOOKALIKE = "has tool_call events, so another agent wrote it, and its calls cannot be read"
+
 
 def recognise(source: Source) -> bool:
     # Any number of bookkeeping lines can come before the first message.
@@ -54,6 +56,8 @@ def _sessions(source: Source) -> Iterator[Lines]:
     seen: set[str | None] = set()
     session = None
     for index, line in numbered(source):
+        if line.get("type") == "tool_call":
+            raise source.error(index, _LOOKALIKE)
         if _is_start(line):
             if session not in (None, line.get("session_id")):
                 yield lines

@@ -3,10 +3,21 @@
 from collections.abc import Iterator
 
 from tuireview.formats.logs.records import blame, head, numbered
-from tuireview.formats.messages import Answer, Step, Transcript, Turn, responses, tool_use
+from tuireview.formats.messages import (
+    Answer,
+    Step,
+    ToolUse,
+    Transcript,
+    Turn,
+    fuse,
+    responses,
+    tool_use,
+)
 from tuireview.formats.source import Source
-from tuireview.formats.values import Record, arguments, error_text, mapping, pick, string
+from tuireview.formats.values import Record, arguments, error_text, label, mapping, pick, string
 from tuireview.model import Run
+
+Events = list[tuple[int, Record]]
 
 _TOOLS = {
     "command_execution": ("shell", "command"),
@@ -17,43 +28,89 @@ _TOOLS = {
 
 
 def recognise(source: Source) -> bool:
-    return any(event.get("type") == "thread.started" for event in head(source))
+    return any(
+        event.get("type") == "thread.started"
+        or (event.get("type") == "item.completed" and _kind(event))
+        for event in head(source)
+    )
 
 
 def read(source: Source) -> Iterator[Run]:
-    threads: list[list[tuple[int, Record]]] = []
+    """Yield a run for each thread. `codex exec resume` starts the same thread again."""
+    threads: dict[object, Events] = {}
+    thread: object = None
     for index, event in numbered(source):
         if event.get("type") == "thread.started":
-            threads.append([])
-        if threads:
-            threads[-1].append((index, event))
-    return (_run(source, events) for events in threads)
+            thread = label(event.get("thread_id")) or index
+        if thread is not None or "item" in event:
+            threads.setdefault(thread, []).append((index, event))
+    return (_run(source, events) for events in threads.values())
 
 
-def _run(source: Source, events: list[tuple[int, Record]]) -> Run:
-    transcript, ended = Transcript(), False
+def _run(source: Source, events: Events) -> Run:
+    transcript, items, ended = Transcript(), _Items(), False
     for index, event in events:
         kind = event.get("type")
-        if kind == "item.completed":
+        if kind in ("item.started", "item.updated", "item.completed"):
             with blame(source, index):
-                transcript.extend(_steps(mapping(event.get("item"))))
+                items.add(event)
         elif kind in ("turn.started", "turn.completed", "turn.failed"):
+            items.leave_open_calls()
             ended = kind != "turn.started"
             transcript.error = error_text(event.get("error") or kind == "turn.failed")
-            transcript.spend(responses.read_usage(mapping(event.get("usage"))))
+            if usage := mapping(event.get("usage")):
+                transcript.usage = responses.read_usage(usage)  # It is the thread's so far.
+    transcript.extend(fuse(items.steps))
     return transcript.run(scenario=source.name(*(event for _, event in events)), ended=ended)
 
 
-def _steps(item: Record) -> Iterator[Step]:
-    kind = string(item.get("type"))
-    if kind == "agent_message":
-        yield Turn(string(item.get("text")))
-    elif kind in _TOOLS or "tool" in item:
-        tool, key = _TOOLS.get(kind or "", (item.get("tool"), None))
-        args = {key: item.get(key)} if key else arguments(item.get("arguments"))
-        # A command counts as failed whenever it exits non-zero, and that is only its result.
-        failed = item.get("status") in ("failed", "declined") and item.get("exit_code") is None
-        yield Turn(uses=(tool_use(None, tool, args),))
-        yield Answer(
-            None, pick(item, "aggregated_output", "result"), error_text(item.get("error") or failed)
-        )
+class _Items:
+    """Puts calls in the order of their start. An item's last event has its true arguments."""
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self._places: dict[str | None, int] = {}
+
+    def add(self, event: Record) -> None:
+        kind, item = _kind(event), mapping(event.get("item"))
+        is_done = event["type"] == "item.completed"
+        if kind in ("agent_message", "assistant_message") and is_done:
+            self.steps.append(Turn(string(item.get("text"))))
+        elif kind == "todo_list":
+            self._plan(item, is_done)
+        elif kind in _TOOLS or "tool" in item:
+            self._call(kind, item, is_done)
+
+    def leave_open_calls(self) -> None:
+        """A resumed thread numbers its items from the start."""
+        self._places.clear()
+
+    def _plan(self, item: Record, is_done: bool) -> None:
+        """Each change of the plan is a call. Its item is only completed when the turn ends."""
+        id = label(item.get("id"))
+        if not is_done or id not in self._places:
+            self._places[id] = len(self.steps)
+            self.steps += Turn(uses=(_use("plan", "todo_list", item),)), Answer("plan", None)
+
+    def _call(self, kind: str, item: Record, is_done: bool) -> None:
+        id = label(item.get("id"))
+        place = self._places.setdefault(id, len(self.steps))
+        use = _use(str(place), kind, item)
+        self.steps[place : place + 1] = [Turn(uses=(use,), partial=True)]
+        if is_done:
+            del self._places[id]
+            # A command counts as failed whenever it exits non-zero, and that is only its result.
+            failed = item.get("status") in ("failed", "declined") and item.get("exit_code") is None
+            result = pick(item, "aggregated_output", "result")
+            self.steps.append(Answer(use.id, result, error_text(item.get("error") or failed)))
+
+
+def _kind(event: Record) -> str:
+    return string(pick(event.get("item"), "type", "item_type")) or ""
+
+
+def _use(id: str, kind: str, item: Record) -> ToolUse:
+    if kind in _TOOLS or item.get("prompt"):  # A call to a subagent has only its prompt.
+        tool, key = _TOOLS.get(kind, (item.get("tool"), "prompt"))
+        return tool_use(id, tool, None if item.get(key) is None else {key: item[key]})
+    return tool_use(id, item.get("tool"), arguments(item.get("arguments")))

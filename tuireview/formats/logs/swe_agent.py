@@ -34,9 +34,10 @@ def recognise(source: Source) -> bool:
 
 
 def _is_trajectory(record: Record) -> bool:
+    step = mapping(dig(record, "trajectory", 0))
     return (
         {"trajectory", "history", "info"} <= record.keys()
-        or {"action", "observation"} <= mapping(dig(record, "trajectory", 0)).keys()
+        or ("observation" in step and isinstance(step.get("action"), str))
         or any({"role", "action"} <= entry.keys() for entry in objects(record.get("history")))
     )
 
@@ -80,6 +81,9 @@ def _steps(history: list[Record], actions: list[Record]) -> Iterator[Step]:
     actions = [step for step in actions if (string(step.get("action")) or "").strip()]
     if uses and len(uses) != len(actions):
         yield from told
+        if len(actions) == len(uses) + 1:  # The history was saved before the last step.
+            yield Turn(uses=(ToolUse(None, _command(actions[-1]).tool, None),))
+            yield Answer(None, actions[-1].get("observation"))
         return
     yield from [step for step in told if isinstance(step, Prompt)][:1]
     for use, step in zip(uses or map(_command, actions), actions, strict=True):
