@@ -12,6 +12,7 @@ from tests.formats.specimens import (
     ARGS,
     CHAT,
     CONTENTS,
+    FLAT,
     INSPECT_HEADER,
     INSPECT_SAMPLE,
     SPECIMENS,
@@ -110,3 +111,42 @@ def test_an_atif_step_from_nobody_is_refused(tmp_path):
 def test_an_evalview_variant_is_no_sample(runs_of):
     assert runs_of(SPECIMENS["evalview"], "a.variant_b.golden.json")[0].variant
     assert not runs_of(SPECIMENS["evalview"], "a.golden.json")[0].variant
+
+
+def adk_result(turns, events):
+    case = {
+        "eval_id": "harbour",
+        "final_eval_status": 2,
+        "eval_metric_result_per_invocation": [{"actual_invocation": turn} for turn in turns],
+        "session_details": {"events": events},
+    }
+    return [{"eval_case_results": [case]}]
+
+
+def test_an_adk_result_takes_results_and_tokens_from_its_session(runs_of):
+    turn = {"intermediate_data": {"tool_uses": [{"name": "tide", "args": ARGS}]}}
+    events = [{"content": each, "timestamp": n} for n, each in enumerate(CONTENTS)]
+    events[1]["usage_metadata"] = {"prompt_token_count": 10}
+    [run] = runs_of(adk_result([turn], events))
+    assert [(call.args, call.result) for call in run.calls] == [(ARGS, "high")]
+    assert (run.usage.input_tokens, run.usage.latency_ms, run.outcome) == (10, 3000, 0.0)
+    assert len(runs_of(adk_result([turn], events[:1]))[0].calls) == 1
+
+
+def test_an_adk_case_whose_agent_never_answered_is_a_failed_run(runs_of):
+    [run] = runs_of(adk_result([], []))
+    assert (run.scenario, run.status) == ("harbour", "error")
+
+
+def test_adk_calls_kept_as_content(runs_of):
+    [run] = runs_of([{"eval_cases": [{"conversation": [{"intermediate_data": CONTENTS[1]}]}]}])
+    assert [(call.tool, call.args) for call in run.calls] == [("tide", ARGS)]
+
+
+def test_a_tau2_voice_simulation_has_its_calls_in_ticks(runs_of):
+    ticks = [
+        {"agent_tool_calls": FLAT["tool_calls"], "user_tool_calls": [{"name": "restart"}]},
+        {"agent_tool_results": [{"role": "tool", "id": "c1", "content": "high"}]},
+    ]
+    [run] = runs_of([{"task_id": "7", "termination_reason": "user_stop", "ticks": ticks}])
+    assert [(call.tool, call.args, call.result) for call in run.calls] == [("tide", ARGS, "high")]

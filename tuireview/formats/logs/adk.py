@@ -80,18 +80,36 @@ def _runs(source: Source, record: Record) -> Iterator[Run]:
         transcript = Transcript(step for turn in turns for step in _old_steps(turn))
         yield transcript.run(scenario=source.name(record) or label(record.get("name")) or "")
     elif "events" in record:
-        transcript = Transcript()
-        for event in listed(record["events"], "events"):
-            _take_event(transcript, event)
-        yield transcript.run(scenario=source.name(record))
+        yield _session(listed(record["events"], "events")).run(scenario=source.name(record))
     for case in listed(_cases(record), "cases"):
-        results = listed(field(case, "eval_metric_result_per_invocation"), "results")
-        turns = [mapping(field(result, "actual_invocation")) for result in results]
-        if turns := turns or listed(case.get("conversation"), "turns"):
-            yield _conversation(turns).run(
+        if found := _case(case):
+            yield found.run(
                 scenario=source.name(case) or label(field(case, "eval_id")) or "",
                 outcome=_OUTCOMES.get(str(field(case, "final_eval_status"))),
             )
+
+
+def _case(case: Record) -> Transcript | None:
+    """A result's session has the tokens, times and tool results that its turns may lack."""
+    results = listed(field(case, "eval_metric_result_per_invocation"), "results")
+    turns = [mapping(field(result, "actual_invocation")) for result in results]
+    conversation = _conversation(turns or listed(case.get("conversation"), "turns"))
+    events = listed(field(field(case, "session_details"), "events"), "events")
+    if events and len((session := _session(events)).calls) >= len(conversation.calls):
+        return session
+    if turns or case.get("conversation"):
+        return conversation
+    if field(case, "final_eval_status") is None:
+        return None  # It is a plan for a simulated user, and expects no calls in particular.
+    conversation.error = "the agent gave no response"
+    return conversation
+
+
+def _session(events: list[Record]) -> Transcript:
+    transcript = Transcript()
+    for event in events:
+        _take_event(transcript, event)
+    return transcript
 
 
 def _conversation(turns: list[Record]) -> Transcript:
@@ -102,7 +120,7 @@ def _conversation(turns: list[Record]) -> Transcript:
         between = field(turn, "intermediate_data")
         for event in listed(field(between, "invocation_events"), "events"):
             _take_event(transcript, event)
-        transcript.extend(_listed_steps(between))
+        transcript.extend([*_listed_steps(between), *gemini.read_message(mapping(between))])
         transcript.extend([Turn(text_of(dig(field(turn, "final_response"), "parts")))])
         transcript.spend(Usage(latency_ms=amount(turn.get("duration"), 1000)))
     return transcript

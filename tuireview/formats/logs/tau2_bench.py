@@ -31,7 +31,8 @@ def recognise(source: Source) -> bool:
 
 
 def _is_simulation(record: Record) -> bool:
-    return {"task_id", "termination_reason", "messages"} <= record.keys()
+    has_steps = "messages" in record or "ticks" in record
+    return has_steps and {"task_id", "termination_reason"} <= record.keys()
 
 
 def read(source: Source) -> Iterator[Run]:
@@ -54,9 +55,20 @@ def _runs(source: Source, record: Record) -> Iterator[Run]:
         )
 
 
+def _messages(simulation: Record) -> Iterator[Record]:
+    """A voice simulation has ticks of time in place of messages, and speech only in scraps."""
+    if simulation.get("messages") or not simulation.get("ticks"):
+        yield from required(simulation, "messages")
+        return
+    for tick in required(simulation, "ticks"):
+        calls = tick.get("agent_tool_calls") or dig(tick, "agent_chunk", "tool_calls")
+        yield {"role": "assistant", "tool_calls": calls, "usage": dig(tick, "agent_chunk", "usage")}
+        yield from listed(tick.get("agent_tool_results"), "tool results")
+
+
 def _transcript(simulation: Record) -> Transcript:
     transcript = Transcript()
-    for entry in required(simulation, "messages"):
+    for entry in _messages(simulation):
         for message in listed(entry.get("tool_messages"), "tool messages") or [entry]:
             if message.get("requestor") != "user":
                 at = instant(message.get("timestamp"))
