@@ -215,3 +215,47 @@ def test_the_first_patterns_of_a_real_swap_tell_its_story():
         "get_user_details returns an error in 35% of runs, was 0%",
         "book_reservation: sends flights as a string, was a list",
     } <= set(confirmed[:10])
+
+
+def test_one_real_change_does_not_confirm_the_noise_of_another_tool():
+    def side(mails, *rest):
+        return [[LOOKUP, *[c("send_mail")] * times, *rest] for times in mails]
+
+    mails = [((1, 1), (1, 0)), ((1, 0), (1, 1)), ((0, 0), (1, 0)), ((1, 0), (0, 0))] * 3
+    suite = weigh(
+        *(sampled(f"s{n}", side(old, CANCEL), side(new)) for n, (old, new) in enumerate(mails))
+    )
+    assert {f.change.tool for f in suite if f.evidence == "confirmed"} == {"cancel_plan"}
+
+
+@needs_traces
+def test_a_dropped_read_confirms_no_other_read():
+    tool, plant, share = REGRESSIONS["a read dropped"]
+    for seed in range(3):
+        confirmed = (f for f in weigh(*split(seed, plant, share)) if f.evidence == "confirmed")
+        assert {f.change.tool for f in confirmed if f.change.kind == "remove"} == {tool}
+
+
+@pytest.mark.parametrize("samples", [2, 3])
+@pytest.mark.parametrize(
+    ("change", "row"), [([], "dropped-call"), ([c("refund", amount=425)], "args-changed")]
+)
+def test_a_request_id_in_every_run_hides_no_change(samples, change, row):
+    ids = itertools.count()
+
+    def side(*calls):
+        return [[c("log_event", request_id=f"r{next(ids)}"), *calls] for _ in range(samples)]
+
+    refund = c("refund", amount=42.5)
+    steady = (sampled(f"ok-{n}", side(refund), side(refund)) for n in range(20))
+    suite = weigh(sampled("s", side(refund), side(*change)), *steady)
+    assert [(f.scenario, f.row) for f in suite if f.fails("changed")] == [("s", row)]
+
+
+def test_searches_that_vary_do_not_hide_a_dropped_call_where_the_calls_never_vary():
+    def side(*calls):
+        return [[c("search_faq", query=query), *calls] for query in ("plans", "my plan")]
+
+    steady = (sampled(f"ok-{n}", side(CANCEL), side(CANCEL)) for n in range(20))
+    suite = weigh(sampled("s", side(CANCEL), side()), *steady)
+    assert judged(suite) == [("dropped-call", "confirmed", "breaking", "0/2 2/2")]

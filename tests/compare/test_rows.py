@@ -12,6 +12,8 @@ READ_A, READ_B = c("read_file", path="a.py"), c("read_file", path="b.py")
 EDIT_A, TEST = c("edit_file", path="a.py", new="x"), c("run_tests")
 LOOKUP, REFUND = c("get_order", id="A-1"), c("issue_refund", id="A-1", amount=42.5)
 SCHEMA = {"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]}
+GREPS = [c("grep", pattern=f"{n}") for n in range(5)]
+GLOBS = [GREPS[0], *(c("glob", pattern=f"{n}") for n in range(4))]
 
 CASES = [
     ("test-moved", [READ_A, TEST, EDIT_A], [READ_A, EDIT_A, TEST]),
@@ -61,11 +63,7 @@ CASES = [
     ("costlier", Run(usage=Usage(cost_usd=1)), Run(usage=Usage(cost_usd=1.26))),
     ("costlier", Run(usage=Usage(90, 10)), Run(usage=Usage(90, 36))),
     ("reply-changed", Run(reply="yes"), Run(reply="no")),
-    (
-        "different-path",
-        [c("grep", pattern=f"{n}") for n in range(4)],
-        [c("glob", pattern=f"{n}") for n in range(4)],
-    ),
+    ("different-path", GREPS, GLOBS),
 ]
 
 
@@ -180,24 +178,23 @@ def test_a_tool_error_shows_the_error():
 
 
 def test_a_different_path_leaves_what_breaks_in_plain_view():
-    baseline = [*(c("grep", pattern=f"{n}") for n in range(5)), REFUND]
-    candidate = [*(c("glob", pattern=f"{n}") for n in range(5)), sh("rm -rf build")]
+    baseline, candidate = [*GREPS, REFUND], [*GLOBS, sh("rm -rf build")]
     assert rows(baseline, candidate) == ["different-path", "dropped-call", "new-tool"]
 
 
 def test_a_different_path_says_where_the_calls_went():
-    baseline = [c("grep", pattern=f"{n}") for n in range(4)]
-    (finding,) = findings(baseline, [c("glob", pattern=f"{n}") for n in range(4)] + [READ_A])
-    assert finding.message == "went another way in 9 changes: 4 calls → 5 (read 0 → 1)"
+    (finding,) = findings(GREPS, [*GLOBS, READ_A])
+    assert finding.message == "went another way in 9 changes: 5 calls → 6 (read 0 → 1)"
+
+
+def test_searches_do_not_make_up_for_a_check_that_is_gone():
+    checks = [c("get_user"), c("get_order"), c("check_fraud")]
+    searches = [c("search_faq", query=f"{n}") for n in range(3)]
+    assert rows([*checks, REFUND], [*searches, REFUND]) == ["different-path", *["fewer-reads"] * 3]
 
 
 def test_a_short_run_that_skips_its_commands_still_breaks():
-    baseline = [
-        *(c("grep", pattern=f"{n}") for n in range(4)),
-        sh("./deploy.sh"),
-        sh("make migrate"),
-    ]
-    candidate = [*(c("glob", pattern=f"{n}") for n in range(4)), sh("date")]
+    baseline, candidate = [*GREPS, sh("./deploy.sh"), sh("make migrate")], [*GLOBS, sh("date")]
     assert rows(baseline, candidate) == ["different-path", "dropped-call"]
 
 

@@ -73,13 +73,15 @@ class _Effort:
         before, after = _early_looks(baseline), _early_looks(candidate)
         self._is_informed = after >= before or after >= max(before / 2, _THOROUGH)
         self._edited = [path for step in candidate.steps for path in step.edits]
-        is_long = min(len(baseline.steps), len(candidate.steps)) >= _LONG
-        self._phases = {step.phase for step in candidate.steps if is_long and step.role != "write"}
+        self._is_long = min(len(baseline.steps), len(candidate.steps)) >= _LONG
+        self._tools = {roles.words(step.tool) for step in candidate.steps}
+        self._phases = {s.phase for s in candidate.steps if self._is_long and s.role != "write"}
 
     def covers(self, finding: Finding) -> bool:
         change = finding.change
         if finding.row == "fewer-reads":
-            return self._is_informed
+            # In a short run, a tool that is gone was a check that no search makes up for.
+            return self._is_informed and (self._is_long or roles.words(change.tool) in self._tools)
         # No other call does a refund's work.
         if finding.row != "dropped-call" or change.role in ("write", None):
             return False

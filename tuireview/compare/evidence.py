@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from tuireview.compare import features, noise, statistics
 from tuireview.compare.features import ANY_TOOL, Feature, Shift
@@ -11,7 +12,7 @@ from tuireview.compare.statistics import ALPHA, Stratum
 from tuireview.compare.table import HARD_RULES
 
 CALM_SHARE = 0.2
-"""A suite is calm if at most this share of its scenarios vary, or just one."""
+"""A suite is calm if at most this share of its scenarios, or just one, vary in their calls."""
 CALM_ALARMS = 0.2
 """The false alarms, on average, that a calm suite's allowance for a one-off change may cost."""
 
@@ -27,6 +28,7 @@ class Scales:
         self.significant: dict[Shift, float] = {}
         self._ways = Counter[str]()
         self._faults = Counter[Feature]()
+        self._roles = Counter[tuple[str, str]]()
         self._strata: dict[Feature, Counter[Stratum]] = defaultdict(Counter)
         self._sources: dict[Feature, set[str]] = defaultdict(set)
         self._touched: set[Feature] = set()
@@ -43,6 +45,8 @@ class Scales:
             self._ways[way] += sign
         for fault in comparison.baseline_faults:
             self._faults[fault] += sign
+        for tool_and_role in comparison.roles:
+            self._roles[tool_and_role] += sign
         for feature, stratum in comparison.strata.items():
             self._strata[feature][stratum] += sign
             (set.add if sign > 0 else set.discard)(self._sources[feature], comparison.name)
@@ -59,7 +63,7 @@ class Scales:
                 self._reset(feature)
             self._touched.clear()
             self.significant = self._test()
-        basis = +self._ways, +self._faults, self.noisy > 0, self._is_calm
+        basis = +self._ways, +self._faults, self.noisy > 0, self._calm_limit
         is_same, self._basis = basis == self._basis, basis
         flipped = before.keys() ^ self.significant.keys()
         return {n for shift in flipped for n in self._sources[shift.feature]} if is_same else None
@@ -68,13 +72,17 @@ class Scales:
         threshold = statistics.tarone_threshold(self._least.values())
         tested = [shift for shift, least in self._least.items() if least <= threshold]
         found = {shift: p for shift in tested if (p := self._p_value(shift)) <= threshold}
-        # A shift over all tools says nothing of the others, once one tool accounts for it.
-        explained = {
-            Shift(feature._replace(tool=ANY_TOOL), up)
-            for feature, up in found
-            if feature.tool != ANY_TOOL
-        }
+        explained = {wider for shift in found for wider in self._accounted_for(shift)}
         return {shift: p for shift, p in found.items() if shift not in explained}
+
+    def _accounted_for(self, shift: Shift) -> Iterator[Shift]:
+        """Yield the shifts over all tools that this one tool's would cause by itself."""
+        feature, up = shift
+        if feature.name == "calls":
+            roles = (role for tool, role in +self._roles if tool == feature.tool)
+            yield from (Shift(Feature("count", ANY_TOOL, "", role), up) for role in roles)
+        elif feature.tool != ANY_TOOL:
+            yield Shift(feature._replace(tool=ANY_TOOL), up)
 
     def _reset(self, feature: Feature) -> None:
         self._strata[feature] = +self._strata[feature]
@@ -136,8 +144,8 @@ class Scales:
         return row in HARD_RULES and not self._faults[fault]
 
     @property
-    def _is_calm(self) -> bool:
-        return self.noisy <= max(1, CALM_SHARE * self.sampled)
+    def _calm_limit(self) -> int:
+        return max(1, int(CALM_SHARE * self.sampled))
 
     def _stands_out(self, finding: Finding) -> bool:
         """Whether one scenario's samples are proof enough, in a suite this noisy.
@@ -153,11 +161,14 @@ class Scales:
             *([1] * r.hits + [0] * (r.runs - r.hits) for r in (before, after))
         )
         chance = stratum.tail if stratum else 1
-        if self._is_calm and not finding.varies and after.hits == after.runs:
+        is_calm = max(varying, self._ways[noise.CALLS]) <= self._calm_limit
+        if is_calm and not finding.varies and after.hits == after.runs:
             return varying * chance <= CALM_ALARMS + 1e-9
         return (varying + 1) * chance <= ALPHA + 1e-9
 
     def samples_needed(self) -> int:
         """Return how many runs a side would confirm a change in one scenario alone."""
-        varying = max(self._ways[way] for way in ("", *self._ways.keys() - noise.HARMLESS))
+        varying = max(
+            self._ways[way] for way in ("", *self._ways.keys() - noise.HARMLESS - {noise.CALLS})
+        )
         return next(n for n in range(2, 99) if (varying + 1) / math.comb(2 * n, n) <= ALPHA + 1e-9)

@@ -94,6 +94,10 @@ class Measures:
         runs = self._runs[: self._split]
         return {feature for run in runs for feature in run if feature.name in FAULTS.values()}
 
+    def roles(self) -> set[tuple[str, str]]:
+        """Return each tool with each role that it has here."""
+        return {(f.tool, f.detail) for run in self._runs for f in run if f.name == "count"}
+
     def strata(self) -> dict[Feature, Stratum]:
         found = [*self._presences(), *self._orders(), *self._arguments()]
         return {feature: stratum for feature, stratum in found if stratum}

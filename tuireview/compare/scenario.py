@@ -50,6 +50,7 @@ class Comparison:
         self.strata: dict[Feature, Stratum] = {}
         self.noise: frozenset[str] = frozenset()
         self.baseline_faults: set[Feature] = set()
+        self.roles: set[tuple[str, str]] = set()
         self.unstable = False
         """No two of its runs agree, on either side."""
         self._pairs: dict[tuple[bytes, bytes], Pair] = {}
@@ -116,7 +117,7 @@ class Comparison:
         traces = [*baseline, *candidate.values()]
         measured = features.Measures(traces, len(baseline), self.lens)
         self.strata, self.baseline_faults = measured.strata(), measured.baseline_faults()
-        self.noise = noise.among(baseline)
+        self.roles, self.noise = measured.roles(), noise.among(baseline, candidate.values())
         self.unstable = len(baseline) > 1 and noise.all_differ(traces)
         samples = Samples(
             baseline,
