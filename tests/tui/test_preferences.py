@@ -108,7 +108,7 @@ def test_no_default_key_is_shared_unsafe_or_taken_by_tmux():
 def test_the_palette_reaches_an_action(samples, review):
     terminal = review().press(":").shows("Accept: write").press("Defer")
     terminal.shows("Defer: look").lacks("Accept: write").settle()
-    terminal.press(ENTER).shows("Deferred")
+    terminal.press(ENTER).shows("Defer? Note")
 
 
 def test_the_manual_lists_every_action_with_its_keys():

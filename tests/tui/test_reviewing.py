@@ -87,7 +87,7 @@ def test_a_row_is_stored_only_with_a_verdict(samples, review):
     terminal = review().press("/raise", ENTER, "3").shows("fewer-reads (was more-exploration)")
     assert decisions(samples / "golden") == []
     terminal.press("r").shows("Rejected").press("c").shows("The decision table", "(suggested)")
-    terminal.press("k", ENTER, "s").shows("Deferred")
+    terminal.press("k", ENTER, "s", "later", ENTER).shows("Deferred")
     made = [(each["verdict"], each["row"]) for each in decisions(samples / "golden")]
     assert made == [("reject", "fewer-reads"), ("defer", "test-moved")]
 

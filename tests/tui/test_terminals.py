@@ -45,7 +45,7 @@ def test_an_invisible_difference_is_visible(tmp_path, review, before, after, sho
 
 def test_split_sequences_and_pasted_text_decide_nothing(samples, review):
     before, terminal = contents(samples / "golden"), review()
-    terminal.press("s").shows("Deferred")
+    terminal.press("s", ENTER).shows("Deferred")
     sequences = ["[A", "[a", "[97u", "Or", "Os", "[5~", "[<0;1;1m", "[200~ra\ru\x1b[201~"]
     for rest in sequences[:-1]:
         terminal.press(ESCAPE, rest).settle(0.15)
@@ -117,3 +117,12 @@ def test_the_terminal_decides_the_size_and_not_a_stale_environment(samples, revi
     terminal = review(size=(140, 20), env={"COLUMNS": "80", "LINES": "24"})
     terminal.shows("q quit")
     assert len(terminal.text.splitlines()[0]) > 130
+
+
+def test_a_terminals_late_answer_decides_nothing(samples, review):
+    terminal = review()
+    for answer in ("]11;rgb:0000/0000/0000\a", "]10;rgb:aa/aa/aa\x1b\\", "P1$r0m\x1b\\"):
+        terminal.press(ESCAPE + answer).settle()
+        terminal.press(ESCAPE, answer).settle()
+    terminal.press("?").shows("Keys")
+    assert decisions(samples / "golden") == []

@@ -38,6 +38,8 @@ def verdict(name: Verdict) -> Command:
             _relax(session, [finding], everywhere=False)
         elif name == "variant":
             _variant(session, finding)
+        elif name == "defer" and not session.notes.get(session.subject):
+            _confirm(session, "Defer", _judging(session, [finding], name))
         else:
             _carry_out(session, _judging(session, [finding], name))
 
