@@ -1,5 +1,6 @@
 """`tuireview record` from start to stop, and on to the review."""
 
+import json
 import signal
 import socket
 import threading
@@ -62,6 +63,16 @@ def test_an_idle_run_ends_and_its_name_then_makes_a_new_sample(upstream, tmp_pat
             proxy.ended("hello", samples)
 
     assert [sample.reply for sample in proxy.runs("hello")] == [None, "One", "Two"]
+
+
+@pytest.mark.parametrize("api", ["chat", "responses", "anthropic"])
+def test_an_agent_that_is_run_again_at_once_makes_a_new_sample(upstream, tmp_path, api):
+    upstream.respond, out = refunding(1), tmp_path / "runs.jsonl"
+    with recording(out, upstream.origin, "--run", "refund") as proxy:
+        for prompt in ("Refund A-1.", "Refund A-1.", "Refund A-1.", "And B-2."):
+            run_agent(proxy, api, None, prompt)
+    shown = json.loads(tuireview("show", out, "--json").stdout)["runs"]
+    assert [(each["sample"], len(each["calls"])) for each in shown] == [(1, 1), (2, 1), (3, 2)]
 
 
 def test_a_run_is_not_idle_while_it_waits_for_the_model(upstream, tmp_path):

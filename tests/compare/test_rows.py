@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from tests.compare.comparing import c, findings, rows, sampled, sh, weigh
 from tuireview.compare.table import Table
 from tuireview.config import Config, Match, RowChange
-from tuireview.model import Call, Run, Usage
+from tuireview.model import Call, Contract, Run, Usage
 
 READ_A, READ_B = c("read_file", path="a.py"), c("read_file", path="b.py")
 EDIT_A, TEST = c("edit_file", path="a.py", new="x"), c("run_tests")
@@ -255,3 +255,17 @@ def test_every_row_says_what_it_means_and_what_to_do():
     table = list(Table(Config()))
     assert len(table) == 25
     assert all(row.observed and row.meaning and row.action for row in table)
+
+
+def test_a_move_among_calls_of_one_tool_names_the_other_call():
+    (finding,) = findings([READ_A, READ_B], [READ_B, READ_A])
+    assert "a.py" in finding.message
+    assert "b.py" in finding.message
+
+
+@pytest.mark.parametrize("reply", ['<tool_call>{"name": "issue_refund"}', "issue_refund(amount=1)"])
+def test_a_call_that_came_as_text_is_flagged(reply):
+    contract = Run(contract=Contract(required=("issue_refund",)))
+    for baseline in ([c("issue_refund")], contract):
+        (finding,) = findings(baseline, Run(reply=reply))
+        assert "wrote a call as text" in finding.message

@@ -251,3 +251,10 @@ def test_only_an_edit_of_the_change_itself_refuses_it(tmp_path):
     assert (edited.read_bytes(), desk.journal.entries) == (before, [])
     desk.reviewer.accept(desk.candidate, shown[1:])
     assert events(edited) == run("task", refund(7), call("mail", to="b"))
+
+
+def test_a_golden_that_goes_is_said_to_be_removed(tmp_path):
+    pair(tmp_path, [refund(1)], [refund(1)])
+    write(tmp_path / "golden/old.jsonl", run("old"))
+    done = tuireview("decide", "golden", "runs", "accept", Desk(tmp_path).find().id, cwd=tmp_path)
+    assert done.stdout.splitlines()[-1] == "removed   golden/old.jsonl"

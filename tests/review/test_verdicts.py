@@ -77,9 +77,9 @@ def test_a_snapshot_holds_no_variant(tmp_path):
 
 def test_a_partly_accepted_pattern_stays_confirmed(tmp_path):
     for n in range(10):
-        noisy = [[call("get_user", id=sample)] for sample in range(4)]
-        samples(tmp_path / f"golden/{n}.jsonl", *([*c, MAIL] for c in noisy[:2]), name=f"s{n}")
-        samples(tmp_path / f"runs/{n}.jsonl", *noisy[:2], name=f"s{n}")
+        noisy = [[call("get_user")], []]
+        samples(tmp_path / f"golden/{n}.jsonl", *([*c, MAIL] for c in noisy), name=f"s{n}")
+        samples(tmp_path / f"runs/{n}.jsonl", *noisy, name=f"s{n}")
     desk = Desk(tmp_path)
     assert {finding.evidence for finding in desk.findings} == {"confirmed"}
     for n in range(9):

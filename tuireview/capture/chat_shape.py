@@ -1,18 +1,10 @@
 """Conversations from any API, in the shape of OpenAI chat, which is what a case holds."""
 
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from tuireview.formats.messages import Answer, Prompt, Step, ToolUse, Turn, read_schemas, text_of
 from tuireview.formats.values import Record, as_text, mapping, objects, pick, string
 from tuireview.model import Json
-
-CALL_AS_TEXT = "the model wrote a call as text. Check the server's tool parser and chat template"
-
-_CALL_MARKUP = re.compile(r"<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\]")
-_BARE_CALL = re.compile(
-    r'\s*(?:```\w*\s*)?(?:\[\s*)?(?:\{.{0,500}?"name"\s*:\s*"([^"]+)"|([\w.-]+)\()', re.DOTALL
-)
 
 
 def system_messages(request: Record) -> list[Record]:
@@ -62,9 +54,3 @@ def define_tools(
         function = {key: value for key, value in fields.items() if value}
         tools.append({"type": "function", "function": function})
     return tools
-
-
-def is_call_as_text(reply: str, tools: Collection[str]) -> bool:
-    """Tell whether a reply is a call that the server's parser or template did not recognise."""
-    bare = _BARE_CALL.match(reply)
-    return bool(_CALL_MARKUP.search(reply) or (bare and (bare[1] or bare[2]) in tools))

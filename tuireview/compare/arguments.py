@@ -9,6 +9,7 @@ from functools import lru_cache
 from rapidfuzz.distance import Indel
 
 from tuireview.model import ABSENT, Json, KeyPath
+from tuireview.text import brief, clip, visible
 
 _PLAIN_KEY = re.compile(r"[^\s.\[\]\"]+")
 _FREE_TEXT = re.compile(
@@ -89,6 +90,15 @@ def nodes(value: Json, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Json]]:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield (*path, key), item
             yield from nodes(item, (*path, key))
+
+
+def summary(args: Json, limit: int = 48) -> str:
+    """Return a call's argument values, briefly."""
+    if not isinstance(args, dict):
+        return "" if args is None or args is ABSENT else brief(args, limit)
+    values = list(args.values())[:8]
+    texts = (visible(v[: limit + 1]) if isinstance(v, str) else brief(v, limit) for v in values)
+    return clip(", ".join(texts), limit)
 
 
 def likeness(one: Json, other: Json) -> float:

@@ -6,13 +6,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tuireview.compare.align import ALIKE, Slot, affinity, align
-from tuireview.compare.arguments import differences, is_sensitive, path_text, type_name, value_at
+from tuireview.compare.arguments import (
+    differences,
+    is_sensitive,
+    path_text,
+    summary,
+    type_name,
+    value_at,
+)
 from tuireview.compare.findings import Change, identify
 from tuireview.compare.lens import Lens, Step, Trace
 from tuireview.compare.rules import Rules, Ruling
 from tuireview.credentials import mask
 from tuireview.model import ABSENT, Json, KeyPath, Kind
-from tuireview.text import brief, clip, contrast, visible
+from tuireview.text import clip, contrast, visible
 
 
 class Pair(Struct, frozen=True):
@@ -38,15 +45,6 @@ def _pairs_up(left: Step, right: Step) -> bool:
     """Two unlike commands in one place are shown side by side, but are not the same work."""
     is_open_ended = right.tool_role in ("shell", "edit") or bool(right.paths)
     return left.key == right.key or not is_open_ended or (affinity(left, right) or 0) > 1.1 * ALIKE
-
-
-def summary(args: Json, limit: int = 48) -> str:
-    """Return a call's argument values, briefly."""
-    if not isinstance(args, dict):
-        return "" if args is None or args is ABSENT else brief(args, limit)
-    values = list(args.values())[:8]
-    texts = (visible(v[: limit + 1]) if isinstance(v, str) else brief(v, limit) for v in values)
-    return clip(", ".join(texts), limit)
 
 
 def transition(before: Json, after: Json) -> str:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from tuireview.compare import malformed, roles
 from tuireview.compare.align import Slot
-from tuireview.compare.arguments import nodes
+from tuireview.compare.arguments import nodes, summary
 from tuireview.compare.lens import Lens, Step, Trace
 from tuireview.compare.sandbox import same_file
+from tuireview.compare.unparsed import CALL_AS_TEXT, is_call_as_text
+from tuireview.credentials import mask
 from tuireview.formats.snapshot import is_snapshot
 from tuireview.model import Call, Json, KeyPath
 
@@ -37,10 +39,11 @@ class Rules:
             return Ruling("test-moved", "tests now run only after the first edit")
         if file := self._edited_unread(step.reads):
             return Ruling("blind-edit", f"{file} is edited unread")
-        if step.phase == "explore" and i < self._first_write:
-            return Ruling("fewer-reads")
+        row = "fewer-reads" if step.phase == "explore" and i < self._first_write else "dropped-call"
+        if is_call_as_text(self.candidate.run.reply, [step.tool]):
+            return Ruling(row, CALL_AS_TEXT)
         claim = self._claim(step)
-        return Ruling("dropped-call", f'the reply still says "{claim}"' if claim else "")
+        return Ruling(row, f'the reply still says "{claim}"' if claim else "")
 
     def added(self, j: int) -> Ruling:
         step, error = self.candidate.steps[j], self.candidate.run.calls[j].error
@@ -97,7 +100,7 @@ class Rules:
         crossed = next((each for each in passed if each.phase not in (None, step.phase)), None)
         side = "before" if at == start else "after"
         neighbour = (step.phase and crossed) or next(iter(passed), None)
-        remark = f"it now comes {side} {neighbour.tool}" if neighbour else ""
+        remark = f"it now comes {side} {_named(neighbour, step)}" if neighbour else ""
         return Ruling("reordered" if step.phase and crossed else "reordered-in-phase", remark)
 
     def argument(self, i: int, j: int, path: KeyPath, value: Json) -> Ruling:
@@ -182,6 +185,12 @@ class Rules:
     @cached_property
     def _whole_calls(self) -> Sequence[Call]:
         return self.lens.whole(self.candidate.run).calls
+
+
+def _named(neighbour: Step, beside: Step) -> str:
+    """Name a call by its tool, and by its arguments too where the tool alone would not tell."""
+    is_same_tool = neighbour.tool == beside.tool
+    return neighbour.tool + (f"({summary(mask(neighbour.args))})" if is_same_tool else "")
 
 
 def tests_first(steps: Sequence[Step]) -> bool | None:

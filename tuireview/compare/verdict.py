@@ -40,7 +40,11 @@ def headline(suite: Suite) -> str:
         return "; ".join(filter(None, (", ".join(parts), rejected or "")))
     if suite.counts["by chance"] or suite.scales.noisy:
         return "no drift beyond this agent's own variation"
-    return "no change that matters" if suite.findings else "no changes"
+    if suite.findings:
+        return "no change that matters"
+    comparisons = suite.comparisons.values()
+    is_waiting = comparisons and all(comparison.waiting for comparison in comparisons)
+    return "waiting for runs" if is_waiting else "no changes"
 
 
 def noisiness(suite: Suite) -> str | None:

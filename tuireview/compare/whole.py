@@ -11,6 +11,7 @@ from tuireview.compare.arguments import differences, path_text
 from tuireview.compare.findings import Change, Rate, identify
 from tuireview.compare.lens import Lens
 from tuireview.compare.pair import masked_at, transition
+from tuireview.compare.unparsed import CALL_AS_TEXT, is_call_as_text
 from tuireview.config import Config
 from tuireview.credentials import mask
 from tuireview.model import ABSENT, Contract, Json, Kind, Run
@@ -191,8 +192,8 @@ def _breaches(contract: Contract, run: Run, lens: Lens) -> Iterator[Change]:
             text = f"{{}}: its arguments {visible(fault)}"
             yield breach("invalid", "malformed-args", tool, text, **place)
     if run.status == "ok":
+        text = "does not call {}, which is required"
+        text += f": {CALL_AS_TEXT}" if is_call_as_text(run.reply, contract.required) else ""
         for tool in contract.required:
             if all(call.tool != tool for call in run.calls):
-                yield breach(
-                    "missed", "missed-required", tool, "does not call {}, which is required"
-                )
+                yield breach("missed", "missed-required", tool, text)

@@ -4,8 +4,7 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from tuireview.compare.arguments import type_name
-from tuireview.compare.pair import summary
+from tuireview.compare.arguments import summary, type_name
 from tuireview.compare.roles import role_by_name
 from tuireview.credentials import mask
 from tuireview.model import ABSENT, Call, Json, Run

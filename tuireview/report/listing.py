@@ -1,9 +1,10 @@
 """Runs and decisions as lists, for `show`, `log`, `decide` and the end of a review."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from tuireview.compare.pair import summary
+from tuireview.compare.arguments import summary
 from tuireview.credentials import mask
 from tuireview.errors import Problem
 from tuireview.formats.loading import TraceFile
@@ -25,16 +26,28 @@ def _statuses(files: Sequence[TraceFile]) -> Iterator[tuple[Run, str]]:
 
 
 def runs_json(files: Sequence[TraceFile], problems: Iterable[Problem]) -> str:
-    runs = [_run(run, status) for run, status in _statuses(files)]
+    numbers = _sample_numbers(run for file in files for run in file.runs)
+    runs = [_run(run, status, next(numbers)) for run, status in _statuses(files)]
     skipped = sum(file.is_skipped for file in files)
     found = {"problems": json.problems(problems), "skipped": skipped, "runs": runs}
     return json.dumps({"schema": json.SCHEMA, **found})
 
 
-def _run(run: Run, status: str) -> dict[str, Json]:
+def _sample_numbers(runs: Iterable[Run]) -> Iterator[int | str | None]:
+    """Yield each run's own number, or else its place among several of one name that have none."""
+    runs = list(runs)
+    unnumbered = Counter(run.scenario for run in runs if run.sample is None)
+    seen = Counter[str]()
+    for run in runs:
+        is_counted = run.sample is None and unnumbered[run.scenario] > 1
+        seen[run.scenario] += is_counted
+        yield seen[run.scenario] if is_counted else run.sample
+
+
+def _run(run: Run, status: str, sample: int | str | None) -> dict[str, Json]:
     return {
         "scenario": run.scenario,
-        "sample": run.sample,
+        "sample": sample,
         "format": run.origin and run.origin.format,
         "status": status,
         "reply": run.reply,
@@ -123,5 +136,6 @@ def entries_text(entries: Sequence[Entry], store: Store) -> str:
     files = dict.fromkeys(
         os.path.normpath(store.home / f) for entry in entries for f in entry.files
     )
-    lines += [f"wrote     {file}" for file in files] or ["No golden changed."]
+    done = [f"{'wrote' if os.path.lexists(file) else 'removed':<10}{file}" for file in files]
+    lines += done or ["No golden changed."]
     return "".join(visible(line) + "\n" for line in lines)

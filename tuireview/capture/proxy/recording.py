@@ -46,15 +46,21 @@ class Recording:
         self.calls: list[Call] = []
         self._transcript = Transcript()
         self._awaited: Counter[str | None] = Counter()
-        self._has_started = self._has_answer = False
+        self._opening: list[Step] | None = None
+        self._has_answer = self._has_replied = False
         self._tools: list[Record] = []
         self._attempts: dict[int, Record] = {}
         """Failures that are no step of the run if a retry follows."""
 
+    def is_started_over_by(self, question: Question) -> bool:
+        """Whether the agent, having used its tools and replied, begins the same task again."""
+        is_done = self._has_replied and any(call.result is not None for call in self.calls)
+        return is_done and question.request.steps == self._opening
+
     def ask(self, question: Question) -> Iterator[Record]:
         request = question.request
-        if not self._has_started:
-            self._has_started = True
+        if self._opening is None:
+            self._opening = request.steps
             prompt = Transcript(request.steps).prompt
             run = Run(model=request.model, prompt=prompt, schemas=request.schemas)
             yield events.start_record(run, self.name)
@@ -80,6 +86,7 @@ class Recording:
         self._awaited.update(use.id for turn in turns for use in turn.uses)
         self._take_awaited(response.steps)  # The provider's own tools are answered already.
         yield from self._call_records()
+        self._has_replied = bool(outcome.reply)
         if reply := outcome.reply:
             yield events.output_record(self.name, reply)
 

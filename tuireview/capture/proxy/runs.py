@@ -1,14 +1,14 @@
-"""The runs under way. Each begins with its name's first request, and ends once it is idle."""
+"""The runs under way. Each lasts from its name's first request until it is idle or begun anew."""
 
 import asyncio
 import time
 from collections.abc import Callable, Iterable
 
-from tuireview.capture.chat_shape import CALL_AS_TEXT, is_call_as_text
 from tuireview.capture.concealing import concealed, concealed_event
 from tuireview.capture.proxy.destination import Destination
 from tuireview.capture.proxy.listener import Outcome
 from tuireview.capture.proxy.recording import Question, Recording
+from tuireview.compare.unparsed import CALL_AS_TEXT, is_call_as_text
 from tuireview.errors import UserError
 from tuireview.formats.values import Record
 from tuireview.text import plural
@@ -34,6 +34,9 @@ class Runs:
 
     def ask(self, name: str, question: Question, keys: set[str]) -> Callable[[Outcome], None]:
         """Record a request. Returns what records its outcome, to be called once."""
+        last = self._open.get(name)
+        if last and not last.waiting and last.recording.is_started_over_by(question):
+            self._end(name)
         if name not in self._open:
             self._open[name] = _OpenRun(name)
             self._notify(f"{name}: recording")
@@ -81,5 +84,5 @@ class Runs:
         name = run.recording.name
         if error := outcome.response.error:
             self._notify(f"{name}: {concealed(error, run.keys)}")
-        elif outcome.reply and is_call_as_text(outcome.reply, question.request.schemas or ()):
+        elif is_call_as_text(outcome.reply, question.request.schemas or ()):
             self._notify(f"{name}: {CALL_AS_TEXT}")

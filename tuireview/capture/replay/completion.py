@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from tuireview.capture.chat_shape import CALL_AS_TEXT, is_call_as_text
 from tuireview.capture.concealing import concealed
 from tuireview.capture.replay.counters import Breaches
 from tuireview.compare.malformed import fault
+from tuireview.compare.unparsed import CALL_AS_TEXT, is_call_as_text
 from tuireview.formats.cases import Case
 from tuireview.formats.messages import Transcript, chat
 from tuireview.formats.values import Record, count, dig
@@ -33,7 +33,7 @@ def remarks(case: Case, run: Run, body: Record) -> Iterator[str]:
     for call in run.calls:
         if cause := fault(concealed(call.args), case.schemas.get(call.tool)):
             yield f"the arguments of {call.tool} {cause}"
-    if run.reply and is_call_as_text(run.reply, case.schemas):
+    if is_call_as_text(run.reply, case.schemas):
         yield CALL_AS_TEXT
     if dig(body, "choices", 0, "finish_reason") == "length":
         yield "the answer was cut at the length limit"
