@@ -1,10 +1,11 @@
 import os
+import re
 
 import pexpect
 import pytest
 
 from tests.report.reporting import SAMPLES, TERMINAL, refunds, report
-from tests.support import COMMAND, call, run, write
+from tests.support import COMMAND, TRACES, call, needs_traces, run, write
 
 
 @pytest.fixture
@@ -75,3 +76,10 @@ def test_the_review_that_it_names_compares_as_it_did(drifted, tmp_path):
     flags = "--config", "my rules.toml", "--latency", "3", "--no-outputs"
     last = report("text", *drifted, *flags, cwd=tmp_path).stdout.splitlines()[-1]
     assert last.endswith("new.jsonl --config 'my rules.toml' --latency 3.0 --no-outputs")
+
+
+@needs_traces
+def test_the_confirmed_changes_that_the_verdict_counts_are_listed():
+    text = report("text", "gpt-4.1", "gpt-5.4", cwd=TRACES / "tau2-airline").stdout
+    counted = int(re.search(r"(\d+) confirmed change", text)[1])
+    assert text.partition("Findings")[0].count("· confirmed") == counted > 0

@@ -216,3 +216,13 @@ def test_files_of_version_1_open(tmp_path):
     assert (sample.calls[0].result, sample.usage.tokens, variant.variant) == ("paid", 7, True)
     desk.accept()
     assert golden.read_text() == GOLDEN_1.replace('"amount":1', '"amount":2')
+
+
+def test_undo_passes_an_edit_that_git_has_taken_back(tmp_path):
+    golden = pair(tmp_path, [refund(1)], [refund(2), call("mail")])
+    before, desk = golden.read_bytes(), Desk(tmp_path)
+    desk.judge("reject", "mail")
+    desk.accept("amount")
+    golden.write_bytes(before)
+    assert [desk.undo().verdict for _ in range(2)] == ["accept", "reject"]
+    assert golden.read_bytes() == before

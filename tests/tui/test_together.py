@@ -4,7 +4,7 @@ import shutil
 import signal
 
 from tests.support import TRACES, contents, decisions, diff, needs_traces
-from tests.terminal import ENTER
+from tests.terminal import ENTER, ESCAPE
 
 
 def test_partners_see_each_other_and_each_others_verdicts(samples, review):
@@ -75,3 +75,10 @@ def test_a_read_only_evaluation_can_be_looked_at(review):
     terminal = review(*models, size=(120, 40)).press("b").shows("outcome", "gpt-5.4", "sonnet")
     terminal.press("q", "r", ENTER).shows("read-only", "tuireview pin")
     assert not list(TRACES.rglob(".tuireview"))
+
+
+def test_a_candidate_that_has_not_started_is_waited_for(samples, review):
+    (samples / "later").mkdir()
+    terminal = review("golden", "candidate", "later").press("g", "t").shows("Waiting for runs")
+    terminal.press("b").shows("FAIL WAIT").press(ESCAPE, "e").shows("summary")
+    assert "## Wait: `later`" in (samples / "tuireview-summary.md").read_text()

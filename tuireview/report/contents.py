@@ -1,7 +1,7 @@
 """What every report says, whatever its format."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -55,7 +55,8 @@ class Report:
         cls, workspace: Workspace, candidate: Candidate, gate: Gate, flags: tuple[str, ...] = ()
     ) -> "Report":
         problems, side = workspace.problems(candidate), candidate.side
-        if not side.names and not side.problems and not is_pending(side.root):
+        is_expected = candidate.last_arrival or is_pending(side.root)
+        if not side.names and not side.problems and not is_expected:
             problems.append(
                 Problem(side.root, None, "holds no runs. Check the path, or record some")
             )
@@ -142,6 +143,14 @@ class Report:
         """The patterns that matter. None, if they would only repeat the findings one by one."""
         patterns = [pattern for pattern in self.patterns if pattern.matters]
         return patterns if any(pattern.scenarios > 1 for pattern in patterns) else []
+
+
+def leading(patterns: Sequence[Pattern], most: int) -> list[Pattern]:
+    """Return the first patterns. The verdict counts the confirmed, so those get half the places."""
+    confirmed = [pattern.id for pattern in patterns if pattern.evidence == "confirmed"]
+    ids = dict.fromkeys([*confirmed[: most // 2], *(pattern.id for pattern in patterns)])
+    chosen = set(list(ids)[:most])
+    return [pattern for pattern in patterns if pattern.id in chosen]
 
 
 def _starkest_first(finding: Finding) -> tuple[object, ...]:

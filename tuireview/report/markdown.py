@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tuireview.compare.findings import Finding
 from tuireview.compare.patterns import Pattern
 from tuireview.report import scoreboard, wording
-from tuireview.report.contents import Rejection, Report, all_problems
+from tuireview.report.contents import Rejection, Report, all_problems, leading
 from tuireview.report.markdown_syntax import bullets, code, document, prose, table
 from tuireview.report.wording import MARKS
 from tuireview.text import clip, plural, visible
@@ -100,7 +100,7 @@ def _details(report: Report, most: int) -> Iterator[str | None]:
     if patterns := report.recurring:
         header = ["", "pattern", "baseline", "candidate", "scenarios", "row"]
         yield "### Patterns"
-        yield table([header, *map(_pattern, patterns[:most])]) if most else None
+        yield table([header, *map(_pattern, leading(patterns, most))]) if most else None
         yield from [wording.more(len(patterns) - most, "pattern")] * (len(patterns) > most)
     if findings := report.undecided:
         shown, header = findings[:most], ["", "scenario", "change", "row", "rates", "id"]

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from tuireview.report import wording
-from tuireview.report.contents import Report
+from tuireview.report.contents import Report, leading
 from tuireview.report.markdown import grid_blocks, pattern_text, scoreboard_table
 from tuireview.report.markdown_syntax import bullets, code, document, prose
 from tuireview.review.journal import Entry, Journal
@@ -49,7 +49,7 @@ def _reasons(report: Report) -> Iterator[str]:
     if report.waiting:
         yield f"{plural(report.waiting, 'scenario')} still to arrive."
     patterns = [pattern for pattern in report.patterns if pattern.matters]
-    for pattern in patterns[:_MOST_PATTERNS]:
+    for pattern in leading(patterns, _MOST_PATTERNS):
         yield f"{prose(wording.kind(pattern))}: {pattern_text(pattern)}"
     if len(patterns) > _MOST_PATTERNS:
         yield wording.more(len(patterns) - _MOST_PATTERNS, "pattern")

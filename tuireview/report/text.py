@@ -13,7 +13,7 @@ import click
 from tuireview.compare.findings import Finding
 from tuireview.compare.patterns import Pattern
 from tuireview.report import scoreboard, wording
-from tuireview.report.contents import Report, all_problems
+from tuireview.report.contents import Report, all_problems, leading
 from tuireview.report.wording import MARKS
 from tuireview.text import plural, visible
 
@@ -110,7 +110,7 @@ def _report(page: _Page, report: Report, most: int) -> None:
     _rejections(page, report)
     if patterns := report.recurring:
         page.heading("Patterns")
-        _patterns(page, patterns[:most])
+        _patterns(page, leading(patterns, most))
         if len(patterns) > most:
             page.line(wording.more(len(patterns) - most, "pattern"))
         most //= 2

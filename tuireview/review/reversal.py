@@ -64,7 +64,8 @@ def reverse(store: Store, entry: str, config: Path | None = None) -> list[Write]
         raise Refused("that edit was made in another checkout. Revert it with git") from None
     if saved.version != 1:
         raise Refused("that edit was made by a newer tuireview. Upgrade to undo it")
-    return [_reverse(store, file, config) for file in saved.files]
+    writes = (_reverse(store, file, config) for file in saved.files)
+    return [write for write in writes if write.before != write.after]
 
 
 def _reverse(store: Store, file: _File, config: Path | None) -> Write:
@@ -78,6 +79,8 @@ def _reverse(store: Store, file: _File, config: Path | None) -> Write:
     current = contents(path)
     lines, hunks = _lines(current), file.hunks
     if digest(current) != file.written:
+        if _is_reverted(file, current):
+            return Write(path, current, current)
         if current is None or file.written is None:
             raise Refused(f"{path} was removed or made again since. Nothing was undone")
         changes = Levenshtein.opcodes(file.checksums, _checksums(lines))
@@ -86,6 +89,16 @@ def _reverse(store: Store, file: _File, config: Path | None) -> Write:
         lines[hunk.start : hunk.end] = [hunk.old]
     restored = b"".join(lines)
     return Write(path, current, restored if file.existed or restored else None, file.mode)
+
+
+def _is_reverted(file: _File, current: bytes | None) -> bool:
+    """Whether the file is again as it was before the write, as `git checkout` leaves it."""
+    if current is None:
+        return not file.existed
+    before = list(file.checksums)
+    for hunk in reversed(file.hunks):
+        before[hunk.start : hunk.end] = _checksums(_lines(hunk.old))
+    return file.existed and before == _checksums(_lines(current))
 
 
 def _follow(hunk: _Hunk, changes: Opcodes, name: str) -> _Hunk:
