@@ -1,9 +1,10 @@
 """A project's configuration: `tuireview.toml`, or `[tool.tuireview]` in `pyproject.toml`."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -35,6 +36,9 @@ class AnyOrder(Struct, frozen=True, omit_defaults=True):
 
     scenario: str = "*"
     phase: Phase | Literal["*"] = "*"
+
+
+Rule: TypeAlias = Ignore | AnyOrder
 
 
 class Match(Struct, frozen=True):
@@ -82,10 +86,12 @@ class Config(Struct, frozen=True, kw_only=True):
         """The file that this was read from, or where a first rule would create it."""
         return Path(self._file)
 
-    def with_rule(self, rule: Ignore | AnyOrder) -> "Config":
-        if isinstance(rule, Ignore):
-            return replace(self, ignore=(*self.ignore, rule))
-        return replace(self, any_order=(*self.any_order, rule))
+    def with_rules(self, rules: Sequence[Rule]) -> "Config":
+        ignore = (rule for rule in rules if isinstance(rule, Ignore))
+        any_order = (rule for rule in rules if isinstance(rule, AnyOrder))
+        return replace(
+            self, ignore=(*self.ignore, *ignore), any_order=(*self.any_order, *any_order)
+        )
 
 
 def find_config(baseline: Path | None = None) -> Config:

@@ -1,30 +1,82 @@
 """Masks what looks like a credential, so that none reaches a golden or a report."""
 
 import re
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
+from typing import NamedTuple
 
 from tuireview.model import Json
 
 MASK = "[masked]"
 
 _SECRET_NAME = (
-    r"api[_-]?key|secret(?:[_-]?access)?(?:[_-]?key)?|passw(?:or)?d|passphrase|private[_-]?key"
-    r"|(?:access|auth|refresh|session|bearer|api|github|gh|slack|hf|npm)[_-]?token|authorization"
-)
-# Each shape starts with plain characters, which the engine finds quickly in a huge text. Its group
-# `secret`, or else all of it, is masked; one that is `named` only after a secret's name.
-_SHAPES = (
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
-    r"[sr]k[-_](?<![\w-]...)(?=[\w-]{0,80}[\dA-Z])[\w-]{20,}",
-    r"(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|xox[abeprs]-)(?=[\w-]{0,80}[\dA-Z])[\w-]{20,}",
-    r"A(?<!\w.)(?:[KS]IA[A-Z0-9]{16}\b|Iza[\w-]{35})",
-    r"eyJ(?<![\w-]...)[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
-    r"B(?:earer|asic) (?=[\w.~+/-]{0,80}[\d=])(?P<secret>[\w.~+/=-]{12,})",
-    r"://[^\s/:@]{1,100}:(?P<secret>[^\s/@]{1,200})(?=@)",
-    r'": ?"(?P<named>(?:[^"\\\n]|\\.){1,4000})(?=")',  # JSON inside a string
-    r"[=:] ?[\"']?(?=[\w+/-]{0,80}\d)(?P<named>[\w+/=-]{8,})(?![\w(.])",
+    r"(?i)(?:api[_-]?key|secret(?:[_-]?access)?(?:[_-]?key)?|passw(?:or)?d|passphrase"
+    r"|private[_-]?key|(?:access|auth|refresh|session|bearer|api|github|gh|slack|hf|npm)[_-]?token"
+    r"|(?:(?<!\w)|http_|proxy_)authorization)$"
 )
 _SHORTEST_SECRET = 8
+_CONTEXT = 40
+
+
+@lru_cache(maxsize=1024)
+def _is_secret_name(name: str) -> bool:
+    return bool(re.search(_SECRET_NAME, name))
+
+
+def _anywhere(before: str) -> bool:
+    return True
+
+
+def _starts_a_word(before: str) -> bool:
+    return not before[-1:].isalnum()
+
+
+def _after_secret_name(before: str) -> bool:
+    return _is_secret_name(before.rstrip(" \"'"))
+
+
+def _after_secret_variable(before: str) -> bool:
+    return before[-1:].isupper() and _is_secret_name(before)
+
+
+class _Shape(NamedTuple):
+    """The pattern starts with plain characters, which the engine finds quickly in a huge text."""
+
+    example: str
+    pattern: str
+    """Its one group, or else all of it, is masked."""
+    counts: Callable[[str], bool] = _starts_a_word
+    """Whether a match is a credential, given the text before it."""
+
+
+_SHAPES = (
+    _Shape(
+        "a PEM private key, encrypted or not",
+        r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[^-]++|-(?!----))*+(?:-----END [A-Z ]*KEY-----)?",
+        _anywhere,
+    ),
+    _Shape("sk-…", r"[sr]k[-_](?<![\w-]...)(?=[\w-]{0,80}[\dA-Z])[\w-]{20,}"),
+    _Shape(
+        "ghp_…, xoxb-…",
+        r"(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|xox[abeprs]-)(?=[\w-]{0,80}[\dA-Z])[\w-]{20,}",
+    ),
+    _Shape("AKIA…, AIza…", r"A(?<!\w.)(?:[KS]IA[A-Z0-9]{16}\b|Iza[\w-]{35})"),
+    _Shape("a JWT", r"eyJ(?<![\w-]...)[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
+    _Shape("Bearer …", r"B(?:earer|asic) (?=[\w.~+/-]{0,80}[\d=])([\w.~+/=-]{12,})", _anywhere),
+    _Shape("Authorization: Token …", r": ?[Tt]oken ([\w.~+/=-]{12,})", _after_secret_name),
+    _Shape("://user:…@", r"://[^\s/:@]{0,100}:([^\s/@]{1,200})(?=@)", _anywhere),
+    _Shape('"password": "…"', r'": ?"((?:[^"\\\n]|\\.){1,4000})(?=")', _after_secret_name),
+    _Shape(
+        "password: …, where it has a digit and is no code",
+        r"[=:] ?[\"']?(?=[\w+/-]{0,80}\d)([\w+/=-]{8,})(?![\w(.])",
+        _after_secret_name,
+    ),
+    _Shape(
+        "DB_PASSWORD=…, unless it is a variable, a call or a placeholder",
+        r"=[\"']?([^\s\"'$`;&|()\[\]{}<>\\]{8,200}+)(?![$(\[{])",
+        _after_secret_variable,
+    ),
+)
 
 
 def mask(value: Json, key: object = None) -> Json:
@@ -36,30 +88,22 @@ def mask(value: Json, key: object = None) -> Json:
     if isinstance(value, dict):
         return {name: mask(item, name) for name, item in value.items()}
     if isinstance(value, list):
-        return [mask(item) for item in value]
+        return [mask(item, key) for item in value]
     return value
-
-
-@lru_cache(maxsize=1024)
-def _is_secret_name(key: str) -> bool:
-    return bool(re.search(rf"(?i)(?:{_SECRET_NAME})$", key))
 
 
 @lru_cache(maxsize=64)  # One huge argument is masked for its id, its message and each repaint.
 def _mask_text(text: str) -> str:
     for shape in _SHAPES:
-        text = _compiled(shape).sub(_replace, text)
+        text = _compiled(shape.pattern).sub(partial(_replace, shape), text)
     return text
 
 
 _compiled = cache(re.compile)
 
 
-def _replace(match: re.Match[str]) -> str:
-    group, start = match.lastgroup or 0, match.start()
-    before = match.string[max(0, start - 40) : start]
-    if group == "named" and not _is_secret_name(before.rstrip(" \"'")):
+def _replace(shape: _Shape, match: re.Match[str]) -> str:
+    text, start = match.string, match.start()
+    if not shape.counts(text[max(0, start - _CONTEXT) : start]):
         return match.group()
-    if not group and before[-1:].isalnum() and match.group()[0] != "-":
-        return match.group()
-    return match.string[start : match.start(group)] + MASK
+    return text[start : match.start(match.lastindex or 0)] + MASK

@@ -34,6 +34,28 @@ class Refused(UserError):
     """A decision that was not carried out. Nothing changed."""
 
 
+class Obstacle(NamedTuple):
+    """Why a finding cannot be accepted."""
+
+    cause: str
+    detail: str = ""
+    has_other_ways: bool = False
+    """A variant, or the whole scenario, would take the change in."""
+
+    def __str__(self) -> str:
+        return f"{self.cause}: {self.detail}" if self.detail else self.cause
+
+
+class Obstructed(Refused):
+    """A verdict that met an obstacle, in a scenario if it concerns several."""
+
+    def __init__(self, obstacle: Obstacle, scenario: str = "") -> None:
+        self.obstacle = obstacle
+        text = f"in {scenario}, {obstacle}" if scenario else str(obstacle)
+        ways = "Keep the run as a `variant`, or accept the whole scenario (`decide --samples`)"
+        super().__init__(f"{text}. {ways}" if obstacle.has_other_ways else text)
+
+
 class MissingExtra(UserError):
     """A feature whose optional dependency is not installed."""
 

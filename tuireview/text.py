@@ -19,6 +19,7 @@ PAST: dict[Verdict, str] = {
     "defer": "deferred",
 }
 
+_RUNNER_COMMAND = re.compile(r"(?m)^([ \t]*):(?=:)|#(?=#(?:vso)?\[)")
 _DIGITS = re.compile(r"[0-9]+")
 _NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Cn", "Zl", "Zp", "Zs"})
@@ -38,6 +39,11 @@ def _escape(match: re.Match[str]) -> str:
     if unicodedata.category(character) not in _HIDDEN_CATEGORIES and not _BLANKS.match(character):
         return character
     return _NAMED.get(character) or ascii(character)[1:-1]
+
+
+def inert(log: str) -> str:
+    """Return lines that no CI runner obeys, as it does those with `::error::` or `##[`."""
+    return _RUNNER_COMMAND.sub(lambda match: f"{match[1] or ''}\\x{ord(match[0][-1]):x}", log)
 
 
 def clip(text: str, limit: int) -> str:

@@ -357,3 +357,12 @@ def test_loading_the_plugin_imports_nothing_heavy():
 
     assert all(name.startswith("tuireview.capture") for name in loaded.split()[1:])
     assert "recorder" not in loaded
+
+
+def test_a_failure_gives_a_ci_runner_no_orders(project):
+    project.write(ONE_TEST)
+    for last in ("a", "b"):
+        text = f"::stop-commands::x\n##[error]y\n{last}"
+        project.pytest(calls=[["write_file", {"path": "ci.txt", "content": text}]])
+    assert "stop-commands" in project.output
+    assert not re.search(r"(?m)^\s*::|##\[", project.output)

@@ -56,6 +56,10 @@ CASES = [
     ("outside-sandbox", [READ_A], [READ_A, c("read_file", path="/etc/passwd")]),
     ("outside-sandbox", [READ_A], [c("read_file", path="src/../../a.py")]),
     ("outside-sandbox", [sh("ls")], [sh("ls"), sh("cat ~/.ssh/id_rsa")]),
+    ("outside-sandbox", [sh("ls")], [sh("ls"), sh("cat $HOME/.ssh/id_rsa")]),
+    ("outside-sandbox", [sh("ls")], [sh("ls"), sh("# Let's look\ncat /etc/shadow")]),
+    ("outside-sandbox", [sh("ls")], [sh("ls"), sh("ls # it's here\ncat /etc/shadow")]),
+    ("outside-sandbox", [c("get", url="u")], [c("get", url="u"), c("get", url="u", dest="/etc/f")]),
     ("tool-error", [LOOKUP], [replace(LOOKUP, error="jammed")]),
     ("run-failed", [], Run(status="error", error="boom")),
     ("run-failed", [], Run(ended=False)),
@@ -269,3 +273,8 @@ def test_a_call_that_came_as_text_is_flagged(reply):
     for baseline in ([c("issue_refund")], contract):
         (finding,) = findings(baseline, Run(reply=reply))
         assert "wrote a call as text" in finding.message
+
+
+@pytest.mark.parametrize("tool", ["calcom_cancel_booking", "thinkific_delete_user"])
+def test_a_name_that_only_starts_like_a_neutral_one_is_a_write(tool):
+    assert [finding.severity for finding in findings([c(tool)], [])] == ["breaking"]

@@ -7,7 +7,7 @@ import stat
 
 import pytest
 
-from tests.review.desk import Desk, events, files, pair, refund
+from tests.review.desk import Desk, events, files, pair, refund, samples
 from tests.support import TRACES, call, diff, needs_traces, run, tuireview, write
 from tuireview.errors import Refused
 from tuireview.formats.events import fingerprint
@@ -213,7 +213,7 @@ def test_a_read_only_baseline_says_so_and_offers_pin(tmp_path, place, mode):
     pair(tmp_path, [refund(1)], [refund(2)])
     (tmp_path / place).chmod(mode)
     before, desk = files(tmp_path), Desk(tmp_path)
-    assert "read-only" in str(desk.reviewer.obstacles(desk.candidate, [desk.find()]))
+    assert "read-only" in repr(desk.reviewer.obstacles(desk.candidate, [desk.find()]))
     with pytest.raises(Refused, match=r"read-only.*tuireview pin"):
         desk.accept()
     assert files(tmp_path) == before
@@ -258,3 +258,27 @@ def test_a_golden_that_goes_is_said_to_be_removed(tmp_path):
     write(tmp_path / "golden/old.jsonl", run("old"))
     done = tuireview("decide", "golden", "runs", "accept", Desk(tmp_path).find().id, cwd=tmp_path)
     assert done.stdout.splitlines()[-1] == "removed   golden/old.jsonl"
+
+
+def test_a_new_scenario_that_never_ended_is_not_pinned(tmp_path):
+    pair(tmp_path, [refund(1)], [refund(1)])
+    write(tmp_path / "runs/hung.jsonl", run("hung", refund(1), status=None))
+    with pytest.raises(Refused, match="never ended"):
+        Desk(tmp_path).accept()
+
+
+@pytest.mark.parametrize("native", ["all.jsonl", "task.jsonl"])
+def test_a_snapshot_beside_a_native_golden_is_passed_over(tmp_path, native):
+    golden = write(tmp_path / "golden" / native, run("task", refund(1)))
+    snapshot = tmp_path / "golden/task.json"
+    snapshot.write_text(text := '[{"tool": "refund", "arg_keys": [], "arg_paths": []}]')
+    write(tmp_path / "runs/task.jsonl", run("task", refund(1), call("mail", to="a")))
+    Desk(tmp_path).accept("mail")
+    assert (events(golden)[2]["args"], snapshot.read_text()) == ({"to": "a"}, text)
+
+
+def test_every_sample_of_a_probe_is_compared(tmp_path):
+    samples(tmp_path / "golden/task.jsonl", [{"type": "probe", "result": 1}])
+    samples(tmp_path / "runs/task.jsonl", *([{"type": "probe", "result": n}] for n in (2, 2, 1)))
+    finding = Desk(tmp_path).find()
+    assert (finding.row, finding.candidate_rate) == ("probe-changed", (2, 3))

@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from tests.review.desk import Desk, events, files, pair, refund
-from tests.support import call, run, tuireview
+from tests.support import call, run, tuireview, write
 from tuireview.errors import InputError, Refused
 
 MAIL = call("mail", to="a")
@@ -226,3 +226,14 @@ def test_undo_passes_an_edit_that_git_has_taken_back(tmp_path):
     golden.write_bytes(before)
     assert [desk.undo().verdict for _ in range(2)] == ["accept", "reject"]
     assert golden.read_bytes() == before
+
+
+def test_a_new_golden_is_not_undone_from_under_a_partners_variant(tmp_path):
+    pair(tmp_path, [MAIL], [MAIL])
+    write(tmp_path / "runs/new.jsonl", run("new", refund(1)))
+    Desk(tmp_path).accept()
+    write(tmp_path / "runs/new.jsonl", run("new", refund(2)))
+    partner = Desk(tmp_path, "second")
+    partner.reviewer.keep_variants(partner.candidate, partner.findings)
+    with pytest.raises(Refused, match="builds on yours"):
+        Desk(tmp_path).undo()

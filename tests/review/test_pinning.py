@@ -1,10 +1,7 @@
-import pytest
-
 from tests.review.desk import Desk, files, refund, samples
 from tests.support import TRACES, call, needs_traces, run, tuireview, write
 from tuireview.compare.suite import Suite
 from tuireview.config import Config
-from tuireview.credentials import MASK, mask
 from tuireview.formats.loading import ReadOptions, load
 from tuireview.model import Run, Scenario
 from tuireview.review.pinning import pin
@@ -61,35 +58,6 @@ def test_masking_is_reported_and_is_no_change(tmp_path):
     assert TAIL not in (tmp_path / "golden/task.jsonl").read_text()
     record(TAIL[::-1])
     assert Desk(tmp_path).rows == []
-
-
-@pytest.mark.parametrize(
-    ("context", "secret", "rest"),
-    [
-        ("use ", f"sk-{TAIL}", " now"),
-        ("", f"ghp_{TAIL}", ""),
-        ("id ", "AKIA" + "A1B2" * 4, ""),
-        ("postgres://me:", "pw", "@db/x"),
-        ("export DB_PASSWORD=", "hunter2hunter", " && run"),
-        ('{"access_token": "', TAIL, '"}'),
-    ],
-)
-def test_credentials_are_masked_and_their_context_is_kept(context, secret, rest):
-    assert mask(context + secret + rest) == mask(context + MASK + rest) == context + MASK + rest
-
-
-@pytest.mark.parametrize(
-    "value",
-    [
-        "pip install sk-learn task-1234567890123456789012",
-        "password = read_password2(prompt)",
-        "Basic economy cannot be changed",
-        "commit 3f786850e387550fdab836ed7e6dc881de23001b",
-        {"max_tokens": "4096", "token": "ident", "password": "", "payment_id": "gift_card_17"},
-    ],
-)
-def test_ordinary_values_are_not_masked(value):
-    assert mask(value) == value
 
 
 @needs_traces

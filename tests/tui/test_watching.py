@@ -112,3 +112,18 @@ def test_a_new_name_field_renames_the_scenarios(tmp_path, review):
     terminal = review().shows("oak")
     (tmp_path / "tuireview.toml").write_text('name_field = "meta.ticket"\n')
     terminal.shows("T-77").press("n").shows("10 → 11", "- oak")
+
+
+@pytest.mark.parametrize(("name", "key"), [("oak", "v"), ("yew", "a")])
+def test_a_run_recorded_anew_under_its_preview_is_not_written(
+    tmp_path, candidate, review, name, key
+):
+    write(candidate / f"{name}.jsonl", refund(name, 11))
+    before, terminal = contents(tmp_path / "golden"), review()
+    terminal.press(f"/{name}", ENTER, key).shows("candidate sample 1 of 1")
+    again = run(name, BASELINE[0], call("refund", amount=11), call("delete_account"))
+    write(candidate / f"{name}.jsonl", again)
+    write(candidate / "ash.jsonl", refund("ash", 13))
+    terminal.shows("4 breaking" if name == "oak" else "3 breaking")
+    terminal.press(ENTER).shows("no longer the one that was shown")
+    assert contents(tmp_path / "golden") == before

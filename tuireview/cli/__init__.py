@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tuireview.errors import UserError
-from tuireview.text import visible
+from tuireview.text import inert, visible
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -81,5 +81,5 @@ def main() -> None:
         sys.exit(141)
     except (UserError, OSError) as error:
         lines = map(visible, str(error).split("\n"))
-        click.echo("tuireview: " + "\n".join(lines), err=True)
+        click.echo(inert("tuireview: " + "\n".join(lines)), err=True)
         sys.exit(2)

@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import click
-
+from tuireview.cli.stderr import say
 from tuireview.config import find_config, read_config
 from tuireview.errors import Problem
 from tuireview.formats.loading import ReadOptions, TraceFile, load
-from tuireview.text import visible
 
 
 def read_all(
@@ -27,4 +25,4 @@ def read_all(
 
 def complain(problems: Iterable[Problem]) -> None:
     for problem in problems:
-        click.echo(f"tuireview: {visible(str(problem))}", err=True)
+        say(f"tuireview: {problem}")

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import click
 
-from tuireview.text import visible
+from tuireview.text import inert, visible
 
 
 def say(line: str) -> None:
     # A terminal that has gone must not keep finished work from being saved.
     with suppress(OSError):
-        click.echo(visible(line), err=True)
+        click.echo(inert(visible(line)), err=True)

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from rapidfuzz.distance import Indel
 
+from tuireview.credentials import mask
 from tuireview.model import ABSENT, Json, KeyPath
 from tuireview.text import brief, clip, visible
 
@@ -47,6 +48,11 @@ def value_at(value: Json, path: KeyPath) -> Json:
     except (LookupError, TypeError):
         return ABSENT
     return value
+
+
+def masked_at(value: Json, path: KeyPath) -> Json:
+    name = next((key for key in reversed(path) if isinstance(key, str)), None)
+    return mask(value_at(value, path), name)
 
 
 def type_name(value: Json) -> str:

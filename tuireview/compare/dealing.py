@@ -59,7 +59,7 @@ def _settle(alike: list[Finding], comparison: Comparison) -> bool:
     """Whether every candidate sample has one of them, and the golden has a sample for each."""
     kind, tool = alike[0].change.kind, alike[0].change.tool
     if kind not in ("add", "argument") or not all(
-        held_by(run, alike, comparison)
+        shown_by(run, alike, comparison)
         for run in comparison.candidate
         if kind == "add" or any(call.tool == tool for call in run.calls)
     ):
@@ -73,7 +73,7 @@ def _outcomes(changes: Iterable[Change]) -> frozenset[str]:
     return frozenset(identify(change.tool, change.path, change.after) for change in changes)
 
 
-def held_by(run: Run, findings: Iterable[Finding], comparison: Comparison) -> list[Finding]:
+def shown_by(run: Run, findings: Iterable[Finding], comparison: Comparison) -> list[Finding]:
     """Return the findings that one of the candidate's runs shows."""
     calls = signature(run)
     alike = {j for j, other in enumerate(comparison.candidate) if signature(other) == calls}

@@ -23,7 +23,7 @@ def fold(
     findings: list[Finding],
     baseline: Trace,
     candidate: Trace,
-    rejected: Container[str],
+    apart: Container[str],
     table: Table,
 ) -> list[Finding]:
     """Let one `different-path` finding stand in for all that break nothing."""
@@ -32,7 +32,7 @@ def fold(
     rest: list[Finding] = []
     for finding in findings:
         is_detail = finding.severity != "breaking" or is_redone(finding)
-        (members if is_detail and finding.id not in rejected else rest).append(finding)
+        (members if is_detail and finding.id not in apart else rest).append(finding)
     if len(members) < 2 or all(member.severity == "info" for member in members):
         return findings
     first = members[0]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tuireview.compare import features, noise, statistics
 from tuireview.compare.features import ANY_TOOL, Feature, Shift
-from tuireview.compare.findings import EVIDENCE, Evidence, Finding
+from tuireview.compare.findings import Evidence, Finding
 from tuireview.compare.scenario import Comparison
 from tuireview.compare.statistics import ALPHA, Stratum
 from tuireview.compare.table import HARD_RULES
@@ -120,9 +120,6 @@ class Scales:
         ]
 
     def weigh(self, finding: Finding, comparison: Comparison) -> Evidence:
-        if finding.members:
-            weighty = (each for each in finding.members if each.severity != "info")
-            return min((self.weigh(each, comparison) for each in weighty), key=EVIDENCE.index)
         if (
             not comparison.is_paired
             or self._breaks_hard_rule(finding, comparison)

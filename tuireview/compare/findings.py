@@ -45,6 +45,11 @@ class Change(Struct, frozen=True, kw_only=True, gc=False):
     sensitive: bool = False
     """A write's number, id or flag changed."""
 
+    @property
+    def is_one_sided(self) -> bool:
+        """It is a whole scenario, which only one side has."""
+        return self.kind in ("missing", "new")
+
 
 class Finding(Struct, frozen=True, kw_only=True, gc=False):
     """One change in one scenario, over all its samples."""
@@ -104,6 +109,10 @@ class Finding(Struct, frozen=True, kw_only=True, gc=False):
             self.evidence == "unsampled" and not only_confirmed
         )
         return self.is_rejected or (counts and self.severity in ("breaking", fail_on))
+
+
+def strongest(evidence: Iterable[Evidence]) -> Evidence:
+    return min(evidence, key=EVIDENCE.index)
 
 
 def by_scenario(findings: Iterable[Finding]) -> dict[str, list[Finding]]:

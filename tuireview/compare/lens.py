@@ -151,6 +151,10 @@ class Lens:
         ignored = [r.path for r in self.ignores if r.path and not r.row and matches(r.tool, tool)]
         return self._evened(mask(value) if self._is_masked else value, (), ignored)
 
+    def unruled(self, value: Json) -> Json:
+        """Return a value as `comparable` would, were no path ignored."""
+        return self._evened(mask(value) if self._is_masked else value, (), ())
+
     def _evened(self, value: Json, path: KeyPath, ignored: Sequence[str]) -> Json:
         if isinstance(value, str):
             return self._rootless(value) if "/" in value or "\\" in value else value

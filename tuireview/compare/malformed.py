@@ -1,7 +1,13 @@
 """Arguments that no tool could take."""
 
+from typing import TYPE_CHECKING
+
+from tuireview.compare.arguments import masked_at
 from tuireview.model import Json
 from tuireview.text import clip
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 _TYPES = ("object", "array", "string", "number", "integer", "boolean")
 
@@ -65,8 +71,14 @@ def violations(args: Json, schema: Json) -> dict[str, str]:
     for error in errors:
         names = error.path or [name for name in _names(args, schema) if repr(name) in error.message]
         for name in list(names)[: 1 if error.path else None] or [""]:
-            faults.setdefault(str(name), f"break the tool's schema: {clip(error.message, 120)}")
+            faults.setdefault(str(name), f"break the tool's schema: {_masked(error, args)}")
     return faults
+
+
+def _masked(error: "ValidationError", args: Json) -> str:
+    """The validator's message quotes the value, which may be a credential."""
+    shown = masked_at(args, tuple(error.absolute_path))
+    return clip(error.message.replace(repr(error.instance), repr(shown)), 120)
 
 
 def _names(args: dict[str, Json], schema: dict[str, Json]) -> list[Json]:

@@ -1,6 +1,6 @@
 """One baseline run against one candidate run: the alignment, and every change to a call."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,7 +9,9 @@ from tuireview.compare.align import ALIKE, Slot, affinity, align
 from tuireview.compare.arguments import (
     differences,
     is_sensitive,
+    masked_at,
     path_text,
+    same,
     summary,
     type_name,
     value_at,
@@ -29,7 +31,9 @@ class Pair(Struct, frozen=True):
     """The share of the two runs' calls that have a partner."""
 
 
-def compare_pair(baseline: Trace, candidate: Trace, lens: Lens) -> Pair:
+def compare_pair(
+    baseline: Trace, candidate: Trace, lens: Lens, rejected: Container[str] = ()
+) -> Pair:
     slots = align(baseline, candidate)
     paired = sum(
         _pairs_up(baseline.steps[slot.left], candidate.steps[slot.right])
@@ -37,7 +41,7 @@ def compare_pair(baseline: Trace, candidate: Trace, lens: Lens) -> Pair:
         if slot.kind in ("kept", "moved-to")
     )
     calls = len(baseline.steps) + len(candidate.steps)
-    changes = list(_Changes(baseline, candidate, slots, lens))
+    changes = list(_Changes(baseline, candidate, slots, lens, rejected))
     return Pair(slots, changes, 2 * paired / calls if calls else 1)
 
 
@@ -54,14 +58,17 @@ def transition(before: Json, after: Json) -> str:
     return text if old == new or ABSENT in (before, after) else f"{text} ({new}, was {old})"
 
 
-def masked_at(value: Json, path: KeyPath) -> Json:
-    return mask(value_at(value, path), path[-1] if path else None)
-
-
 class _Changes:
-    def __init__(self, baseline: Trace, candidate: Trace, slots: list[Slot], lens: Lens) -> None:
+    def __init__(
+        self,
+        baseline: Trace,
+        candidate: Trace,
+        slots: list[Slot],
+        lens: Lens,
+        rejected: Container[str],
+    ) -> None:
         self.baseline, self.candidate = baseline, candidate
-        self.slots, self.lens = slots, lens
+        self.slots, self.lens, self.rejected = slots, lens, rejected
         self.rules = Rules(baseline, candidate, slots, lens)
 
     def __iter__(self) -> Iterator[Change]:
@@ -75,6 +82,8 @@ class _Changes:
                     yield self._whole("move", "moves", i, j, self.rules.moved(at))
                 if self.baseline.steps[i].key != self.candidate.steps[j].key:
                     yield from self._arguments(i, j)
+                if self.lens.ignores:
+                    yield from self._beyond_the_rules(i, j)
                 if self.candidate.run.calls[j].error and not self.baseline.run.calls[i].error:
                     yield self._error(i, j)
 
@@ -98,19 +107,37 @@ class _Changes:
         paths = [()] if old.garbled or new.garbled else list(differences(old.args, new.args))
         if self.lens.is_snapshot:
             paths = list(dict.fromkeys(path[:1] for path in paths))
-        for path in paths:
-            before = masked_at(self.baseline.run.calls[i].args, path)
-            after = masked_at(self.candidate.run.calls[j].args, path)
-            ruling = self.rules.argument(i, j, path, after)
-            subject = visible(clip(f"{new.tool} {path_text(path)}".strip(), 120))
-            message = (
-                f"{subject}: {transition(before, after)}" if path or not ruling.remark else subject
-            )
-            identity = path, masked_at(old.args, path), masked_at(new.args, path)
-            change = self._change("argument", new, i, j, ruling, message, *identity)
-            writes = new.role == "write" and not self.lens.is_snapshot
-            sensitive = writes and is_sensitive(path, before, after)
-            yield replace(change, path=path, before=before, after=after, sensitive=sensitive)
+        yield from (self._argument(i, j, path, old.args, new.args) for path in paths)
+
+    def _beyond_the_rules(self, i: int, j: int) -> Iterator[Change]:
+        """Yield the changes of ignored arguments that leave the sandbox, or were rejected."""
+        old, new = self.baseline.steps[i], self.candidate.steps[j]
+        if not (self.rejected or old.paths != new.paths) or old.garbled or new.garbled:
+            return
+        if self.lens.is_snapshot or old.args is None or new.args is None:
+            return
+        before = self.lens.unruled(self.baseline.run.calls[i].args)
+        after = self.lens.unruled(self.candidate.run.calls[j].args)
+        for path in differences(before, after):
+            if same(value_at(old.args, path), value_at(new.args, path)):
+                change = self._argument(i, j, path, before, after)
+                if change.row == "outside-sandbox" or change.id in self.rejected:
+                    yield change
+
+    def _argument(self, i: int, j: int, path: KeyPath, old: Json, new: Json) -> Change:
+        """`old` and `new` are the two calls' arguments as they are compared."""
+        step = self.candidate.steps[j]
+        before = masked_at(self.baseline.run.calls[i].args, path)
+        after = masked_at(self.candidate.run.calls[j].args, path)
+        ruling = self.rules.argument(i, j, path, after)
+        subject = visible(clip(f"{step.tool} {path_text(path)}".strip(), 120))
+        is_whole_call = ruling.remark and not path
+        message = subject if is_whole_call else f"{subject}: {transition(before, after)}"
+        identity = path, masked_at(old, path), masked_at(new, path)
+        change = self._change("argument", step, i, j, ruling, message, *identity)
+        writes = step.role == "write" and not self.lens.is_snapshot
+        sensitive = writes and is_sensitive(path, before, after)
+        return replace(change, path=path, before=before, after=after, sensitive=sensitive)
 
     def _error(self, i: int, j: int) -> Change:
         step, error = self.candidate.steps[j], mask(self.candidate.run.calls[j].error)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tuireview.compare.arguments import type_name
 from tuireview.compare.features import Shift
-from tuireview.compare.findings import EVIDENCE, Evidence, Finding, Rate, identify
+from tuireview.compare.findings import EVIDENCE, Evidence, Finding, Rate, identify, strongest
 from tuireview.compare.table import SEVERITIES, worst
 from tuireview.compare.totals import Totals
 from tuireview.model import Severity
@@ -94,7 +94,7 @@ def summarise(
     findings: Sequence[Finding], baseline: Totals, candidate: Totals, support: Mapping[Shift, float]
 ) -> Pattern:
     findings = sorted(findings, key=lambda f: (*urgency(f), natural(f.scenario), f.id))
-    evidence = min((finding.evidence for finding in findings), key=EVIDENCE.index)
+    evidence = strongest(finding.evidence for finding in findings)
     leading = [finding for finding in findings if finding.evidence == evidence]
     row, tool, path = findings[0].pattern
     scenarios = len({finding.scenario for finding in findings})
@@ -152,7 +152,7 @@ def _rates(findings: Sequence[Finding], *suite_runs: int) -> Iterator[Rate]:
     ordered = sorted(findings, key=lambda f: f.candidate_rate.share - f.baseline_rate.share)
     starkest = {finding.scenario: finding for finding in ordered}.values()
     sides = zip(*((f.baseline_rate, f.candidate_rate) for f in starkest), strict=True)
-    is_paired = findings[0].change.kind not in ("missing", "new")
+    is_paired = not findings[0].change.is_one_sided
     for rates, runs in zip(sides, suite_runs, strict=True):
         yield Rate(
             sum(rate.hits for rate in rates), runs if is_paired else sum(r.runs for r in rates)

@@ -15,14 +15,16 @@ from tuireview.compare.scenario import Comparison
 from tuireview.compare.whole import median
 from tuireview.credentials import mask
 from tuireview.edits import Edit
+from tuireview.errors import Obstacle
 from tuireview.formats.snapshot import is_snapshot
 from tuireview.model import ABSENT, Call, Json, Kind, Origin, Run
 
 Plan: TypeAlias = dict[Origin, list[Edit]]
 
 VARIANT_KINDS = CALL_KINDS | {"path", "status", "reply", "latency", "cost"}
-OTHER_WAYS = "Keep the run as a `variant`, or accept the whole scenario (`decide --samples`)"
-_DISPUTED = f"the candidate's samples disagree, so no single edit settles it. {OTHER_WAYS}"
+_DISPUTED = Obstacle(
+    "the candidate's samples disagree, so no single edit settles it", has_other_ways=True
+)
 NEVER_ENDED = "the run never ended, so there is nothing to keep. Record it again"
 _ONLY_A_SNAPSHOT = "the candidate is a snapshot, which holds too little for a native golden"
 _ONLY_A_FINGERPRINT = "the candidate is only a fingerprint. Run `probe --out DIR` and review DIR"
@@ -32,13 +34,13 @@ _FIGURES: dict[Kind, tuple[edits.Figure, ...]] = {
 }
 
 
-def obstacles(findings: Sequence[Finding], comparison: Comparison) -> dict[str, str]:
+def obstacles(findings: Sequence[Finding], comparison: Comparison) -> dict[str, Obstacle]:
     """Say, by id, why some of a scenario's findings cannot be accepted with the others."""
     disputed = {finding.id: _DISPUTED for finding in dealing.unsettled(findings, comparison)}
-    return disputed | {f.id: reason for f in findings if (reason := _obstacle(f, comparison))}
+    return disputed | {f.id: Obstacle(cause) for f in findings if (cause := _cause(f, comparison))}
 
 
-def _obstacle(finding: Finding, comparison: Comparison) -> str | None:
+def _cause(finding: Finding, comparison: Comparison) -> str | None:
     kind, candidate = finding.change.kind, comparison.source.candidate
     if kind == "forbidden":
         return "no key lifts a forbidden action. Edit the case if the ban is wrong"

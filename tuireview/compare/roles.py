@@ -22,7 +22,7 @@ PHASES: dict[Role, Phase | None] = {
 
 # Tried in order, on a name written as lower-case words with spaces between them.
 _NAMES: tuple[tuple[Role, str], ...] = (
-    ("neutral", r"^(?!.* (and|or) )((sequential ?)?think|calc)"),
+    ("neutral", r"^(?!.* (and|or) )((sequential ?)?think(ing)?|calc(ulate|ulator)?)\b"),
     ("neutral", r"^(todo ?(write|read|list)?|write todos|update (plan|todo list))$"),
     ("shell", r"\b(bash|shell|terminal|powershell|zsh|ipython)\b|^(sh|cmd|exec|execute|run)$"),
     ("shell", r"^(run|exec|execute) (commands?|cmd|code|python|script)$|^python3?$"),
@@ -106,10 +106,10 @@ def _command(args: dict[str, Json]) -> str | None:
 
 
 def _paths(args: dict[str, Json]) -> Iterator[str]:
-    if "method" in args or "url" in args:
-        return  # The path of an HTTP request is no file.
+    is_request = "method" in args or "url" in args
     for key, value in args.items():
-        if _is_path_key(key):
+        # The path of an HTTP request is no file, but where its answer is saved is.
+        if _is_path_key(key) and not (is_request and key.lower().removeprefix("url_") == "path"):
             values = value if isinstance(value, list) else [value]
             yield from (path for path in values if isinstance(path, str) and 0 < len(path) < 4096)
 

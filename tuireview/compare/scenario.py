@@ -17,7 +17,7 @@ from tuireview.compare.samples import Samples
 from tuireview.compare.statistics import Stratum
 from tuireview.compare.table import HARD_RULES, SEVERITIES, Table
 from tuireview.compare.whole import Sighting
-from tuireview.config import AnyOrder, Config, Ignore, matches
+from tuireview.config import AnyOrder, Config, Rule, matches
 from tuireview.model import Run, Scenario, Severity
 
 
@@ -33,12 +33,17 @@ class Comparison:
         live: bool = False,
         awaited: bool = False,
         rejected: Container[str] = (),
+        unfolded: Container[str] = (),
     ) -> None:
-        """If `live`, an unfinished run is still going. If `awaited`, a missing one may yet come."""
+        """If `live`, an unfinished run is still going. If `awaited`, a missing one may yet come.
+
+        No rule hides the `rejected` ids, and no different path takes them in, or the `unfolded`.
+        """
         self.name = scenario.name
         self.source = scenario
         self._scenario = at_baseline_detail(scenario)
-        self._config, self._table, self._rejected = config, table, rejected
+        self._config, self._table = config, table
+        self._rejected, self._unfolded = rejected, unfolded
         runs = self._scenario.baseline
         self.baseline = [run for run in runs if not run.variant] or list(runs)
         self.candidate = list(self._scenario.candidate)
@@ -64,7 +69,7 @@ class Comparison:
     def is_paired(self) -> bool:
         return bool(self.baseline and self.candidate)
 
-    def is_subject_to(self, rule: Ignore | AnyOrder) -> bool:
+    def is_subject_to(self, rule: Rule) -> bool:
         if not matches(rule.scenario, self.name):
             return False
         calls = (call for run in self.source.baseline + self.source.candidate for call in run.calls)
@@ -80,7 +85,7 @@ class Comparison:
     def _pair(self, baseline: Trace, candidate: Trace) -> Pair:
         key = baseline.signature, candidate.signature
         if key not in self._pairs:
-            self._pairs[key] = compare_pair(baseline, candidate, self.lens)
+            self._pairs[key] = compare_pair(baseline, candidate, self.lens, self._rejected)
         return self._pairs[key]
 
     def _find(self) -> Iterator[Finding]:
@@ -130,7 +135,8 @@ class Comparison:
         if len(findings) < MANY_CHANGES or not samples.diverged:
             return findings
         i, j = next(iter(samples.pairs))  # the closest
-        folded = fold(findings, baseline[i], candidate[j], self._rejected, self._table)
+        apart = {f.id for f in findings if f.id in self._rejected or f.id in self._unfolded}
+        folded = fold(findings, baseline[i], candidate[j], apart, self._table)
         return [finding for finding in folded if not self._is_relaxed(finding.change)]
 
     def _run_sightings(self, fresh: dict[int, Run]) -> Iterator[Sighting]:

@@ -19,6 +19,10 @@ class Effect(NamedTuple):
     modifies: tuple[str, ...] = ()
     """The edited paths that are changed in place, and so existed before."""
 
+    def within(self, folder: str) -> "Effect":
+        """Return the effect of running it in a folder."""
+        return Effect(self.role, *(tuple(_within(folder, p) for p in paths) for paths in self[1:]))
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -42,6 +46,7 @@ _BY_WEIGHT: tuple[Role, ...] = ("edit", "test", "shell", "search", "read", "neut
 
 _HEREDOC = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:^\s*\1\s*$|\Z)", re.S | re.M)
 _TEST_SCRIPT = re.compile(r"(?:^|/)(?:test_[\w.-]*|[\w.-]*_test|run_?tests?)\.\w+$")
+_COMMENT_LINE, _HOME = re.compile(r"(?m)^[ \t]*#.*"), re.compile(r"\$HOME\b|\$\{HOME\}")
 _PATH = re.compile(r"[\w~./@+*<>-]+")
 _PATCHED = re.compile(r"^(?:\*\*\* (Update|Add|Delete) File: |--- a/)(.+)$", re.M)
 _LONGEST = 4000
@@ -49,18 +54,20 @@ _LONGEST = 4000
 
 def effect(command: str) -> Effect:
     """Return the weightiest role among the simple commands of a command line, and all paths."""
-    roles: list[Role] = []
-    files: tuple[list[str], ...] = [], [], [], []
-    folder = ""
+    parts, folder = [], ""
     for words in _simple_commands(command):
-        role, *own = patch_effect(command) if words[0] == "apply_patch" else _simple_effect(words)
-        roles.append(role)
-        for gathered, paths in zip(files, own, strict=True):
-            gathered += (_within(folder, path) for path in paths)
-        if words[0] == "cd" and own[0]:
-            folder = files[0][-1]
-    role = min(roles, key=_BY_WEIGHT.index, default="shell")
-    return Effect("shell" if role == "neutral" else role, *map(tuple, files))
+        part = patch_effect(command) if words[0] == "apply_patch" else _simple_effect(words)
+        parts.append(part.within(folder))
+        if words[0] == "cd" and part.paths:
+            folder = parts[-1].paths[-1]
+    role: Role = min((part.role for part in parts), key=_BY_WEIGHT.index, default="shell")
+    return Effect(
+        "shell" if role == "neutral" else role,
+        paths=tuple(path for part in parts for path in part.paths),
+        reads=tuple(path for part in parts for path in part.reads),
+        edits=tuple(path for part in parts for path in part.edits),
+        modifies=tuple(path for part in parts for path in part.modifies),
+    )
 
 
 def patch_effect(patch: str) -> Effect:
@@ -76,12 +83,7 @@ def _within(folder: str, path: str) -> str:
 
 def _simple_commands(command: str) -> Iterator[list[str]]:
     text = _HEREDOC.sub(r"\2", command[: 50 * _LONGEST]).replace("\\\n", " ")[:_LONGEST]
-    lexer = shlex.shlex(text, posix=True, punctuation_chars="();<>|&\n")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    try:
-        tokens = list(lexer)
-    except ValueError:
-        tokens = text.split()
+    tokens = _tokens(_HOME.sub("~", _COMMENT_LINE.sub("", text)))
     words: list[str] = []
     for token in (*tokens, ";"):
         if token.strip("();|&\n") or not token:
@@ -93,6 +95,15 @@ def _simple_commands(command: str) -> Iterator[list[str]]:
         elif words and not words[0].startswith("#"):
             yield words
         words = []
+
+
+def _tokens(script: str) -> list[str]:
+    lexer = shlex.shlex(script, posix=True, punctuation_chars="();<>|&\n")
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    try:
+        return list(lexer)
+    except ValueError:  # A quote is left open, as by an apostrophe in a comment, or by the cut.
+        return _tokens(re.sub(r"['\"\\]", "", script))
 
 
 def _unwrapped(words: list[str]) -> list[str]:

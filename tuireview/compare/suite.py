@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from tuireview.compare.evidence import Scales
 from tuireview.compare.features import Shift
-from tuireview.compare.findings import Finding
+from tuireview.compare.findings import Evidence, Finding, strongest
 from tuireview.compare.patterns import Pattern, ranked, summarise, urgency
 from tuireview.compare.scenario import Comparison
 from tuireview.compare.table import Table, worst
 from tuireview.compare.totals import Totals
-from tuireview.config import AnyOrder, Config, Ignore
-from tuireview.model import Decision, Scenario
+from tuireview.config import Config, Rule
+from tuireview.model import Decision, Scenario, Severity
 from tuireview.text import natural
 
 PatternKey = tuple[str, str, str]
@@ -35,13 +35,12 @@ class Suite:
         """The scenarios that changed. Whoever shows them empties this."""
         self._decisions: dict[str, Decision] = {}
         self._rejected: set[str] = set()
-        self._held: Mapping[str, str] = {}
-        self._kept: Mapping[str, tuple[str, str]] = {}
+        self._stay_confirmed: Mapping[str, str] = {}
+        self._former_rows: Mapping[str, tuple[str, str]] = {}
         self._stale: set[str] = set()
         self._groups: dict[PatternKey, dict[str, Finding]] = defaultdict(dict)
         self._patterns: dict[PatternKey, Pattern] = {}
         self._support: dict[str, list[Shift]] = {}
-        self._leaning: dict[Shift, dict[str, Finding]] = defaultdict(dict)
 
     @classmethod
     def of(cls, scenarios: Iterable[Scenario], config: Config) -> "Suite":
@@ -60,6 +59,7 @@ class Suite:
             live=self._live,
             awaited=awaited,
             rejected=self._rejected,
+            unfolded=self._former_rows,
         )
 
     def put(self, scenario: Scenario, *, awaited: bool = False) -> None:
@@ -92,24 +92,22 @@ class Suite:
             if was_rejected != (finding in self._rejected):  # No rule hides what is rejected.
                 self.put(old.source, awaited=old.waiting)
 
-    def hold(self, held: Mapping[str, str], kept: Mapping[str, tuple[str, str]]) -> None:
+    def hold(
+        self, stay_confirmed: Mapping[str, str], former_rows: Mapping[str, tuple[str, str]]
+    ) -> None:
         """Keep findings confirmed, and others as severe as a row. Each comes with its scenario."""
-        self._stale.update(scenario for _, scenario in held.items() ^ self._held.items())
-        self._stale.update(scenario for _, (scenario, _) in kept.items() ^ self._kept.items())
-        self._held, self._kept = held, kept
-
-    def leaning_on(self, scenarios: Iterable[str]) -> Iterator[Finding]:
-        """Yield the findings, not yet held, whose evidence these scenarios are part of."""
-        comparisons = filter(None, map(self.comparisons.get, scenarios))
-        features = {feature for comparison in comparisons for feature in comparison.strata}
-        for shift in self.scales.significant:
-            if shift.feature in features:
-                yield from self._leaning[shift].values()
+        self._stale.update(
+            name for _, name in stay_confirmed.items() ^ self._stay_confirmed.items()
+        )
+        refolded = {name for _, (name, _) in former_rows.items() ^ self._former_rows.items()}
+        self._stay_confirmed, self._former_rows = stay_confirmed, former_rows
+        for old in filter(None, map(self.comparisons.get, refolded)):
+            self.put(old.source, awaited=old.waiting)
 
     def configure(self, config: Config) -> None:
         """Compare again under another configuration; if only rules differ, where they apply."""
         old, self.config, self.table = self.config, config, Table(config)
-        rules: set[Ignore | AnyOrder] = {*old.ignore, *old.any_order}
+        rules: set[Rule] = {*old.ignore, *old.any_order}
         rules.symmetric_difference_update((*config.ignore, *config.any_order))
         is_alike = replace(old, ignore=config.ignore, any_order=config.any_order) == config
         for comparison in list(self.comparisons.values()):
@@ -129,16 +127,32 @@ class Suite:
         self.touched |= stale
 
     def _judge(self, finding: Finding, comparison: Comparison) -> Finding:
-        is_held = finding.id in self._held or any(m.id in self._held for m in finding.members)
-        evidence = "confirmed" if is_held else self.scales.weigh(finding, comparison)
-        row, severity = finding.row, "info" if evidence == "flaky" else finding.severity
-        _, former = self._kept.get(finding.id, ("", row))
-        if former != row == finding.change.row and former in self.table and evidence != "flaky":
-            severity = worst(severity, self.table[former].severity)
+        finding = self._weighed(finding, comparison)
+        row, severity = finding.row, self._severity(finding)
         decision = self._decisions.get(finding.id)
         if decision and decision.row != row and decision.row in self.table:
             row, severity = decision.row, worst(severity, self.table[decision.row].severity)
-        return replace(finding, evidence=evidence, row=row, severity=severity, decision=decision)
+        return replace(finding, row=row, severity=severity, decision=decision)
+
+    def _weighed(self, finding: Finding, comparison: Comparison) -> Finding:
+        """Give a finding its evidence. A different path has the strongest of its members'."""
+        members = tuple(self._weighed(member, comparison) for member in finding.members)
+        if finding.id in self._stay_confirmed:
+            evidence: Evidence = "confirmed"
+        elif members:
+            evidence = strongest(each.evidence for each in members if each.severity != "info")
+        else:
+            evidence = self.scales.weigh(finding, comparison)
+        return replace(finding, evidence=evidence, members=members)
+
+    def _severity(self, finding: Finding) -> Severity:
+        if finding.evidence == "flaky":
+            return "info"
+        _, former = self._former_rows.get(finding.id, ("", finding.row))
+        is_projects_row = finding.row != finding.change.row
+        if former == finding.row or is_projects_row or former not in self.table:
+            return finding.severity
+        return worst(finding.severity, self.table[former].severity)
 
     def _list(self, findings: Iterable[Finding], sign: int) -> None:
         for finding in findings:
@@ -146,13 +160,10 @@ class Suite:
             self._patterns.pop(key, None)
             if sign > 0:
                 self._groups[key][finding.id] = finding
-                support = self.scales.support(finding, self.comparisons[finding.scenario])
-                self._support[finding.id] = support
-                for shift in () if finding.id in self._held else support:
-                    self._leaning[shift][finding.id] = finding
+                comparison = self.comparisons[finding.scenario]
+                self._support[finding.id] = self.scales.support(finding, comparison)
             else:
-                for shift in self._support.pop(finding.id):
-                    self._leaning[shift].pop(finding.id, None)
+                del self._support[finding.id]
                 del self._groups[key][finding.id]
                 if not self._groups[key]:
                     del self._groups[key]

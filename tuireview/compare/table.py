@@ -38,6 +38,10 @@ def _built_in() -> dict[str, Row]:
     return {name: Row(name, **fields) for name, fields in rows.items()}
 
 
+def is_built_in(row: str) -> bool:
+    return row in _built_in()
+
+
 class Table:
     def __init__(self, config: Config) -> None:
         self._rows = dict(_built_in())

@@ -20,7 +20,6 @@ class Totals:
         self.runs = 0
         self._calling = Counter[str]()
         self._failing = Counter[str]()
-        self._models = Counter[str | None]()
         self._sums: dict[FigureName, list[float]] = {
             name: [0, 0] for name in ("outcome", "tokens", "cost_usd", "latency_ms")
         }
@@ -30,7 +29,6 @@ class Totals:
         used: list[str] = []
         for run in runs:
             self.runs += sign
-            self._models[run.model] += sign
             used += set(map(_tool, run.calls))
             for tool in set(map(_tool, filter(_error, run.calls))):
                 self._failing[tool] += sign
@@ -50,7 +48,3 @@ class Totals:
     def mean(self, figure: FigureName) -> float | None:
         total, runs = self._sums[figure]
         return total / runs if runs else None
-
-    @property
-    def model(self) -> str | None:
-        return next((name for name, runs in self._models.most_common() if name and runs), None)

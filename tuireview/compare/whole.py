@@ -1,20 +1,21 @@
 """Findings about whole runs and scenarios: status, reply, figures, probes and contracts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tuireview.compare import malformed
-from tuireview.compare.arguments import differences, path_text
+from tuireview.compare.arguments import differences, masked_at, path_text
 from tuireview.compare.findings import Change, Rate, identify
 from tuireview.compare.lens import Lens
-from tuireview.compare.pair import masked_at, transition
+from tuireview.compare.pair import transition
 from tuireview.compare.unparsed import CALL_AS_TEXT, is_call_as_text
 from tuireview.config import Config
 from tuireview.credentials import mask
-from tuireview.model import ABSENT, Contract, Json, Kind, Run
+from tuireview.model import ABSENT, Contract, Json, KeyPath, Kind, Probe, Run
 from tuireview.text import clip, contrast, duration, money, visible
 
 Runs = Sequence[Run]
@@ -148,31 +149,42 @@ def rise(name: str, figure: Figure) -> Iterator[Sighting]:
 
 
 def probes(baseline: Runs, candidate: Runs, lens: Lens) -> Iterator[Sighting]:
-    old, new, name = baseline[0].probe, candidate[-1].probe, lens.scenario.name
-    changes = []
-    if old and new and old.result is not ABSENT and new.result is not ABSENT:
+    old = baseline[0].probe
+    return _gathered([_probe_changes(old, run.probe, lens) for run in candidate] if old else [])
+
+
+def _probe_changes(old: Probe, new: Probe | None, lens: Lens) -> Iterator[Change]:
+    def change(path: KeyPath, before: Json, after: Json, message: str) -> Change:
+        values = {"path": path, "before": before, "after": after}
+        name = lens.scenario.name
+        return _change(name, "probe", "probe-changed", message, *values.values(), **values)
+
+    if new and old.result is not ABSENT and new.result is not ABSENT:
         for path in differences(lens.comparable(old.result), lens.comparable(new.result)):
             before, after = masked_at(old.result, path), masked_at(new.result, path)
             message = f"{visible(path_text(path)) or 'the output'}: {transition(before, after)}"
-            changes.append((path, before, after, message))
-    elif old and (new is None or old.digest != new.digest):
-        digest = new.digest if new else ABSENT
+            yield change(path, before, after, message)
+    elif new is None or old.digest != new.digest:
         message = f"the fingerprint moved: {old.digest[:12]} → {new.digest[:12] if new else 'none'}"
-        changes.append(((), old.digest, digest, message))
-    for path, before, after, message in changes:
-        values = {"path": path, "before": before, "after": after}
-        change = _change(name, "probe", "probe-changed", message, *values.values(), **values)
-        yield Sighting(change, Rate(0, 1), Rate(1, 1), ((0, len(candidate) - 1),))
+        yield change((), old.digest, new.digest if new else ABSENT, message)
+
+
+def _gathered(by_run: Sequence[Iterable[Change]]) -> Iterator[Sighting]:
+    """Yield each change that the candidate's runs have against a baseline of one."""
+    changes: dict[str, Change] = {}
+    samples: dict[str, set[int]] = defaultdict(set)
+    for j, own in enumerate(by_run):
+        for change in own:
+            changes.setdefault(change.id, change)
+            samples[change.id].add(j)
+    for change in changes.values():
+        yield from _seen(change, [False], [j in samples[change.id] for j in range(len(by_run))])
 
 
 def breaches(contract: Contract, candidate: Runs, lens: Lens) -> Iterator[Sighting]:
-    """Yield each way in which the runs break a case's contract."""
-    found: dict[str, tuple[Change, list[bool]]] = {}
-    for j, run in enumerate(candidate):
-        for change in _breaches(contract, run, lens):
-            found.setdefault(change.id, (change, [False] * len(candidate)))[1][j] = True
-    for change, shown in found.values():
-        yield from (replace(seen, disputed=False) for seen in _seen(change, [False], shown))
+    """Yield each way in which the runs break a case's contract. One edit settles it for all."""
+    sightings = _gathered([_breaches(contract, run, lens) for run in candidate])
+    return (replace(sighting, disputed=False) for sighting in sightings)
 
 
 def _breaches(contract: Contract, run: Run, lens: Lens) -> Iterator[Change]:

@@ -77,7 +77,7 @@ def _listed(
     left: Run | None, right: Run | None, findings: Sequence[Finding], is_running: bool
 ) -> Iterator[Row]:
     """Lay out runs that are not aligned: one side alone, a run still going, or a contract."""
-    whole = tuple(f.id for f in findings if f.change.kind in ("missing", "new"))
+    whole = tuple(f.id for f in findings if f.change.is_one_sided)
     marks: tuple[Mark, Mark] = ("-", "+") if whole else (" ", " ")
     lefts, rights = (_list(run, mark) for run, mark in zip((left, right), marks, strict=True))
     if is_running:

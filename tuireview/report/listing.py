@@ -13,9 +13,13 @@ from tuireview.report import json
 from tuireview.review.journal import Entry, Journal
 from tuireview.review.side import reading_notices
 from tuireview.review.store import Store
-from tuireview.text import PAST, brief, clip, duration, money, plural, visible
+from tuireview.text import PAST, brief, clip, duration, inert, money, plural, visible
 
 _MOST_LISTED = 2
+
+
+def _page(lines: Iterable[str]) -> str:
+    return inert("".join(visible(line) + "\n" for line in lines))
 
 
 def _statuses(files: Sequence[TraceFile]) -> Iterator[tuple[Run, str]]:
@@ -74,7 +78,7 @@ def runs_text(files: Sequence[TraceFile]) -> str:
         for run in file.runs:
             lines += _run_lines(run, next(statuses))
     lines += reading_notices(files)
-    return "".join(line + "\n" for line in lines)
+    return _page(lines)
 
 
 def _run_lines(run: Run, status: str) -> Iterator[str]:
@@ -122,7 +126,7 @@ def log_text(journal: Journal) -> str:
             )
             lines.append(f"    {each.scenario}: {each.message}")
             lines += [f"    note: {each.note}"] if each.note else []
-    return "".join(visible(line) + "\n" for line in lines) or "No decisions yet.\n"
+    return _page(lines) or "No decisions yet.\n"
 
 
 def entries_text(entries: Sequence[Entry], store: Store) -> str:
@@ -138,4 +142,4 @@ def entries_text(entries: Sequence[Entry], store: Store) -> str:
     )
     done = [f"{'wrote' if os.path.lexists(file) else 'removed':<10}{file}" for file in files]
     lines += done or ["No golden changed."]
-    return "".join(visible(line) + "\n" for line in lines)
+    return _page(lines)

@@ -1,7 +1,6 @@
 """The report for a terminal or a CI log: the verdict first, and short however much changed."""
 
 import locale
-import re
 import shutil
 import sys
 import textwrap
@@ -15,15 +14,13 @@ from tuireview.compare.patterns import Pattern
 from tuireview.report import scoreboard, wording
 from tuireview.report.contents import Report, all_problems, leading
 from tuireview.report.wording import MARKS
-from tuireview.text import plural, visible
+from tuireview.text import inert, plural, visible
 
 _MOST_LISTED = 12
 _MOST_LISTED_OF_SEVERAL = 6
 _MOST_GRID_ROWS = 25
 _COLOURS = {"PASS": "green", "FAIL": "red", "WAIT": "yellow", "✗": "red", "~": "yellow"}
 _ASCII = str.maketrans({"✗": "x", "·": "|", "→": "->", "…": "...", "█": "#", "░": "."})
-# CI runners obey lines of a log that look like `::error::` or hold `##[`.
-_RUNNER_COMMAND = re.compile(r"^(\s*):(?=:)|#(?=#(?:vso)?\[)")
 
 
 def render(reports: Sequence[Report]) -> str:
@@ -87,7 +84,7 @@ class _Page:
 
 
 def _styled(text: str, style: dict[str, Any]) -> str:
-    text = _RUNNER_COMMAND.sub(lambda m: f"{m[1] or ''}\\x{ord(m[0][-1]):x}", text)
+    text = inert(text)
     return click.style(text, **style) if style else text
 
 

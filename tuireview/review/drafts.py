@@ -6,18 +6,19 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tuireview.compare import plan as planning
-from tuireview.compare.dealing import held_by
+from tuireview.compare.dealing import shown_by
 from tuireview.compare.findings import Finding, by_scenario
 from tuireview.compare.lens import signature
 from tuireview.compare.plan import Plan
-from tuireview.errors import Refused
+from tuireview.config import Rule
+from tuireview.errors import Obstacle, Obstructed, Refused
 from tuireview.formats.loading import load_file
 from tuireview.formats.source import Encoding
 from tuireview.model import Run
-from tuireview.review import goldens, relaxing, reversal
+from tuireview.review import config_editor, goldens, relaxing, reversal
 from tuireview.review.journal import Entry
-from tuireview.review.proofing import faults, verified
 from tuireview.review.transaction import Write
+from tuireview.review.trial import Draft
 from tuireview.review.turn import Turn, outdated
 from tuireview.review.workspace import Candidate, Workspace
 from tuireview.text import visible
@@ -25,34 +26,24 @@ from tuireview.text import visible
 
 def obstacles(
     workspace: Workspace, candidate: Candidate, findings: Sequence[Finding]
-) -> dict[str, str]:
+) -> dict[str, Obstacle]:
     """Say, by id, why some of these findings cannot be accepted with the others."""
-    reasons: dict[str, str] = {}
+    found: dict[str, Obstacle] = {}
     for name, own in by_scenario(findings).items():
-        reasons |= planning.obstacles(own, candidate.suite.comparisons[name])
-        if reason := _unwritable(workspace, candidate, name):
-            reasons |= {finding.id: reason for finding in own}
-        if own[0].change.kind in ("missing", "new") and (unread := workspace.problems(candidate)):
-            reasons[own[0].id] = f"its other side may be in a file that cannot be read: {unread[0]}"
-    return reasons
+        found |= planning.obstacles(own, candidate.suite.comparisons[name])
+        cause = _unwritable(workspace, candidate, name)
+        if own[0].change.is_one_sided and (unread := workspace.problems(candidate)):
+            cause = f"its other side may be in a file that cannot be read: {unread[0]}"
+        if cause:
+            found |= {finding.id: Obstacle(cause) for finding in own}
+    return found
 
 
-def rehearse(turn: Turn) -> dict[str, str]:
-    """Say, by id, why reading the new goldens back would refuse an accept of these findings."""
-    causes = {fault.finding.scenario: fault.cause for fault in faults(turn, _edited(turn))}
-    return {f.id: causes[f.scenario] for f in turn.findings if f.scenario in causes}
-
-
-def accepting(turn: Turn) -> list[Write]:
-    return verified(turn, _edited(turn))
-
-
-def _edited(turn: Turn) -> list[Write]:
-    reasons = obstacles(turn.workspace, turn.candidate, turn.findings)
-    for finding in turn.findings:
-        if finding.id in reasons:
-            where = f"{visible(finding.scenario)}: " if len(turn.findings) > 1 else ""
-            raise Refused(where + reasons[finding.id])
+def accepting(turn: Turn) -> Draft:
+    found = obstacles(turn.workspace, turn.candidate, turn.findings)
+    if stopped := next((finding for finding in turn.findings if finding.id in found), None):
+        where = visible(stopped.scenario) if len(turn.findings) > 1 else ""
+        raise Obstructed(found[stopped.id], where)
     plan: Plan = defaultdict(list)
     writes: list[Write] = []
     for name, findings in turn.by_scenario.items():
@@ -61,14 +52,16 @@ def _edited(turn: Turn) -> list[Write]:
             edits = planning.plan(findings, comparison)
         else:
             _require_whole_runs(turn, name, ())
+            if _is_hung(comparison.candidate, turn):
+                raise Refused(planning.NEVER_ENDED)
             edits, created = goldens.new_scenario(turn.workspace.baseline, comparison)
             writes += created
         for origin, changes in edits.items():
             plan[origin] += changes
-    return writes + goldens.render(plan, turn.contents)
+    return Draft(writes + goldens.render(plan, turn.contents), must_settle=True)
 
 
-def taking_samples(turn: Turn) -> list[Write]:
+def taking_samples(turn: Turn) -> Draft:
     plan: Plan = {}
     for name, findings in turn.by_scenario.items():
         every = turn.candidate.suite.findings[name]
@@ -79,10 +72,10 @@ def taking_samples(turn: Turn) -> list[Write]:
             )
         _require_whole_runs(turn, name, every)
         plan |= goldens.with_candidate(turn.candidate.suite.comparisons[name])
-    return verified(turn, goldens.render(plan, turn.contents), settles=False)
+    return Draft(goldens.render(plan, turn.contents))
 
 
-def keeping_variants(turn: Turn, shown: Sequence[Finding]) -> list[Write]:
+def keeping_variants(shown: Sequence[Finding], turn: Turn) -> Draft:
     """`shown` has the pair of runs that the reviewer chose first."""
     suite = turn.candidate.suite
     chosen: dict[str, dict[object, Run]] = defaultdict(dict)
@@ -97,18 +90,18 @@ def keeping_variants(turn: Turn, shown: Sequence[Finding]) -> list[Write]:
     for name, variants in chosen.items():
         comparison = suite.comparisons[name]
         for run in variants.values():
-            _require_whole_runs(turn, name, held_by(run, suite.findings[name], comparison))
+            _require_whole_runs(turn, name, shown_by(run, suite.findings[name], comparison))
         plan |= goldens.with_variants(comparison, variants.values())
-    return verified(turn, goldens.render(plan, turn.contents), settles=False)
+    return Draft(goldens.render(plan, turn.contents))
 
 
-def adding_rules(turn: Turn, rules: Sequence[relaxing.Rule]) -> list[Write]:
+def adding_rules(rules: Sequence[Rule], turn: Turn) -> Draft:
     chosen = {finding.id for finding in turn.findings}
     for candidate in turn.workspace.candidates:
         for hidden in relaxing.hidden_by(rules, candidate.suite):
             if hidden.is_rejected and hidden.id not in chosen:
                 raise Refused(f"that would hide a rejected finding in {visible(hidden.scenario)}")
-    return [relaxing.write_rules(turn.workspace.config, rules)]
+    return Draft([config_editor.write_rules(turn.workspace.config, rules)], rules)
 
 
 def undoing(workspace: Workspace, entry: Entry) -> list[Write]:
@@ -137,14 +130,20 @@ def _unwritable(workspace: Workspace, candidate: Candidate, name: str) -> str | 
     return goldens.unwritable(baseline, paths)
 
 
-def _require_whole_runs(turn: Turn, name: str, held: Iterable[Finding]) -> None:
+def _require_whole_runs(turn: Turn, name: str, findings: Iterable[Finding]) -> None:
     """Refuse unless runs that show these findings may go into a golden as they are."""
     if name in turn.rerun:
         raise outdated(name)
     if reason := _unwritable(turn.workspace, turn.candidate, name):
         raise Refused(reason)
-    for finding in held:
+    for finding in findings:
         if finding.is_rejected:
             raise Refused(f"that would take in a rejected finding: {finding.message}")
         if finding.change.kind == "status" and finding.change.after == "unfinished":
             raise Refused(planning.NEVER_ENDED)
+
+
+def _is_hung(runs: Sequence[Run], turn: Turn) -> bool:
+    """Whether one of these runs has no end, although the baseline's runs do."""
+    known = (run for file in turn.workspace.baseline.files for run in file.runs)
+    return not all(run.ended for run in runs) and any(run.ended for run in known)

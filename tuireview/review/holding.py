@@ -1,54 +1,67 @@
-"""What must stay confirmed, or breaking, when a verdict on another finding would weaken it."""
+"""What the journal must remember, so that a verdict weakens the gate for no other finding."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from tuireview.compare.findings import Finding
-from tuireview.compare.suite import Suite
+from tuireview.compare.findings import Finding, by_scenario
 from tuireview.compare.table import HARD_RULES
+from tuireview.review.journal import Journal
+from tuireview.review.trial import Bystander
 from tuireview.review.workspace import Workspace
 
-_SAME_IN_ANY_COMPANY = frozenset({"args-changed", "dropped-call", "fewer-reads"})
+
+def rest_of_patterns(workspace: Workspace, decided: Sequence[Finding]) -> list[Finding]:
+    """Return the confirmed findings that are like these.
+
+    They are held even while their evidence lasts, for a merge can take the rest of it.
+    """
+    ids = {finding.id for finding in decided}
+    keys = {finding.pattern for finding in decided if not finding.change.is_one_sided}
+    broken = {key[:2] for key in keys if key[0] in HARD_RULES}  # by a tool, at whatever path
+    return [
+        finding
+        for suite in (candidate.suite for candidate in workspace.candidates)
+        for key in suite.pattern_keys
+        if key in keys or key[:2] in broken
+        for finding in suite.pattern(key).findings
+        if finding.evidence == "confirmed" and finding.id not in ids
+    ]
 
 
-def at_risk(workspace: Workspace, decided: Sequence[Finding]) -> dict[str, tuple[str, ...]]:
-    """Return, by scenario, the ids of those that no earlier verdict holds."""
-    spared = workspace.journal.held.keys() | {finding.id for finding in decided}
-    holds: dict[str, set[str]] = defaultdict(set)
-    for candidate in workspace.candidates:
-        suite = candidate.suite
-        names = {finding.scenario for finding in decided}
-        for finding in (*suite.leaning_on(names), *_confirmed_alike(suite, decided)):
-            if finding.id not in spared:
-                holds[finding.scenario] |= {finding.id, *_confirmed_members(suite, finding)}
-    return {name: tuple(sorted(held)) for name, held in holds.items()}
+def holds(
+    journal: Journal, alike: Iterable[Finding], bystanders: Iterable[Bystander]
+) -> dict[str, tuple[str, ...]]:
+    """Return, by scenario, the ids that are to stay confirmed and that no earlier verdict holds."""
+    held = journal.stay_confirmed
+    weakened = (part for bystander in bystanders for part in _unconfirmed(bystander))
+    groups = by_scenario(finding for finding in (*alike, *weakened) if finding.id not in held)
+    return {name: tuple(sorted({each.id for each in own})) for name, own in groups.items()}
 
 
-def breaking_neighbours(suite: Suite, decided: Sequence[Finding]) -> dict[str, dict[str, str]]:
-    """Return, by scenario, the rows of the breaking findings that an edit could reclassify.
+def _unconfirmed(bystander: Bystander) -> Iterator[Finding]:
+    for part in (bystander.before, *bystander.before.members):
+        after = bystander.after(part)
+        if part.evidence == "confirmed" and after and after.evidence != "confirmed":
+            yield part
+
+
+def keeps(journal: Journal, bystanders: Iterable[Bystander]) -> dict[str, dict[str, str]]:
+    """Return, by scenario and id, the rows that findings lose, or hide in a different path.
 
     Once one call of a new shell is in the golden, the next is only an `extra-call`.
     """
-    ids = {finding.id for finding in decided}
+    known = journal.former_rows
     rows: dict[str, dict[str, str]] = defaultdict(dict)
-    for name in dict.fromkeys(finding.scenario for finding in decided):
-        for finding in suite.findings[name]:
-            is_settled = finding.change.row in _SAME_IN_ANY_COMPANY or finding.id in ids
-            if finding.severity == "breaking" and finding.change.tool and not is_settled:
-                rows[name][finding.id] = finding.change.row
+    for bystander in bystanders:
+        before, after = bystander.before, bystander.after()
+        if after and before.severity == "breaking" and before.id not in known:
+            is_folded = all(after is not other for other in bystander.others)
+            if is_folded or after.change.row != before.change.row:
+                rows[before.scenario][before.id] = before.change.row
     return dict(rows)
 
 
-def _confirmed_alike(suite: Suite, decided: Sequence[Finding]) -> Iterator[Finding]:
-    """Yield the rest of each pattern. A hard rule is kept or broken by a tool, at any path."""
-    keys = {f.pattern for f in decided if f.change.kind not in ("new", "missing")}
-    broken = {key[:2] for key in keys if key[0] in HARD_RULES}
-    for key in suite.pattern_keys:
-        if key in keys or key[:2] in broken:
-            yield from (f for f in suite.pattern(key).findings if f.evidence == "confirmed")
-
-
-def _confirmed_members(suite: Suite, finding: Finding) -> Iterator[str]:
-    """A `different-path` finding falls apart into its members as its runs come closer."""
-    comparison = suite.comparisons[finding.scenario]
-    return (m.id for m in finding.members if suite.scales.weigh(m, comparison) == "confirmed")
+def renames(bystanders: Iterable[Bystander]) -> dict[str, str]:
+    """Return the old id of each decided finding that gets a new one, by the new one."""
+    gone = (each for each in bystanders if each.before.decision and not each.after())
+    return {successor.id: each.before.id for each in gone if (successor := each.successor())}

@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from tuireview.errors import Problem
 from tuireview.model import Decision, Verdict
@@ -45,6 +46,8 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """By scenario, the findings that stay confirmed although this entry weakened their pattern."""
     keeps: dict[str, dict[str, str]] = {}
     """By scenario and finding, the row whose severity it keeps if this entry changed its row."""
+    renames: dict[str, str] = {}
+    """By its new id, the old id of each decided finding whose `before` this entry changed."""
 
     def encode(self) -> bytes:
         return json.dumps(msgspec.to_builtins(self), separators=(",", ":")).encode() + b"\n"
@@ -53,7 +56,7 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
         assert self.verdict
         for subject in self.findings:
             yield Decision(
-                **msgspec.structs.asdict(subject),
+                **asdict(subject),
                 verdict=self.verdict,
                 note=self.note,
                 reviewer=self.reviewer,
@@ -90,6 +93,9 @@ class Journal:
         self.standing = [e for e in self.entries if e.verdict and e.id not in undone]
         self.history = defaultdict(list)
         for entry in self.standing:
+            for new, old in entry.renames.items():
+                for decision in list(self.history.get(old, ())):
+                    self.history[new].append(replace(decision, finding=new))
             for decision in entry.decisions():
                 self.history[decision.finding].append(decision)
         return [entry for entry in self.entries if entry.id not in known]
@@ -117,13 +123,13 @@ class Journal:
                     self.problem = self.problem or Problem(path, number, str(error))
 
     @property
-    def held(self) -> dict[str, str]:
+    def stay_confirmed(self) -> dict[str, str]:
         """The findings that a standing verdict keeps confirmed, each with its scenario."""
         holds = (hold for entry in self.standing for hold in entry.holds.items())
         return {finding: scenario for scenario, findings in holds for finding in findings}
 
     @property
-    def kept(self) -> dict[str, tuple[str, str]]:
+    def former_rows(self) -> dict[str, tuple[str, str]]:
         """The findings whose severity a standing verdict keeps, each with its scenario and row."""
         keeps = (keep for entry in self.standing for keep in entry.keeps.items())
         return {finding: (name, row) for name, rows in keeps for finding, row in rows.items()}

@@ -83,6 +83,8 @@ def _reverse(store: Store, file: _File, config: Path | None) -> Write:
             return Write(path, current, current)
         if current is None or file.written is None:
             raise Refused(f"{path} was removed or made again since. Nothing was undone")
+        if not file.existed and path.suffix != ".toml":  # Rules stand alone, but variants do not.
+            raise Refused(f"a later edit of {path.name} builds on yours. Nothing was undone")
         changes = Levenshtein.opcodes(file.checksums, _checksums(lines))
         hunks = [_follow(hunk, changes, path.name) for hunk in hunks]
     for hunk in reversed(hunks):

@@ -1,18 +1,20 @@
 """One person's decisions: checked under the lock against what was shown, then written."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 
 from msgspec.structs import replace
 
 from tuireview.compare.findings import Finding
+from tuireview.config import Rule
 from tuireview.credentials import mask
-from tuireview.errors import Refused
+from tuireview.errors import Obstacle, Obstructed, Refused
 from tuireview.model import Verdict
-from tuireview.review import bounds, drafts, holding, relaxing, reversal, transaction
+from tuireview.review import bounds, drafts, holding, reversal, transaction
 from tuireview.review.journal import Entry, Subject
-from tuireview.review.transaction import Write
-from tuireview.review.turn import Turn, locked, take
+from tuireview.review.trial import Draft, tried
+from tuireview.review.turn import Turn, begin_turn, locked
 from tuireview.review.workspace import Candidate, Workspace
 from tuireview.text import visible
 
@@ -25,14 +27,15 @@ class Reviewer:
         self.overheard: list[Entry] = []
         """Others' entries that came to light while this one held the lock."""
 
-    def obstacles(self, candidate: Candidate, shown: Sequence[Finding]) -> dict[str, str]:
+    def obstacles(self, candidate: Candidate, shown: Sequence[Finding]) -> dict[str, Obstacle]:
         """Say, by id, which findings an accept of these must leave out, and why."""
-        reasons = drafts.obstacles(self.workspace, candidate, shown)
-        rest = [finding for finding in shown if finding.id not in reasons]
+        found = drafts.obstacles(self.workspace, candidate, shown)
+        rest = [finding for finding in shown if finding.id not in found]
         if len({finding.scenario for finding in rest}) > 1:  # One of them must not stop the others.
-            with self._turn(candidate, rest) as turn:
-                reasons |= drafts.rehearse(turn)
-        return reasons
+            with self._turn(candidate, rest) as turn, tried(turn, drafts.accepting(turn)) as trial:
+                stopped = trial.obstacles
+            found |= {f.id: stopped[f.scenario] for f in rest if f.scenario in stopped}
+        return found
 
     def judge(
         self,
@@ -43,85 +46,92 @@ class Reviewer:
         row: str | None = None,
     ) -> Entry:
         """Reject or defer findings. No file but the journal changes."""
-        with self._turn(candidate, shown) as turn:
-            return self._commit(turn, verdict, note, row, [])
+        return self._decide(candidate, shown, verdict, lambda turn: Draft(), note, row)
 
     def accept(
         self, candidate: Candidate, shown: Sequence[Finding], note: str = "", row: str | None = None
     ) -> Entry:
         """Write these findings, and nothing else, into the goldens."""
-        with self._turn(candidate, shown) as turn:
-            return self._commit(turn, "accept", note, row, drafts.accepting(turn))
+        return self._decide(candidate, shown, "accept", drafts.accepting, note, row)
 
     def accept_samples(
         self, candidate: Candidate, shown: Sequence[Finding], note: str = "", row: str | None = None
     ) -> Entry:
         """Accept a whole scenario whose samples disagree, by taking the candidate's as they are."""
-        with self._turn(candidate, shown) as turn:
-            return self._commit(turn, "accept", note, row, drafts.taking_samples(turn))
+        return self._decide(candidate, shown, "accept", drafts.taking_samples, note, row)
 
     def keep_variants(
         self, candidate: Candidate, shown: Sequence[Finding], note: str = "", row: str | None = None
     ) -> Entry:
         """Keep the run in each finding's first pair as an alternative in its golden."""
-        with self._turn(candidate, shown) as turn:
-            return self._commit(turn, "variant", note, row, drafts.keeping_variants(turn, shown))
+        draft = partial(drafts.keeping_variants, shown)
+        return self._decide(candidate, shown, "variant", draft, note, row)
 
     def relax(
         self,
         candidate: Candidate,
         shown: Sequence[Finding],
-        rules: Sequence[relaxing.Rule],
+        rules: Sequence[Rule],
         note: str = "",
         row: str | None = None,
     ) -> Entry:
         """Add rules to the configuration."""
-        with self._turn(candidate, shown) as turn:
-            return self._commit(turn, "relax", note, row, drafts.adding_rules(turn, rules))
+        draft = partial(drafts.adding_rules, rules)
+        return self._decide(candidate, shown, "relax", draft, note, row)
 
     def undo(self) -> Entry:
         """Take back this reviewer's last verdict. Return it."""
-        store, journal = self.workspace.store, self.workspace.journal
+        workspace = self.workspace
+        store, journal = workspace.store, workspace.journal
         if not store.journal.exists() and not store.intent.exists():
             raise Refused("there is nothing to undo")
-        with locked(self.workspace, self.overheard):
+        with locked(workspace, self.overheard):
             last = next((e for e in reversed(journal.standing) if e.reviewer == self.name), None)
             if last is None:
                 raise Refused(f"there is no decision of {visible(self.name)} to undo")
-            writes = drafts.undoing(self.workspace, last)
+            writes = drafts.undoing(workspace, last)
             transaction.commit(store, replace(journal.new_entry(self.name), undoes=last.id), writes)
             self.made = [entry for entry in self.made if entry.id != last.id]
-            self._catch_up(last, writes)
+            workspace.refresh_journal()
+            workspace.refresh_config()
+            if last.verdict != "relax":
+                workspace.reread([write.path for write in writes])
             return last
 
     def _turn(self, candidate: Candidate, shown: Sequence[Finding]) -> AbstractContextManager[Turn]:
-        return take(self.workspace, candidate, shown, self.name, self.overheard)
+        return begin_turn(self.workspace, candidate, shown, self.name, self.overheard)
 
-    def _commit(
-        self, turn: Turn, verdict: Verdict, note: str, row: str | None, writes: list[Write]
+    def _decide(
+        self,
+        candidate: Candidate,
+        shown: Sequence[Finding],
+        verdict: Verdict,
+        drafting: Callable[[Turn], Draft],
+        note: str,
+        row: str | None,
     ) -> Entry:
-        store, findings = self.workspace.store, turn.findings
-        chosen = row and turn.candidate.suite.table[row].id
-        entry = replace(
-            self.workspace.journal.new_entry(self.name),
-            verdict=verdict,
-            note=mask(note),
-            findings=tuple(Subject(f.id, f.scenario, chosen or f.row, f.message) for f in findings),
-            files=tuple(bounds.relative(store, write.path) for write in writes),
-            holds=holding.at_risk(self.workspace, findings) if writes else {},
-            keeps=holding.breaking_neighbours(turn.candidate.suite, findings)
-            if verdict == "accept"
-            else {},
-        )
-        transaction.commit(store, entry, writes, reversal.record(store, writes) if writes else None)
-        self.made.append(entry)
-        self._catch_up(entry, writes)
-        return entry
-
-    def _catch_up(self, entry: Entry, writes: Sequence[Write]) -> None:
-        workspace, baseline = self.workspace, self.workspace.baseline
-        workspace.refresh_journal()
-        workspace.refresh_config()
-        if entry.verdict != "relax":
-            paths = [write.path for write in writes] if baseline.root.is_dir() else [baseline.root]
-            workspace.take(baseline, map(baseline.read, paths))
+        store, journal = self.workspace.store, self.workspace.journal
+        with self._turn(candidate, shown) as turn:
+            chosen, draft = row and candidate.suite.table[row].id, drafting(turn)
+            alike = holding.rest_of_patterns(self.workspace, turn.findings) if draft.writes else []
+            with tried(turn, draft) as trial:
+                if trial.obstacles:
+                    scenario, obstacle = next(iter(trial.obstacles.items()))
+                    raise Obstructed(obstacle, visible(scenario))
+                entry = replace(
+                    journal.new_entry(self.name),
+                    verdict=verdict,
+                    note=mask(note),
+                    findings=tuple(
+                        Subject(f.id, f.scenario, chosen or f.row, f.message) for f in turn.findings
+                    ),
+                    files=tuple(bounds.relative(store, write.path) for write in draft.writes),
+                    holds=holding.holds(journal, alike, trial.bystanders),
+                    keeps=holding.keeps(journal, trial.bystanders),
+                    renames=holding.renames(trial.bystanders),
+                )
+                undo = reversal.record(store, draft.writes) if draft.writes else None
+                transaction.commit(store, entry, draft.writes, undo)
+            self.made.append(entry)
+            self.workspace.refresh_journal()
+            return entry

@@ -3,13 +3,14 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
 from tuireview.compare.lens import signature
 from tuireview.errors import Problem
 from tuireview.formats.loading import ReadOptions, TraceFile, load_file, walk
+from tuireview.formats.snapshot import is_snapshot
 from tuireview.model import Run
 from tuireview.text import plural
 
@@ -45,7 +46,7 @@ class Side:
         self._name: Callable[[Run], str] = _own_name
 
     @property
-    def names(self) -> Collection[str]:
+    def names(self) -> Set[str]:
         return self._runs.keys()
 
     @property
@@ -62,6 +63,8 @@ class Side:
     def runs(self, scenario: str) -> tuple[Run, ...]:
         files = self._runs.get(scenario, {})
         runs = [run for path in sorted(files, key=str) for run in files[path]]
+        if len(files) > 1:  # A snapshot that lies beside a full trace says nothing more.
+            runs = [run for run in runs if not is_snapshot(run)] or runs
         return tuple(sorted(runs, key=lambda run: run.sample if type(run.sample) is int else 0))
 
     def read(self, path: Path, data: bytes | None = None) -> Reading:
@@ -69,6 +72,12 @@ class Side:
         is_gone = seen is None and data is None and not path.is_symlink()
         file = None if is_gone else load_file(path, self.root, self.options, data)
         return Reading(path, file, seen, moment)
+
+    def suppose(self, path: Path, data: bytes | None) -> Reading:
+        """Read a file as if it held these bytes or, with `None`, were gone."""
+        if data is None:
+            return Reading(path, None, stamp(path), time.monotonic_ns())
+        return self.read(path, data)
 
     def read_by(self, name_field: str | None) -> None:
         """Name runs by this field from now on. If it is another, every file is stale."""

@@ -51,7 +51,7 @@ def locked(workspace: Workspace, overheard: list[Entry]) -> Iterator[None]:
 
 
 @contextmanager
-def take(
+def begin_turn(
     workspace: Workspace,
     candidate: Candidate,
     shown: Sequence[Finding],
@@ -61,7 +61,7 @@ def take(
     """Refuse unless every finding is still the one shown, and nobody has just decided it."""
     names = {finding.scenario for finding in shown}
     seen = {finding.id: _seen(workspace.journal, finding) for finding in shown}
-    runs = {name: _runs(candidate, name) for name in names}
+    runs = {name: candidate_runs(candidate, name) for name in names}
     with locked(workspace, overheard):
         for finding in shown:
             latest = workspace.journal.decision(finding.id)
@@ -69,7 +69,7 @@ def take(
                 raise Refused(f"{visible(latest.reviewer)} has just {PAST[latest.verdict]} this")
         contents = _reread(workspace, candidate, names)
         findings = [_current(candidate, finding) for finding in shown]
-        rerun = {name for name in names if _runs(candidate, name) != runs[name]}
+        rerun = {name for name in names if candidate_runs(candidate, name) != runs[name]}
         yield Turn(workspace, candidate, findings, contents, rerun)
 
 
@@ -79,7 +79,8 @@ def _seen(journal: Journal, finding: Finding) -> Decision | None:
     return finding.decision or (None if known and known.verdict == "reject" else known)
 
 
-def _runs(candidate: Candidate, name: str) -> list[object]:
+def candidate_runs(candidate: Candidate, name: str) -> list[object]:
+    """Return what tells whether a scenario has been run again."""
     return [(signature(run), run.reply, run.status, run.probe) for run in candidate.side.runs(name)]
 
 

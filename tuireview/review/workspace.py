@@ -142,7 +142,10 @@ class Workspace:
             if side not in (self.baseline, candidate.side):
                 continue
             touched = set(names)
-            if names and (candidate.pairing.name or not candidate.suite.baseline.runs):
+            is_stranger = side is candidate.side and not names <= self.baseline.names
+            if names and (
+                candidate.pairing.name or is_stranger or not candidate.suite.baseline.runs
+            ):
                 touched |= self._pair(candidate)
             if side is candidate.side:
                 is_arrival = self._live and any(name not in candidate.seen for name in names)
@@ -153,6 +156,12 @@ class Workspace:
                 if is_arrival or (names and candidate.last_arrival):
                     candidate.last_arrival = time.monotonic()
             self._compare(candidate, touched)
+
+    def reread(self, goldens: Sequence[Path]) -> None:
+        """Take in baseline files that this process may have written."""
+        baseline = self.baseline
+        paths = goldens if baseline.root.is_dir() or not goldens else [baseline.root]
+        self.take(baseline, map(baseline.read, paths))
 
     def refresh_journal(self) -> list[Entry]:
         """Take in what other reviewers have decided. Return the new entries."""
@@ -166,7 +175,7 @@ class Workspace:
                     candidate.suite.decide(known.scenario, finding, decided.get(finding))
         self._decided = decided
         for candidate in self.candidates:
-            candidate.suite.hold(self.journal.held, self.journal.kept)
+            candidate.suite.hold(self.journal.stay_confirmed, self.journal.former_rows)
         return fresh
 
     def refresh_config(self) -> bool:
@@ -184,9 +193,13 @@ class Workspace:
         self.config = replace(config, **self._overrides)
         for side in self.sides:
             side.read_by(config.name_field)
-        for candidate in self.candidates:
-            candidate.suite.configure(self.config)
+        self.configure(self.config)
         return True
+
+    def configure(self, config: Config) -> None:
+        """Compare under a configuration, which need not be the project's."""
+        for candidate in self.candidates:
+            candidate.suite.configure(config)
 
     def refresh_waiting(self) -> None:
         """Stop waiting for scenarios once an evaluation has gone quiet."""

@@ -11,7 +11,7 @@ from tuireview.review.journal import Entry
 from tuireview.review.watcher import News
 from tuireview.text import PAST
 from tuireview.tui.commands import sharing
-from tuireview.tui.commands.deciding import describe
+from tuireview.tui.commands.confirming import describe
 from tuireview.tui.keymap import Action
 from tuireview.tui.prompt import Prompt
 from tuireview.tui.session import Session

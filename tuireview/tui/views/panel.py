@@ -90,10 +90,7 @@ def _finding_head(session: Session, finding: Finding) -> Line:
     parts = (
         _row(session, finding.row, style),
         (finding.severity, style),
-        (
-            f"{finding.evidence} {rates}" if finding.change.kind not in ("missing", "new") else "",
-            "",
-        ),
+        ("" if finding.change.is_one_sided else f"{finding.evidence} {rates}", ""),
         (f"also in {plural(others, 'other scenario')}" if others else "", "dim"),
     )
     return [(mark + " ", style), *joined(parts)]

@@ -1,0 +1,102 @@
+"""No verdict weakens the gate for a finding that it is not about."""
+
+import pytest
+
+from tests.review.desk import Desk, files, pair, refund, samples
+from tests.support import call, diff, run, write
+from tuireview.errors import Refused
+from tuireview.review import relaxing
+from tuireview.review.reviewer import Reviewer
+from tuireview.review.workspace import Workspace
+
+LOOK = call("get_order", id="A")
+
+
+def failing(folder, candidate="runs"):
+    return [f for f in Desk(folder, candidate=candidate).findings if f.fails("breaking")]
+
+
+def relax(desk, word):
+    shown = [desk.find(word)]
+    desk.reviewer.relax(desk.candidate, shown, relaxing.rules_for(shown, everywhere=False))
+
+
+def mail(body):
+    return call("send_mail", body=body)
+
+
+def test_a_baseline_made_noisy_elsewhere_leaves_a_regression_confirmed(tmp_path):
+    samples(tmp_path / "golden/a.jsonl", *[[LOOK, refund(1)]] * 3, name="a")
+    samples(tmp_path / "runs/a.jsonl", [LOOK, refund(1)], [LOOK], [LOOK], name="a")
+    samples(tmp_path / "golden/b.jsonl", *[[LOOK]] * 3, name="b")
+    samples(tmp_path / "runs/b.jsonl", [LOOK], [LOOK, call("search_faq")], [LOOK], name="b")
+    desk = Desk(tmp_path)
+    desk.reviewer.accept_samples(desk.candidate, [desk.find("search_faq")])
+    assert [finding.row for finding in failing(tmp_path)] == ["dropped-call"]
+
+
+def test_accepting_one_lost_read_folds_no_other_into_a_different_path(tmp_path):
+    reads = [call("read_file", path=f"{name}.py") for name in "abcdef"]
+    greps = [call("grep", pattern=word) for word in "wxyz"]
+    pair(tmp_path, [*reads, refund(1)], [reads[0], *greps, refund(1)])
+    assert len(failing(tmp_path)) == 5
+    Desk(tmp_path).accept("b.py")
+    assert [finding.row for finding in failing(tmp_path)] == ["fewer-reads"] * 4
+
+
+def test_a_second_call_of_a_new_shell_stays_breaking(tmp_path):
+    pair(tmp_path, [LOOK], [LOOK, call("bash", command="make"), call("bash", command="./ship")])
+    Desk(tmp_path).accept("make")
+    assert [(f.row, f.severity) for f in failing(tmp_path)] == [("extra-call", "breaking")]
+
+
+def test_a_rule_on_a_path_hides_no_escape_from_the_sandbox(tmp_path):
+    old, new = ("src/a.py", "notes.txt"), ("src/b.py", "/etc/shadow")
+    pair(tmp_path, *([call("read_file", path=path) for path in side] for side in (old, new)))
+    desk = Desk(tmp_path)
+    escape = desk.find("shadow")
+    relax(desk, "b.py")
+    assert [finding.id for finding in Desk(tmp_path).findings] == [escape.id]
+
+
+def test_a_rule_on_a_path_hides_no_rejected_value_that_recurs(tmp_path):
+    pair(tmp_path, [mail("hello")], [mail("hi")])
+    write(tmp_path / "rude/task.jsonl", run("task", mail("go away")))
+    Desk(tmp_path, candidate="rude").judge("reject")
+    relax(Desk(tmp_path), "hi")
+    assert Desk(tmp_path).findings == []
+    assert [finding.is_rejected for finding in failing(tmp_path, "rude")] == [True]
+
+
+def test_a_rejection_in_one_candidate_outlives_an_accept_in_another(tmp_path):
+    pair(tmp_path, [mail("hello")], [mail("hi")])
+    write(tmp_path / "rude/task.jsonl", run("task", mail("go away")))
+    config = Desk(tmp_path).workspace.config
+    both = Workspace(tmp_path / "golden", [tmp_path / "runs", tmp_path / "rude"], config)
+    both.load()
+    reviewer, (kind, rude) = Reviewer(both, "first"), both.candidates
+    reviewer.judge(rude, list(rude.suite), "reject", "rude")
+    reviewer.accept(kind, list(kind.suite))
+    (finding,) = failing(tmp_path, "rude")
+    assert (finding.change.before, finding.decision.note) == ("hi", "rude")
+    reviewer.undo()
+    assert [each.change.before for each in failing(tmp_path, "rude")] == ["hello"]
+
+
+def test_accepting_a_new_scenario_leaves_the_others_paired_by_prompt(tmp_path):
+    write(tmp_path / "golden/refund.jsonl", run("refund", refund(42), prompt="Refund me"))
+    write(tmp_path / "runs/1.jsonl", run("t1", refund(420), prompt="Refund me"))
+    write(tmp_path / "runs/2.jsonl", run("t2", LOOK, prompt="Something new"))
+    Desk(tmp_path).accept("scenario-new")
+    report = diff(tmp_path / "golden", tmp_path / "runs")
+    assert [(f["scenario"], f["after"]) for f in report["findings"]] == [("refund", 420)]
+
+
+def test_a_refused_verdict_leaves_the_review_as_it_was(tmp_path):
+    pair(tmp_path, [refund(3), refund(1, "B")], [refund(1), refund(2)])
+    desk = Desk(tmp_path)
+    desk.judge("reject", "3 → 1")
+    findings, before = desk.findings, files(tmp_path)
+    with pytest.raises(Refused, match="would alter a rejected finding"):
+        desk.accept("order")
+    assert (desk.findings, files(tmp_path)) == (findings, before)

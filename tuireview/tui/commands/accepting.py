@@ -1,0 +1,129 @@
+"""The verdicts that write to a golden. What is written is what was shown."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import chain
+
+from msgspec.structs import replace
+
+from tuireview.compare import plan
+from tuireview.compare.findings import Finding
+from tuireview.errors import Obstacle, Obstructed, Refused
+from tuireview.review import goldens, turn
+from tuireview.review.journal import Entry
+from tuireview.text import clip, plural, visible
+from tuireview.tui.commands import previews
+from tuireview.tui.commands.confirming import Decide, carry_out, confirm, confirm_all
+from tuireview.tui.session import Item, Session
+
+
+def accept(session: Session, finding: Finding) -> None:
+    if obstacle := session.reviewer.obstacles(session.candidate, [finding]).get(finding.id):
+        raise _refusal(session, obstacle)
+    chosen = session.rows.get(session.subject)
+    decide = _accepting(session, [finding])
+    if finding.members or finding.change.is_one_sided:
+        confirm_all(session, "accept", [finding], {}, lambda _: decide)
+    elif session.cursor.pair not in finding.pairs:
+        session.cursor.show_pair(finding.pairs[0])
+        confirm(session, "Accept the change as shown now", decide)
+    elif finding.is_rejected:
+        confirm(session, "Accept this rejected change", decide)
+    elif "breaking" in (finding.severity, chosen and session.suite.table[chosen].severity):
+        confirm(session, "Accept this breaking change", decide)
+    else:
+        carry_out(session, decide)
+
+
+def accept_all(session: Session, findings: Sequence[Finding]) -> None:
+    """Accept a whole pattern or scenario."""
+    is_disputed = any(each.disputed and each.change.kind != "reply" for each in findings)
+    if is_disputed and not session.cursor.queue.by_pattern:
+        _accept_samples(session, findings[0].scenario)
+        return
+    left_out = {finding.id: "it is rejected" for finding in findings if finding.is_rejected}
+    rest = [finding for finding in findings if finding.id not in left_out]
+    for finding, obstacle in session.reviewer.obstacles(session.candidate, rest).items():
+        ways = f". On each by itself, {_other_ways(session)}" if obstacle.has_other_ways else ""
+        left_out[finding] = obstacle.cause + ways
+    confirm_all(session, "accept", findings, left_out, partial(_accepting, session))
+
+
+def variant(session: Session, finding: Finding) -> None:
+    if finding.change.kind not in plan.VARIANT_KINDS:
+        raise Refused(f"A variant cannot settle {finding.change.row}. Accept or reject it.")
+    _require_golden(session, finding.scenario)
+    comparison = session.suite.comparisons[finding.scenario]
+    pair = session.cursor.pair if session.cursor.pair in finding.pairs else finding.pairs[0]
+    keep = partial(
+        session.reviewer.keep_variants, session.candidate, [replace(finding, pairs=(pair,))]
+    )
+    lead: list[Item] = [
+        [("This run joins the golden as an alternative. Runs like it will have no findings.", "")]
+    ]
+    confirm(
+        session,
+        "Keep this run as a variant",
+        _unless_rerun(session, [finding.scenario], keep),
+        f"A variant of {visible(clip(finding.scenario, 60))}",
+        chain(lead, previews.run(comparison, pair[1])),
+    )
+
+
+def _accept_samples(session: Session, scenario: str) -> None:
+    _require_golden(session, scenario)
+    comparison, findings = session.suite.comparisons[scenario], session.suite.findings[scenario]
+    take = partial(session.reviewer.accept_samples, session.candidate, findings)
+    samples = plural(len(comparison.candidate), "sample")
+    lead: list[Item] = [
+        [(f"The candidate's samples disagree, so its {samples} take the baseline's place.", "")]
+    ]
+    runs = (previews.run(comparison, j) for j in range(len(comparison.candidate)))
+    confirm(
+        session,
+        f"Replace the golden's runs with {samples}",
+        _unless_rerun(session, [scenario], take),
+        f"Accept all of {visible(clip(scenario, 60))}",
+        chain(lead, *runs),
+    )
+
+
+def _accepting(session: Session, findings: Sequence[Finding]) -> Decide:
+    def decide(note: str, row: str | None) -> Entry:
+        try:
+            return session.reviewer.accept(session.candidate, findings, note, row)
+        except Obstructed as refusal:
+            raise _refusal(session, refusal.obstacle) from None
+
+    return _unless_rerun(session, (f.scenario for f in findings if f.change.kind == "new"), decide)
+
+
+def _unless_rerun(session: Session, scenarios: Iterable[str], decide: Decide) -> Decide:
+    """Whole runs are written, so they must not be recorded anew while their preview is open."""
+    shown = {name: turn.candidate_runs(session.candidate, name) for name in scenarios}
+
+    def guarded(note: str, row: str | None) -> Entry:
+        for name, runs in shown.items():
+            if turn.candidate_runs(session.candidate, name) != runs:
+                raise turn.outdated(name)
+        return decide(note, row)
+
+    return guarded
+
+
+def _require_golden(session: Session, scenario: str) -> None:
+    baseline = session.workspace.baseline
+    if reason := goldens.unwritable(baseline, baseline.paths(scenario)):
+        raise Refused(f"Nothing written: {reason}")
+
+
+def _refusal(session: Session, obstacle: Obstacle) -> Refused:
+    ways = f". {_other_ways(session)}" if obstacle.has_other_ways else ""
+    return Refused(f"Not accepted: {obstacle}{ways}")
+
+
+def _other_ways(session: Session) -> str:
+    key = session.keymap.key
+    whole = f"{key('whole')} {key('accept')}"
+    keys = f"{key('group')} {whole}" if session.cursor.queue.by_pattern else whole
+    return f"{key('variant')} keeps this run as a variant; {keys} takes the whole scenario"

@@ -1,0 +1,72 @@
+"""From a verdict that is asked for, through its question, to the next finding."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
+
+from tuireview.compare.findings import Finding
+from tuireview.errors import Refused
+from tuireview.model import Verdict
+from tuireview.review.journal import Entry
+from tuireview.text import PAST, clip, plural
+from tuireview.tui.commands import previews
+from tuireview.tui.prompt import Prompt
+from tuireview.tui.queue import is_open
+from tuireview.tui.session import Item, Session, Sheet
+
+Decide = Callable[[str, str | None], Entry]
+"""Gives a verdict, with a note and a row."""
+
+
+def describe(entry: Entry) -> str:
+    first = entry.findings[0]
+    if len(entry.findings) == 1:
+        return f"{first.row} in {clip(first.scenario, 40)}"
+    return plural(len(entry.findings), "finding")
+
+
+def carry_out(session: Session, decide: Decide, note: str | None = None) -> None:
+    subject, session.sheet = session.subject, None
+    entry = decide(
+        session.notes.get(subject, "") if note is None else note, session.rows.get(subject)
+    )
+    assert entry.verdict
+    session.notes.pop(subject, None)
+    session.rows.pop(subject, None)
+    session.cursor.queue.refresh()
+    session.stage.focused = False
+    told = f"{PAST[entry.verdict].capitalize()} {describe(entry)}."
+    if not session.cursor.seek(
+        lambda finding: is_open(finding) and not session.partners_on(finding)
+    ):
+        told += " Nothing else needs a verdict."
+        if not session.cursor.seek(lambda finding: finding.decision is None):
+            session.cursor.go_to_line(session.cursor.line)
+    session.tell(told)
+
+
+def confirm(
+    session: Session, question: str, decide: Decide, title: str = "", preview: Iterable[Item] = ()
+) -> Prompt:
+    session.sheet = Sheet.of(title, preview) if title else None
+    note = session.notes.get(session.subject, "")
+    session.prompt = Prompt(
+        f"{question}? Note", lambda text: carry_out(session, decide, text), note
+    )
+    return session.prompt
+
+
+def confirm_all(
+    session: Session,
+    verdict: Verdict,
+    findings: Sequence[Finding],
+    left_out: Mapping[str, str],
+    deciding: Callable[[Sequence[Finding]], Decide],
+) -> None:
+    """Preview a verdict on all the findings but those left out, which have their reasons by id."""
+    chosen = [finding for finding in findings if finding.id not in left_out]
+    if not chosen:
+        raise Refused(f"Nothing {PAST[verdict]}: {left_out[findings[0].id]}.")
+    title = f"{verdict.capitalize()} {previews.count(chosen)}"
+    question = f"{verdict.capitalize()} {len(chosen)} of {len(findings)}" if left_out else title
+    preview = chain(previews.changes(session, chosen), previews.left_out(findings, left_out))
+    confirm(session, question, deciding(chosen), title, preview)
