@@ -12,8 +12,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
+from tuireview.atomic import save
 from tuireview.capture.plain import plain
-from tuireview.capture.saving import save
 from tuireview.compare.plan import stored
 from tuireview.formats import events_writer
 from tuireview.formats.snapshot import outline

@@ -9,7 +9,7 @@ import click
 from tuireview.cli import options
 from tuireview.cli.reading import complain
 from tuireview.model import FailOn
-from tuireview.report.contents import Gate, Report
+from tuireview.report.contents import Gate, Report, all_problems
 
 _RENDERERS = {"json": "json", "md": "markdown", "junit": "junit", "html": "html"}
 
@@ -49,6 +49,6 @@ def command(
     else:
         click.echo(text, nl=False, color=False if "NO_COLOR" in os.environ else None)
     sys.stdout.flush()
-    problems = dict.fromkeys(problem for report in reports for problem in report.problems)
+    problems = all_problems(reports)
     complain(problems)
     return 2 if problems else int(any(report.failed for report in reports))

@@ -41,9 +41,9 @@ def _suggest_command(word: str) -> None:
 
     if word in COMMANDS:
         raise UserError(f"options come after the command: tuireview {word} [OPTIONS]")
-    for close in get_close_matches(word, COMMANDS, n=1, cutoff=0.7):
+    if close := get_close_matches(word, COMMANDS, n=1, cutoff=0.7):
         raise UserError(
-            f"{word} is no file, directory or command. Did you mean `tuireview {close}`?"
+            f"{word} is no file, directory or command. Did you mean `tuireview {close[0]}`?"
         )
 
 

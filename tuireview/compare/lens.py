@@ -2,9 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
 from functools import cached_property
-from math import isfinite
 from operator import attrgetter
 
 import msgspec
@@ -12,27 +10,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tuireview.compare import malformed, roles
-from tuireview.compare.arguments import spellings
+from tuireview.compare.evening import Evener
 from tuireview.compare.sandbox import Sandbox
 from tuireview.compare.shell import Effect
 from tuireview.config import Config, matches
 from tuireview.credentials import MASK, mask
 from tuireview.formats.snapshot import is_snapshot, outline
-from tuireview.model import Call, Json, KeyPath, Phase, Role, Run, Scenario, Usage
+from tuireview.model import Call, Json, Phase, Role, Run, Scenario, Usage
 
-# A temporary directory. Only the random part of a name that someone chose is evened out.
-_TEMPORARY = (
-    r"(?<![\w.])(?:(?:/private)?(?:/var/folders/[\w+-]+/[\w+-]+/T|/var/tmp|/tmp)"
-    r"|[A-Za-z]:\\Users\\[^\\]+\\AppData\\Local\\Temp)[/\\]"
-    r"(?:pytest-of-[^/\\]+[/\\]pytest-\d+(?:[/\\]popen-gw\d+)?|tmp\.?\w{6,12}"
-    r"|([\w.-]*?[-_.])(?=[a-zA-Z_]*\d)\w{6,}(?:-\w{4,12})*(?=[/\\]))(?![\w.-])"
-)
 _pack = msgspec.msgpack.Encoder().encode
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 _identity = attrgetter("tool", "args", "error", "batch")
-# Signs, in a value's JSON, of what `comparable` evens out whatever the rules: a whole float,
-# NaN (written as null) or a temporary path.
-_UNEVEN = re.compile(r"\.0[,}\]]|e\+?\d+[,}\]]|null|tmp|Temp|/folders/")
 
 
 class Step(Struct, frozen=True, gc=False):
@@ -132,7 +120,7 @@ class Lens:
         )
 
     def ignores_tool(self, tool: str) -> bool:
-        return any(r.path is r.row is None and matches(r.tool, tool) for r in self.ignores)
+        return any(matches(r.tool, tool) for r in self.ignores if r.path is None and r.row is None)
 
     @cached_property
     def baseline_tools(self) -> frozenset[str]:
@@ -146,55 +134,11 @@ class Lens:
         used = (path for step in steps for path in step.paths)
         return Sandbox(self.config.allowed_dirs, self.config.file.parent, used)
 
-    def comparable(self, value: Json, tool: str = "") -> Json:
-        """Return a value with ignored paths, roots and masked credentials evened out."""
-        ignored = [r.path for r in self.ignores if r.path and not r.row and matches(r.tool, tool)]
-        return self._evened(mask(value) if self._is_masked else value, (), ignored)
-
-    def unruled(self, value: Json) -> Json:
-        """Return a value as `comparable` would, were no path ignored."""
-        return self._evened(mask(value) if self._is_masked else value, (), ())
-
-    def _evened(self, value: Json, path: KeyPath, ignored: Sequence[str]) -> Json:
-        if isinstance(value, str):
-            return self._rootless(value) if "/" in value or "\\" in value else value
-        if isinstance(value, float):
-            return int(value) if value.is_integer() else value if isfinite(value) else f"<{value}>"
-        if isinstance(value, dict):
-            return {
-                key: self._evened(item, (*path, key), ignored)
-                for key, item in value.items()
-                if not (ignored and _is_ignored((*path, key), ignored))
-            }
-        if isinstance(value, list):
-            return [
-                None
-                if ignored and _is_ignored((*path, index), ignored)
-                else self._evened(item, (*path, index), ignored)
-                for index, item in enumerate(value)
-            ]
-        return value
-
-    def _rootless(self, text: str) -> str:
-        if self._roots:
-            text = self._roots.sub("<root>", text)
-        if "tmp" in text or "Temp" in text or "/folders/" in text:
-            text = re.sub(_TEMPORARY, r"<tmp>\1", text)
-        return text
-
     @cached_property
-    def _roots(self) -> re.Pattern[str] | None:
-        folders = {folder for run in self._runs if (folder := (run.cwd or "").rstrip("/\\"))}
-        patterns = [re.escape(folder) for folder in sorted(folders, key=len, reverse=True)]
-        patterns += [
-            re.escape(r.rstrip("/")).replace(r"\*", r"[^/\\\s]*") for r in self.config.roots
-        ]
-        return re.compile(rf"(?<![\w.])(?:{'|'.join(patterns)})(?![\w.-])") if patterns else None
-
-    @cached_property
-    def _is_masked(self) -> bool:
+    def evener(self) -> Evener:
         kept = [(signature(run), run.reply, run.probe and run.probe.result) for run in self._runs]
-        return MASK.encode() in _packed(kept)
+        cwds = (run.cwd for run in self._runs if run.cwd)
+        return Evener(self.ignores, cwds, self.config.roots, MASK.encode() in _packed(kept))
 
     def _step(self, call: Call) -> Step:
         packed = _packed((call.tool, call.args))
@@ -205,8 +149,8 @@ class Lens:
 
     def _new_step(self, tool: str, raw: Json) -> Step:
         args, key = raw, _key(raw)
-        if self._has_rules or _UNEVEN.search(key):
-            args = self.comparable(raw, tool)
+        if self.is_snapshot or self.evener.may_change(key):
+            args = self.evener.comparable(raw, tool)
             if self.is_snapshot and args is not None:
                 args = {field: sorted(items, key=str) for field, items in args.items()}
             key = _key(args)
@@ -216,7 +160,9 @@ class Lens:
         else:
             effect = roles.effect(tool, raw, configured)
         garbled = malformed.garbled(raw) and malformed.garbled(raw, self.schema(tool))
-        return Step(tool, args, f"{tool} {key}", effect.role, tool_role, *effect[1:], garbled)
+        role, paths, reads, edits, modifies = effect
+        key = f"{tool} {key}"
+        return Step(tool, args, key, role, tool_role, paths, reads, edits, modifies, garbled)
 
     def _look_up(self, tool: str) -> tuple[Role | None, Role]:
         """Return the role that the configuration gives a tool, and the role that it has."""
@@ -224,14 +170,6 @@ class Lens:
         configured = "neutral" if self.ignores_tool(tool) else configured
         self._roles[tool] = configured, configured or roles.role_by_name(tool)
         return self._roles[tool]
-
-    @cached_property
-    def _has_rules(self) -> bool:
-        return bool(self.ignores or self.is_snapshot or self._roots or self._is_masked)
-
-
-def _is_ignored(path: KeyPath, patterns: Sequence[str]) -> bool:
-    return any(matches(pattern, text) for pattern in patterns for text in spellings(path))
 
 
 def _outline_effect(tool: str, values: list[str], configured: Role | None) -> Effect:

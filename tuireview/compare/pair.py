@@ -116,8 +116,8 @@ class _Changes:
             return
         if self.lens.is_snapshot or old.args is None or new.args is None:
             return
-        before = self.lens.unruled(self.baseline.run.calls[i].args)
-        after = self.lens.unruled(self.candidate.run.calls[j].args)
+        before = self.lens.evener.unruled(self.baseline.run.calls[i].args)
+        after = self.lens.evener.unruled(self.candidate.run.calls[j].args)
         for path in differences(before, after):
             if same(value_at(old.args, path), value_at(new.args, path)):
                 change = self._argument(i, j, path, before, after)
@@ -142,7 +142,7 @@ class _Changes:
     def _error(self, i: int, j: int) -> Change:
         step, error = self.candidate.steps[j], mask(self.candidate.run.calls[j].error)
         message = f"{visible(clip(step.tool, 80))} now fails: {visible(clip(error, 160))}"
-        identity = self.lens.comparable(error)
+        identity = self.lens.evener.comparable(error)
         change = self._change("error", step, i, j, Ruling("tool-error"), message, identity)
         return replace(change, after=error)
 

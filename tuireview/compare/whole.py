@@ -73,13 +73,13 @@ def replies(baseline: Runs, candidate: Runs, lens: Lens) -> Iterator[Sighting]:
     known = {run.reply for run in baseline}
     if known == {None} or all(run.reply in known for run in candidate):
         return
-    known = {lens.comparable(reply) for reply in known}
-    texts = [lens.comparable(run.reply) for run in candidate]
+    known = {lens.evener.comparable(reply) for reply in known}
+    texts = [lens.evener.comparable(run.reply) for run in candidate]
     fresh = [text not in known for text in texts]
     if any(fresh):
         before, after = mask(baseline[0].reply), mask(candidate[fresh.index(True)].reply)
         message = "the reply changed: " + " → ".join(contrast(before, after))
-        identity = mask(lens.comparable(before)), mask(texts[fresh.index(True)])
+        identity = mask(lens.evener.comparable(before)), mask(texts[fresh.index(True)])
         name = lens.scenario.name
         change = _change(
             name, "reply", "reply-changed", message, *identity, before=before, after=after
@@ -160,7 +160,9 @@ def _probe_changes(old: Probe, new: Probe | None, lens: Lens) -> Iterator[Change
         return _change(name, "probe", "probe-changed", message, *values.values(), **values)
 
     if new and old.result is not ABSENT and new.result is not ABSENT:
-        for path in differences(lens.comparable(old.result), lens.comparable(new.result)):
+        for path in differences(
+            lens.evener.comparable(old.result), lens.evener.comparable(new.result)
+        ):
             before, after = masked_at(old.result, path), masked_at(new.result, path)
             message = f"{visible(path_text(path)) or 'the output'}: {transition(before, after)}"
             yield change(path, before, after, message)

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from tuireview.errors import InputError
 from tuireview.formats import limits
+from tuireview.formats.naming import split_sample
 from tuireview.formats.source import Source
 from tuireview.model import Call, Json, Probe, Run, Usage
 
@@ -80,7 +81,6 @@ Event: TypeAlias = RunStart | LlmCall | ToolCall | ToolResult | Output | ProbeOu
 _TYPES = ("run_start", "llm_call", "tool_call", "tool_result", "output", "probe", "run_end")
 _OPENING = re.compile(rb'\{\s*"type":\s*"(?:run_start|llm_call)"')
 _LINES = msgspec.json.Decoder(Event)
-_SAMPLE = re.compile(r"(.+)#([0-9]{1,9})", re.DOTALL)
 
 
 def recognise(source: Source) -> bool:
@@ -220,9 +220,7 @@ def _run(events: Sequence[Event | None]) -> Run:
 
 def _name(first: Event | None, meta: dict[str, Json]) -> tuple[str, int | None]:
     name = "" if first is None or first.run is None else str(first.run)
-    if "#" in name and meta.get("name") != name and (numbered := _SAMPLE.fullmatch(name)):
-        return numbered[1], int(numbered[2])
-    return name, None
+    return (name, None) if meta.get("name") == name else split_sample(name)
 
 
 def _answered(call: Call, answer: ToolResult) -> Call:

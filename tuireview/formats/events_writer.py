@@ -3,13 +3,11 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from typing import TypeAlias
 
 from tuireview.formats.events import VERSION
 from tuireview.formats.jsontext import COMPACT
+from tuireview.formats.values import Record
 from tuireview.model import ABSENT, Call, Json, Run, Usage
-
-Record: TypeAlias = dict[str, Json]
 
 _PLAIN_NAME = re.compile(r"[a-z0-9_][a-z0-9_-]{0,79}")
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d")

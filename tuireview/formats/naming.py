@@ -29,9 +29,7 @@ _RANDOM = re.compile(
 
 def name_runs(runs: Sequence[Run], file: str, by_prompt: bool) -> Iterator[Run]:
     """Name each unnamed run after `file`, a relative path, or if that cannot pair, its prompt."""
-    name, sample = _EXTENSIONS.sub("", file, count=1), None
-    if numbered := _SAMPLE.fullmatch(name):
-        name, sample = numbered[1], int(numbered[2])
+    name, sample = split_sample(_EXTENSIONS.sub("", file, count=1))
     by_prompt = by_prompt and (looks_random(name) or sum(not run.scenario for run in runs) > 1)
     for run in runs:
         if run.scenario:
@@ -41,6 +39,12 @@ def name_runs(runs: Sequence[Run], file: str, by_prompt: bool) -> Iterator[Run]:
         else:
             own = sample if run.sample is None else run.sample
             yield replace(run, scenario=name, sample=own, named_by="path")
+
+
+def split_sample(name: str) -> tuple[str, int | None]:
+    """Return `refund#2` as the scenario `refund` and the sample 2."""
+    numbered = "#" in name and _SAMPLE.fullmatch(name)
+    return (numbered[1], int(numbered[2])) if numbered else (name, None)
 
 
 def looks_random(name: str) -> bool:

@@ -24,7 +24,7 @@ class Cell(NamedTuple):
     spans: Spans
 
 
-class Row(NamedTuple):
+class AlignedRow(NamedTuple):
     """One line, before any wrapping. In one column, a row whose sides are `alike` is drawn once."""
 
     left: Cell | None
@@ -67,7 +67,9 @@ def language_of(call: Call) -> str | None:
     )
 
 
-def value_rows(label: str, before: Json, after: Json, language: str | None = None) -> Iterator[Row]:
+def value_rows(
+    label: str, before: Json, after: Json, language: str | None = None
+) -> Iterator[AlignedRow]:
     """Yield the rows that show how one value changed."""
     key = (INDENT, Span(f"{visible(clip(label, 200))}: ", "key"))
     is_retyped = type(before) is not type(after) and ABSENT not in (before, after)
@@ -75,16 +77,16 @@ def value_rows(label: str, before: Json, after: Json, language: str | None = Non
     is_short = is_retyped and len(literal(start_of([before, after], _SHORT))) < _SHORT
     if is_short or worddiff.is_inline(before, after):
         old, new = worddiff.inline_diff(before, after)
-        yield Row(Cell("-", key + old), Cell("+", key + new), wraps=True)
+        yield AlignedRow(Cell("-", key + old), Cell("+", key + new), wraps=True)
         return
     kinds = (
         type_name(value) if type(before) is not type(after) else "" for value in (before, after)
     )
     left, right = (Cell(" ", (*key, Span(kind, "dim"))) for kind in kinds)
-    yield Row(left, right, alike=left == right)
+    yield AlignedRow(left, right, alike=left == right)
     margin = (Span("        "),)
     for lefts, rights, changed in worddiff.line_diff(before, after, language):
-        yield Row(
+        yield AlignedRow(
             None if lefts is None else Cell("-" if changed else " ", margin + lefts),
             None if rights is None else Cell("+" if changed else " ", margin + rights),
             alike=not changed,
@@ -95,7 +97,9 @@ def value_rows(label: str, before: Json, after: Json, language: str | None = Non
 def whole_call(call: Call, mark: Mark) -> Iterator[Cell]:
     """Yield every argument of a call that only one side makes, for an accept writes them all."""
     args = mask(call.args)
-    for name, value in args.items() if isinstance(args, dict) else [("text", args)] * bool(args):
+    if not isinstance(args, dict):
+        args = {"text": args} if args else {}
+    for name, value in args.items():
         key = (INDENT, Span(f"{visible(clip(name, 200))}: ", "key"))
         if not isinstance(value, str) or "\n" not in value:
             yield Cell(mark, key + worddiff.inline(value))

@@ -143,7 +143,7 @@ def _pattern(pattern: Pattern, anchors: Mapping[str, str]) -> Element:
         element(f"span.chip.{pattern.severity}", wording.kind(pattern)),
         element("span", f"{plural(len(names), 'scenario')}:"),
         *(_link(name, anchors) for name in names[:_MOST_LINKS]),
-        "…" * (len(names) > _MOST_LINKS),
+        "…" if len(names) > _MOST_LINKS else "",
     )
     change = element("td", element(f"span.mark.{level}", MARKS[level]), pattern.message, facts)
     return element("tr", change, _bar(pattern.baseline_rate), _bar(pattern.candidate_rate))

@@ -7,7 +7,7 @@ from tuireview.compare.findings import Finding
 from tuireview.compare.scenario import Comparison
 from tuireview.report import layout, wording
 from tuireview.report.aligned import captions
-from tuireview.report.cells import Cell, Row
+from tuireview.report.cells import AlignedRow, Cell
 from tuireview.report.contents import Report
 from tuireview.report.elements import element, markup
 from tuireview.report.worddiff import Span
@@ -91,7 +91,7 @@ def _view(comparison: Comparison, pair: tuple[int, int], findings: Sequence[Find
     return element("table.aligned", element("thead", head), element("tbody", *rows))
 
 
-def _rows(rows: Sequence[Row]) -> Iterator[Element]:
+def _rows(rows: Sequence[AlignedRow]) -> Iterator[Element]:
     size = 0
     for shown, row in enumerate(rows):
         if size > _LARGEST_VIEW:

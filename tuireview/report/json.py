@@ -11,7 +11,7 @@ from tuireview.compare.table import SEVERITIES
 from tuireview.compare.totals import Totals
 from tuireview.errors import Problem
 from tuireview.model import ABSENT, Decision, Json
-from tuireview.report.contents import Report
+from tuireview.report.contents import Report, all_problems
 
 SCHEMA = 1
 
@@ -27,7 +27,7 @@ def render(reports: Sequence[Report]) -> str:
         **_counts([finding for report in reports for finding in report.findings]),
         "failed": any(report.failed for report in reports),
     }
-    unread = problems(dict.fromkeys(problem for report in reports for problem in report.problems))
+    unread = problems(all_problems(reports))
     whole = {"summary": summary, **merged, "problems": unread, "candidates": documents}
     return dumps({"schema": SCHEMA, **whole})
 

@@ -15,9 +15,9 @@ from tuireview.model import ABSENT, Call, Run
 from tuireview.report import worddiff
 from tuireview.report.cells import (
     INDENT,
+    AlignedRow,
     Cell,
     Mark,
-    Row,
     call_cell,
     error_cell,
     language_of,
@@ -40,7 +40,7 @@ def runs_of(comparison: Comparison, pair: tuple[int, int]) -> tuple[Run | None, 
 
 def rows(
     comparison: Comparison, pair: tuple[int, int], findings: Iterable[Finding], fold: bool = True
-) -> list[Row]:
+) -> list[AlignedRow]:
     """Lay out one pair of a scenario's samples. Changes that are none of `findings` stay brief."""
     findings = list(findings)
     left, right = runs_of(comparison, pair)
@@ -54,28 +54,29 @@ def rows(
         body = list(_listed(left, right, findings, is_running))
     for finding in findings:
         change = finding.change
-        is_here = pair in finding.pairs[: 1 if change.kind == "reply" else None]
+        # A reply's finding holds the texts of its first pair, and no other's.
+        is_here = pair == finding.pairs[0] if change.kind == "reply" else pair in finding.pairs
         if change.kind not in CALL_KINDS and change.right < 0 and is_here and not is_running:
             body += _run_rows(finding)
     return body
 
 
-def whole_run(run: Run) -> Iterator[Row]:
+def whole_run(run: Run) -> Iterator[AlignedRow]:
     """Yield a run of the candidate with every argument, its failure and its reply."""
     for cell, index in _list(run, "+"):
         cells = [cell, *(whole_call(run.calls[index], "+") if index >= 0 else ())]
-        yield from (Row(None, each, wraps=each is not cell or index < 0) for each in cells)
+        yield from (AlignedRow(None, each, wraps=each is not cell or index < 0) for each in cells)
     if run.status == "error":
-        yield Row(None, error_cell("+", run.error or "the run failed"), wraps=True)
+        yield AlignedRow(None, error_cell("+", run.error or "the run failed"), wraps=True)
     if run.reply:
         yield from (
-            Row(None, c, wraps=True) for c in whole_call(Call("", {"reply": run.reply}), "+")
+            AlignedRow(None, c, wraps=True) for c in whole_call(Call("", {"reply": run.reply}), "+")
         )
 
 
 def _listed(
     left: Run | None, right: Run | None, findings: Sequence[Finding], is_running: bool
-) -> Iterator[Row]:
+) -> Iterator[AlignedRow]:
     """Lay out runs that are not aligned: one side alone, a run still going, or a contract."""
     whole = tuple(f.id for f in findings if f.change.is_one_sided)
     marks: tuple[Mark, Mark] = ("-", "+") if whole else (" ", " ")
@@ -83,16 +84,16 @@ def _listed(
     if is_running:
         rights.append((note("running…"), -1))
     if left and left.contract:  # Its lines stand for no call, so they come first, by themselves.
-        yield from (Row(cell, None) for cell, _ in lefts)
+        yield from (AlignedRow(cell, None) for cell, _ in lefts)
         lefts = []
     for old, new in zip_longest(lefts, rights, fillvalue=(None, -1)):
         tool = right.calls[new[1]].tool if right and new[1] >= 0 else None
         own = tuple(f.id for f in findings if f.change.right >= 0 and f.change.tool == tool)
         cell = Cell("!", new[0].spans) if own and new[0] else new[0]
-        yield Row(old[0], cell, whole + own, calls=(old[1], new[1]))
+        yield AlignedRow(old[0], cell, whole + own, calls=(old[1], new[1]))
         if right and (own or whole) and new[1] >= 0:
             for detail in whole_call(right.calls[new[1]], "+"):
-                yield Row(None, detail, whole + own, calls=(-1, new[1]), wraps=True)
+                yield AlignedRow(None, detail, whole + own, calls=(-1, new[1]), wraps=True)
 
 
 def _list(run: Run | None, mark: Mark) -> list[tuple[Cell | None, int]]:
@@ -108,7 +109,7 @@ def _list(run: Run | None, mark: Mark) -> list[tuple[Cell | None, int]]:
     return [(call_cell(mark, run, index, firsts), index) for index in range(len(run.calls))]
 
 
-def _run_rows(finding: Finding) -> Iterator[Row]:
+def _run_rows(finding: Finding) -> Iterator[AlignedRow]:
     change, ids = finding.change, (finding.id,)
     if change.kind in ("reply", "status", "probe"):
         label = path_text(change.path) or ("output" if change.kind == "probe" else change.kind)
@@ -117,7 +118,7 @@ def _run_rows(finding: Finding) -> Iterator[Row]:
         )
     elif change.kind != "path":
         cell = Cell("~", (INDENT, Span(f"{finding.row}: ", "key"), Span(change.message)))
-        yield Row(None, cell, ids, wraps=True)
+        yield AlignedRow(None, cell, ids, wraps=True)
 
 
 class _Aligned:
@@ -137,30 +138,30 @@ class _Aligned:
         for change in pair.changes:
             self.changes[change.left, change.right].append(change)
 
-    def rows(self, fold: bool) -> Iterator[Row]:
+    def rows(self, fold: bool) -> Iterator[AlignedRow]:
         fold = fold and (bool(self.changes) or len(self.slots) > _LONGEST_UNFOLDED)
         for is_same, stretch in groupby(self.slots, lambda slot: slot[1:] not in self.changes):
             slots = list(stretch)
             if is_same and fold and len(slots) > 5:
                 folded = note(f"⋯ {plural(len(slots) - 4, 'same call')}")
                 yield from map(self._head, slots[:2])
-                yield Row(folded, folded, alike=True)
+                yield AlignedRow(folded, folded, alike=True)
                 yield from map(self._head, slots[-2:])
             else:
                 yield from (row for slot in slots for row in self._slot(slot))
 
-    def _head(self, slot: Slot, mark: Mark = " ", brief: bool = True) -> Row:
+    def _head(self, slot: Slot, mark: Mark = " ", brief: bool = True) -> AlignedRow:
         kind, i, j = slot
         has_left = kind not in ("added", "moved-to")
         has_right = kind not in ("removed", "moved-from")
-        return Row(
+        return AlignedRow(
             call_cell(mark, self.left, i, self.left_firsts, brief) if has_left else None,
             call_cell(mark, self.right, j, self.right_firsts, brief) if has_right else None,
             alike=kind == "kept",
             calls=(i, j),
         )
 
-    def _slot(self, slot: Slot) -> Iterator[Row]:
+    def _slot(self, slot: Slot) -> Iterator[AlignedRow]:
         changes = self.changes.get(slot[1:], [])
         if slot.kind == "moved-from":
             changes = [change for change in changes if change.kind == "move"]
@@ -186,23 +187,25 @@ class _Aligned:
         """Whether the rows below a call show all that differs, so that it needs but one line."""
         return all(change.id in self.detailed for change in changes if change.kind == "argument")
 
-    def _one_sided(self, slot: Slot, ids: tuple[str, ...], is_detailed: bool) -> Iterator[Row]:
+    def _one_sided(
+        self, slot: Slot, ids: tuple[str, ...], is_detailed: bool
+    ) -> Iterator[AlignedRow]:
         is_added = slot.kind == "added"
         is_whole = is_added and is_detailed  # What an accept would write is shown in full.
         yield self._head(slot, "+" if is_added else "-", not is_whole)._replace(findings=ids)
         for cell in whole_call(self.right.calls[slot.right], "+") if is_whole else ():
-            yield Row(None, cell, ids, calls=slot[1:], wraps=True)
+            yield AlignedRow(None, cell, ids, calls=slot[1:], wraps=True)
 
-    def _detail(self, change: Change) -> Iterator[Row]:
+    def _detail(self, change: Change) -> Iterator[AlignedRow]:
         if change.kind == "error":
-            yield Row(None, error_cell("+", change.after), wraps=True)
+            yield AlignedRow(None, error_cell("+", change.after), wraps=True)
         elif change.kind == "argument":
             label = path_text(change.path) or "arguments"
             language = language_of(self.right.calls[change.right])
             yield from value_rows(label, change.before, change.after, language)
 
 
-def _with_move(line: Row, slot: Slot) -> Row:
+def _with_move(line: AlignedRow, slot: Slot) -> AlignedRow:
     def noted(cell: Cell | None, text: str) -> Cell | None:
         return cell and Cell(cell.mark, (*cell.spans[:2], Span(text, "key"), *cell.spans[2:]))
 

@@ -48,7 +48,8 @@ def _blocks(reports: Sequence[Report], room: _Room) -> Iterator[str | None]:
         yield bullets(code(visible(clip(str(problem), room.note))) for problem in problems)
     for report in reports:
         if report.rejections:
-            yield "### Rejected" + f" in {code(wording.name(report.candidate))}" * is_several
+            where = f" in {code(wording.name(report.candidate))}" if is_several else ""
+            yield f"### Rejected{where}"
             yield bullets(_rejection(rejection, room) for rejection in report.rejections)
     if is_several and room.rows:
         yield from grid_blocks(reports, room.rows)
@@ -70,7 +71,8 @@ def grid_blocks(reports: Sequence[Report], most: int) -> Iterator[str]:
     ((corner, *names), *rows), rest = scoreboard.short_grid(reports, most)
     yield "### Scenarios"
     yield table([[corner, *map(code, names)], *([code(name), *cells] for name, *cells in rows)])
-    yield from [wording.more(rest, "scenario")] * bool(rest)
+    if rest:
+        yield wording.more(rest, "scenario")
     yield scoreboard.LEGEND
 
 
@@ -101,12 +103,14 @@ def _details(report: Report, most: int) -> Iterator[str | None]:
         header = ["", "pattern", "baseline", "candidate", "scenarios", "row"]
         yield "### Patterns"
         yield table([header, *map(_pattern, leading(patterns, most))]) if most else None
-        yield from [wording.more(len(patterns) - most, "pattern")] * (len(patterns) > most)
+        if len(patterns) > most:
+            yield wording.more(len(patterns) - most, "pattern")
     if findings := report.undecided:
         shown, header = findings[:most], ["", "scenario", "change", "row", "rates", "id"]
         yield "### Findings"
         yield table([header, *(_finding(each, report) for each in shown)]) if most else None
-        yield from [wording.more(len(findings) - most, "finding")] * (len(findings) > most)
+        if len(findings) > most:
+            yield wording.more(len(findings) - most, "finding")
         yield bullets(
             f"{code(wording.name(row))}: {prose(wording.advice(row, report.suite.table))}"
             for row in dict.fromkeys(finding.row for finding in shown)

@@ -99,12 +99,13 @@ def _decisions(journal: Journal) -> Iterator[str]:
 def _entry(entry: Entry) -> str:
     when = code(visible(entry.time[:16].replace("T", " ")))
     head = f"{when} {prose(wording.decided(next(entry.decisions())))}"
-    subjects = (
+    subjects = [
         f"{_subject(each.scenario, each.message)} ({prose(wording.name(each.row))})"
         for each in entry.findings[:_MOST_SUBJECTS]
-    )
-    rest = len(entry.findings) - _MOST_SUBJECTS
-    return "\n  - ".join([head, *subjects, *[wording.more(rest, "finding")] * (rest > 0)])
+    ]
+    if rest := len(entry.findings) - len(subjects):
+        subjects.append(wording.more(rest, "finding"))
+    return "\n  - ".join([head, *subjects])
 
 
 def _subject(scenario: str, message: str) -> str:

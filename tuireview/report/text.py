@@ -47,7 +47,9 @@ class _Page:
         self.lines: list[str] = []
         self.width = min(max(shutil.get_terminal_size().columns, 40), 120)
         # Python writes UTF-8 in the C locale, so there the stream's encoding alone says nothing.
-        encodings = [sys.stdout.encoding] + [locale.getencoding()] * (sys.platform != "win32")
+        encodings = [sys.stdout.encoding]
+        if sys.platform != "win32":
+            encodings.append(locale.getencoding())
         self._is_unicode = all("utf" in (encoding or "").lower() for encoding in encodings)
 
     def spell(self, text: str) -> str:
@@ -148,7 +150,8 @@ def _findings(page: _Page, report: Report, findings: Sequence[Finding]) -> None:
     explained = set()
     for finding in findings:
         about = wording.about(report.suite.comparisons[finding.scenario])
-        scenario = "scenario " * finding.scenario.isdigit() + wording.name(finding.scenario)
+        name = wording.name(finding.scenario)
+        scenario = f"scenario {name}" if name.isdigit() else name
         scenario += f" ({', '.join(about)})" if about else ""
         page.item(MARKS[finding.severity], f"{scenario}: {finding.message}")
         page.item(" ", f"{finding.id}  {wording.facts(finding)}", dim=True)

@@ -72,7 +72,7 @@ def about(comparison: Comparison) -> list[str]:
     """Return what to know of a scenario before believing its findings."""
     before, after = _outcome(comparison.baseline), _outcome(comparison.candidate)
     known = [f"outcome {before} → {after}"] if (before, after) != ("?", "?") else []
-    return known + ["unstable"] * comparison.unstable
+    return [*known, "unstable"] if comparison.unstable else known
 
 
 def _outcome(runs: Iterable[Run]) -> str:
@@ -92,7 +92,7 @@ def _scope(report: Report) -> str:
     if gate.fail_on == "never":
         return f"{size}; the gate is off."
     count = f"{failing:,} fail" if failing > 1 else f"{failing or 'none'} fails"
-    level = "confirmed " * gate.only_confirmed + gate.fail_on
+    level = f"confirmed {gate.fail_on}" if gate.only_confirmed else gate.fail_on
     return f"{size}; {count} the gate, set to {level}."
 
 
@@ -100,7 +100,7 @@ def _means(report: Report) -> Iterator[str]:
     for figure in FIGURES:
         before, after = mean(report.suite.baseline, figure), mean(report.suite.candidate, figure)
         if before and after and figure != "outcome":
-            yield f"{before} → {after}" + " tokens" * (figure == "tokens")
+            yield f"{before} → {after} tokens" if figure == "tokens" else f"{before} → {after}"
 
 
 def remarks(report: Report) -> list[str]:

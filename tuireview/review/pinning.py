@@ -1,11 +1,11 @@
 """Native goldens from any traces: one file for each scenario."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from tuireview.atomic import create
 from tuireview.compare.plan import stored, unfit
 from tuireview.credentials import MASK
 from tuireview.errors import Refused
@@ -14,7 +14,7 @@ from tuireview.formats.loading import ReadOptions
 from tuireview.model import Run
 from tuireview.review.goldens import native
 from tuireview.review.side import Side
-from tuireview.review.store import is_writable, write_new
+from tuireview.review.store import is_writable
 from tuireview.text import visible
 
 
@@ -48,21 +48,7 @@ def pin(runs: Iterable[Run], folder: Path) -> Pinned:
     if files and not is_writable(folder):
         raise Refused(f"{folder} is read-only. Pin to another directory")
     for path, data in files.items():
-        create(path, data)
+        if not create(path, data):
+            raise Refused(f"{path} has just been made by someone else, and stays")
         result.written.append(path)
     return result
-
-
-def create(path: Path, data: bytes) -> None:
-    """Make a file that is whole from the moment it appears, and never replace one."""
-    scratch = path.with_name(f".tuireview-{os.urandom(8).hex()}")
-    try:
-        write_new(scratch, data)
-        try:
-            path.hardlink_to(scratch)
-        except OSError:
-            if path.exists():
-                raise Refused(f"{path} has just been made by someone else, and stays") from None
-            scratch.rename(path)  # This file system has no hard links.
-    finally:
-        scratch.unlink(missing_ok=True)

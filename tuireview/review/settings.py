@@ -7,6 +7,7 @@ from msgspec import Struct
 from platformdirs import user_config_path, user_state_path
 
 from tuireview import tomlfile
+from tuireview.atomic import save
 from tuireview.errors import InputError
 
 
@@ -43,10 +44,7 @@ def remember_theme(name: str) -> None:
     read_settings()  # A broken file is the user's to mend, and is not overwritten.
     document = tomlkit.parse(tomlfile.text(file) if file.exists() else "version = 1\n")
     document["theme"] = name
-    file.parent.mkdir(parents=True, exist_ok=True)
-    scratch = file.resolve().with_suffix(".new")
-    scratch.write_text(tomlkit.dumps(document), encoding="utf-8", newline="")
-    scratch.replace(file.resolve())
+    save(file.resolve(), tomlkit.dumps(document).encode())
 
 
 def reviewer_name(flag: str | None, baseline: Path) -> str:

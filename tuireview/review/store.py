@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 
+from tuireview.atomic import staged, write_new
 from tuireview.errors import Refused
 
 FOLDER = ".tuireview"
@@ -79,13 +80,9 @@ class Store:
 
     def write(self, path: Path, data: bytes, *, durable: bool = True) -> None:
         """Replace one of the store's own files, whole or not at all."""
-        scratch = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-        try:
-            write_new(scratch, data, durable=durable)
+        with staged(path, data, durable=durable) as scratch:
             self.share(scratch)
             scratch.replace(path)
-        finally:
-            scratch.unlink(missing_ok=True)
 
     def share(self, path: Path) -> None:
         """Open a new file or folder to whoever may write the baseline, whatever the umask."""
@@ -109,14 +106,6 @@ class Store:
                 yield
         except Timeout:
             raise Refused(f"someone has held {self._lock} for a minute. Try again") from None
-
-
-def write_new(path: Path, data: bytes, *, durable: bool = True) -> None:
-    with path.open("xb") as file:
-        file.write(data)
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
 
 
 def adopt(path: Path, like: os.stat_result, mode: int) -> None:

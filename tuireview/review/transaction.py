@@ -16,10 +16,11 @@ from typing import Annotated, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
+from tuireview.atomic import write_new
 from tuireview.errors import InputError, Refused
 from tuireview.review import bounds
 from tuireview.review.journal import Entry
-from tuireview.review.store import Store, adopt, is_writable, write_new
+from tuireview.review.store import Store, adopt, is_writable
 
 _EntryId = Annotated[str, Meta(pattern=r"^[0-9A-Za-z]{1,64}\Z")]
 

@@ -6,7 +6,7 @@ from itertools import product
 from tuireview.compare.findings import Finding
 from tuireview.compare.patterns import Pattern
 from tuireview.compare.scenario import Comparison
-from tuireview.tui.queue import Key, Queue, is_open
+from tuireview.tui.queue import LineKey, Queue, is_open
 
 
 class Cursor:
@@ -24,7 +24,7 @@ class Cursor:
         self.go_to_line(0)
 
     @property
-    def key(self) -> Key | None:
+    def key(self) -> LineKey | None:
         return self.queue.keys[self.line] if self.queue.keys else None
 
     @property

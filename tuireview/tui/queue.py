@@ -9,7 +9,7 @@ from tuireview.compare.patterns import urgency
 from tuireview.compare.suite import PatternKey, Suite
 from tuireview.text import natural
 
-Key = str | PatternKey
+LineKey = str | PatternKey
 
 
 class Filter(NamedTuple):
@@ -38,10 +38,10 @@ class Queue:
 
     def __init__(self, suite: Suite, by_pattern: bool, filter: Filter) -> None:
         self.suite, self.by_pattern, self.filter = suite, by_pattern, filter
-        self.keys: list[Key] = []
-        self.index: dict[Key, int] = {}
+        self.keys: list[LineKey] = []
+        self.index: dict[LineKey, int] = {}
         self.longest_name = 0
-        self.titles: dict[Key, str] = {}
+        self.titles: dict[LineKey, str] = {}
         """What each pattern said, for after its findings are gone."""
         self._busy: list[int] = []
         """The lines that have findings, so that finding the next never walks the quiet ones."""
@@ -58,7 +58,7 @@ class Queue:
         worst = next((f for f in findings if f.decision is None), findings[0] if findings else None)
         return (0, urgency(worst), natural(name)) if worst else (1, (), natural(name))
 
-    def findings(self, key: Key) -> list[Finding]:
+    def findings(self, key: LineKey) -> list[Finding]:
         if isinstance(key, str):
             found = self.suite.findings.get(key, ())
         else:
@@ -83,15 +83,18 @@ class Queue:
                 self._note(pattern.key)
                 self.titles[pattern.key] = pattern.message
 
-    def _note(self, key: Key) -> None:
+    def _note(self, key: LineKey) -> None:
         if key not in self.index:
             self.index[key] = len(self.keys)
             self.keys.append(key)
             self.longest_name = max(self.longest_name, len(key))
         line = self.index[key]
         at = bisect_left(self._busy, line)
-        was_busy = self._busy[at : at + 1] == [line]
-        self._busy[at : at + was_busy] = [line] if self.findings(key) else []
+        was_busy, is_busy = line in self._busy[at : at + 1], bool(self.findings(key))
+        if is_busy and not was_busy:
+            self._busy.insert(at, line)
+        elif was_busy and not is_busy:
+            del self._busy[at]
 
     def busy_lines(self, start: int, step: int) -> Iterator[int]:
         """Yield the other lines that have findings, going round from `start`, and then it."""

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 from tuireview.compare.findings import Finding
 from tuireview.compare.suite import Suite
-from tuireview.report.cells import Row
+from tuireview.report.cells import AlignedRow
 from tuireview.report.contents import Gate, Report
 from tuireview.review.presence import Whereabouts
 from tuireview.review.reviewer import Reviewer
@@ -24,7 +24,7 @@ from tuireview.tui.stage import Stage
 MANY_FINDINGS = 30
 """With more than this, and patterns that save steps, the review opens on patterns."""
 
-Item: TypeAlias = Line | Row
+Item: TypeAlias = Line | AlignedRow
 Command: TypeAlias = Callable[["Session"], None]
 
 

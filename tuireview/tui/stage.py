@@ -1,15 +1,15 @@
 """The aligned rows on show, and the reviewer's place among them."""
 
 from tuireview.report import layout
-from tuireview.report.cells import Row
+from tuireview.report.cells import AlignedRow
 from tuireview.tui.cursor import Cursor
 from tuireview.tui.scrolling import Scroller
 
 
 class Stage:
     def __init__(self) -> None:
-        self.rows: list[Row] = []
-        self.scroller = Scroller[Row]()
+        self.rows: list[AlignedRow] = []
+        self.scroller = Scroller[AlignedRow]()
         self.row = 0
         self.focused = False
         """Whether the arrows move among these rows, and not in the list."""
@@ -42,7 +42,7 @@ class Stage:
             self.row = own[0] if own else 0
             self._reveal = _span(own) if own else (0, 0)
 
-    def move(self, step: int) -> Row | None:
+    def move(self, step: int) -> AlignedRow | None:
         """Move the row cursor, and return the row that it lands on."""
         if not self.rows:
             return None

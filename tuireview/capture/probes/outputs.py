@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from tuireview.capture.saving import save
+from tuireview.atomic import save
 from tuireview.errors import InputError
 from tuireview.formats import events_writer
 from tuireview.formats.loading import ReadOptions, load_file

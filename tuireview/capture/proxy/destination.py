@@ -1,15 +1,15 @@
 """Where recordings go: the end of one file, or of each scenario's file in a directory."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from tuireview.errors import InputError
-from tuireview.formats.events_writer import Record, encode, file_name
+from tuireview.formats.events_writer import encode, file_name
 from tuireview.formats.loading import ReadOptions, load_file
+from tuireview.formats.naming import split_sample
+from tuireview.formats.values import Record
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json")
-_SAMPLE_NUMBER = re.compile(r"(?<=.)#[0-9]+$")
 
 
 class Destination:
@@ -25,7 +25,7 @@ class Destination:
     def append(self, run: str, records: Iterable[Record]) -> None:
         path = self._path
         if self._is_directory:
-            path /= file_name(_SAMPLE_NUMBER.sub("", run))
+            path /= file_name(split_sample(run)[0])
         if path not in self._prepared:
             self._prepare(path)
         # One write, so that a review never meets half an exchange.

@@ -1,10 +1,10 @@
 """One case's answers, in the file that a later replay resumes from."""
 
-import os
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from tuireview.atomic import save
 from tuireview.capture.concealing import concealed, concealed_event
 from tuireview.capture.replay.budget import rough_tokens
 from tuireview.capture.replay.request import request_for
@@ -72,7 +72,7 @@ class Answers:
 
     def _render(self) -> bytes:
         # A run without an end stands for the samples to come, so that none passes for the whole.
-        runs = self._runs + [Run(ended=False)] * (len(self._runs) < self._wanted)
+        runs = [*self._runs, Run(ended=False)] if len(self._runs) < self._wanted else self._runs
         known = {"scenario": self.name, "model": self._model, "schemas": self.case.schemas or None}
         records = scenario_records(replace(run, **known) for run in runs)
         records = list(map(concealed_event, records))
@@ -82,9 +82,7 @@ class Answers:
         return encode(records)
 
     def _save(self) -> None:
-        draft = self._path.with_name(f".{self._path.name}.{os.getpid()}")
-        draft.write_bytes(self._render())
-        draft.replace(self._path)
+        save(self._path, self._render())
         self._is_saved = True
 
 

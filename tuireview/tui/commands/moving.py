@@ -1,6 +1,6 @@
 """Moving about: in the list, among the aligned rows, on a sheet, and by search."""
 
-from tuireview.compare.findings import Finding
+from tuireview.compare.findings import Finding, by_scenario
 from tuireview.text import clip, literal
 from tuireview.tui.commands import looking
 from tuireview.tui.prompt import Prompt
@@ -83,11 +83,11 @@ def open_(session: Session) -> None:
     elif cursor.on_pattern:
         cursor.inside = cursor.finding is not None
     else:
-        firsts = list({f.scenario: f for f in reversed(cursor.siblings)}.values())
-        order = list(dict.fromkeys(finding.scenario for finding in cursor.siblings))
-        later = order[order.index(cursor.scenario) + 1 :] if cursor.scenario in order else order
+        scenarios = by_scenario(cursor.siblings)
+        names = list(scenarios)
+        later = names[names.index(cursor.scenario) + 1 :] if cursor.scenario in names else names
         if later:
-            cursor.go_to(next(finding for finding in firsts if finding.scenario == later[0]))
+            cursor.go_to(scenarios[later[0]][0])
         else:
             cursor.go_to_line(cursor.line)
 

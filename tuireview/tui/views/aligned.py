@@ -1,6 +1,6 @@
 """Aligned rows as lines: side by side where there is room, else in one column."""
 
-from tuireview.report.cells import Cell, Row
+from tuireview.report.cells import AlignedRow, Cell
 from tuireview.report.layout import runs_of
 from tuireview.report.worddiff import Span
 from tuireview.text import clip, visible
@@ -18,7 +18,7 @@ _DIVIDER: Piece = ("│", "dim")
 def pane(session: Session, width: int, height: int) -> list[Line]:
     stage, current = session.stage, session.cursor.finding_id
 
-    def draw(index: int, row: Row) -> list[Line]:
+    def draw(index: int, row: AlignedRow) -> list[Line]:
         gutter: Piece = ("▌", "accent") if current in row.findings else (" ", "")
         if stage.focused and index == stage.row:
             gutter = ("▶", "accent bold")
@@ -47,7 +47,8 @@ def _heading(session: Session, width: int) -> Line:
         facts += [visible(clip(run.model, 40))] if run and run.model else []
         facts += [] if run else ["waiting" if comparison.waiting else "none"]
         labels.append(" · ".join(facts))
-    more = " ".join(["↑"] * (scroller.top != (0, 0)) + ["↓"] * scroller.has_more)
+    arrows = {"↑": scroller.top != (0, 0), "↓": scroller.has_more}
+    more = " ".join(arrow for arrow, is_shown in arrows.items() if is_shown)
     tail = [(f" more {more} " if more else "", "accent")]
     if width - 1 < TWO_COLUMNS:
         both = [(" - ", "removed"), (labels[0], "dim"), ("  + ", "added"), (labels[1], "dim")]
@@ -57,7 +58,7 @@ def _heading(session: Session, width: int) -> Line:
     return [*left, _DIVIDER, *spread([(f" {labels[1]}", "dim")], tail, width - half - 2)]
 
 
-def row_lines(row: Row, width: int) -> list[Line]:
+def row_lines(row: AlignedRow, width: int) -> list[Line]:
     if width < TWO_COLUMNS:
         cells = [row.right or row.left] if row.alike else [row.left, row.right]
         if row.left and row.right and not row.alike and row.left.mark == row.right.mark != " ":

@@ -6,12 +6,12 @@ from tuireview.compare import verdict
 from tuireview.compare.suite import PatternKey
 from tuireview.text import clip, plural, visible
 from tuireview.tui.lines import Line, Piece, fit, rule, spread, wrap
-from tuireview.tui.queue import Key
+from tuireview.tui.queue import LineKey
 from tuireview.tui.session import Session
 from tuireview.tui.views import marks
 
 
-def _window(session: Session, height: int, draw: Callable[[Key, str], Line]) -> list[Line]:
+def _window(session: Session, height: int, draw: Callable[[LineKey, str], Line]) -> list[Line]:
     """Draw the page that the cursor is on. Turning whole pages sends least over a slow link."""
     cursor, lines = session.cursor, []
     first = cursor.line - cursor.line % max(height, 1)
@@ -28,11 +28,11 @@ def _window(session: Session, height: int, draw: Callable[[Key, str], Line]) -> 
 
 
 def scenarios(session: Session, width: int, height: int) -> list[Line]:
-    def draw(name: Key, style: str) -> Line:
+    def draw(name: LineKey, style: str) -> Line:
         assert isinstance(name, str)
         findings = session.cursor.queue.findings(name)
         count = sum(finding.matters for finding in findings)
-        visitors = "@" * any(partner.scenario == name for partner in session.partners)
+        visitors = "@" if any(partner.scenario == name for partner in session.partners) else ""
         left = [
             _scenario_mark(session, name),
             (" " + visible(clip(name, 200)), "" if count else "dim"),
@@ -60,7 +60,7 @@ def _scenario_mark(session: Session, name: str) -> Piece:
 
 
 def patterns(session: Session, width: int, height: int) -> list[Line]:
-    def draw(key: Key, style: str) -> Line:
+    def draw(key: LineKey, style: str) -> Line:
         assert isinstance(key, tuple)
         return _pattern_line(session, key, width - 1, style)
 
@@ -90,7 +90,7 @@ def _pattern_line(session: Session, key: PatternKey, width: int, style: str) -> 
         return fit([marks.SETTLED, (" " + session.cursor.queue.titles[key], "dim")], width, style)
     pattern = session.suite.pattern(key)
     ids = {partner.finding for partner in session.partners}
-    visitors = "@" * (bool(ids) and any(finding.id in ids for finding in findings))
+    visitors = "@" if ids and any(finding.id in ids for finding in findings) else ""
     cells = 10 if width > 110 else 4
     before, after = (marks.bar(r, cells) for r in (pattern.baseline_rate, pattern.candidate_rate))
     right = [

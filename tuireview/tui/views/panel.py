@@ -13,10 +13,14 @@ from tuireview.tui.session import Session
 from tuireview.tui.views import marks
 
 _MARGIN: Piece = (" ", "")
+# Where room runs out, each part in turn shrinks to as few lines as this. A notice never does.
+_GIVING_WAY = (
+    ("head", 1), ("message", 2), ("advice", 1), ("message", 1),
+    ("advice", 0), ("message", 0), ("head", 0),
+)  # fmt: skip
 
 
 def panel(session: Session, width: int, height: int) -> list[Line]:
-    """Where room runs out, the message gives way first, and a notice last."""
     cursor, message, row = session.cursor, "", ""
     if cursor.on_pattern and cursor.pattern and cursor.siblings:
         head, row = _pattern_head(session, cursor.pattern), cursor.pattern.row
@@ -28,17 +32,19 @@ def panel(session: Session, width: int, height: int) -> list[Line]:
     row = session.rows.get(session.subject, row)
     entry = session.suite.table[row] if row else None
     advice = [(visible(entry.meaning) + " ", ""), (visible(entry.action), "bold")] if entry else []
-    texts = (
-        head,
-        [(message, "")] * bool(message),
-        advice,
-        _notice(session) or joined(_remarks(session)),
-    )
-    parts = [wrap([_MARGIN, *text], width, _MARGIN) if text else [] for text in texts]
-    for at, least in ((0, 1), (1, 2), (2, 1), (1, 1), (2, 0), (1, 0), (0, 0)):
-        if (excess := sum(map(len, parts)) - height + 1) > 0:
-            parts[at] = _cut(parts[at], max(least, len(parts[at]) - excess))
-    return [rule(_position(session), _figures(session, width), width), *chain(*parts)]
+    texts = {
+        "head": head,
+        "message": [(message, "")] if message else [],
+        "advice": advice,
+        "notice": _notice(session) or joined(_remarks(session)),
+    }
+    parts = {
+        name: wrap([_MARGIN, *text], width, _MARGIN) if text else [] for name, text in texts.items()
+    }
+    for name, least in _GIVING_WAY:
+        if (excess := sum(map(len, parts.values())) - height + 1) > 0:
+            parts[name] = _cut(parts[name], max(least, len(parts[name]) - excess))
+    return [rule(_position(session), _figures(session, width), width), *chain(*parts.values())]
 
 
 def _cut(lines: list[Line], size: int) -> list[Line]:

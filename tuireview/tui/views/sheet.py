@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tuireview.model import Json
-from tuireview.report.cells import Row
+from tuireview.report.cells import AlignedRow
 from tuireview.report.worddiff import as_lines
 from tuireview.text import visible
 from tuireview.tui.lines import Line, fit, rule, width_of, wrap
@@ -19,7 +19,7 @@ def pane(session: Session, width: int, height: int) -> list[Line]:
     chosen = sheet.choices[sheet.chosen] if sheet.choices else None
 
     def draw(index: int, item: Item) -> list[Line]:
-        if isinstance(item, Row):
+        if isinstance(item, AlignedRow):
             return [[(" ", ""), *line] for line in row_lines(item, width - 1)]
         text = "".join(text for text, _ in item[:1])
         lines = wrap(item, width - 2, (" " * (len(text) - len(text.lstrip()) + 2), ""))
