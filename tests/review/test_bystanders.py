@@ -1,5 +1,9 @@
 """No verdict weakens the gate for a finding that it is not about."""
 
+from contextlib import suppress
+from functools import partial
+from random import Random
+
 import pytest
 
 from tests.review.desk import Desk, files, pair, refund, samples
@@ -100,3 +104,61 @@ def test_a_refused_verdict_leaves_the_review_as_it_was(tmp_path):
     with pytest.raises(Refused, match="would alter a rejected finding"):
         desk.accept("order")
     assert (desk.findings, files(tmp_path)) == (findings, before)
+
+
+def random_suite(folder, random):
+    """Write a few scenarios whose samples vary a little, and whose candidates drift."""
+
+    def some_call():
+        word = random.choice("abc")
+        kinds = (
+            call("read_file", path=f"{word}.py"),
+            call("grep", pattern=word),
+            call("bash", command=f"./{word}"),
+            call("edit_file", path=f"{word}.py"),
+            refund(random.randint(1, 2), word),
+            mail(word),
+        )
+        return random.choice(kinds)
+
+    def varied(calls, chance):
+        kept = [some_call() if random.random() < chance else each for each in calls]
+        return [each for each in kept if random.random() > chance / 2]
+
+    count, noise = random.randint(1, 3), random.choice([0, 0.1])
+    for name in ("oak", "elm", "ash"):
+        old = [some_call() for _ in range(random.randint(2, 8))]
+        for side, calls in (("golden", old), ("runs", varied(old, 0.5))):
+            runs = (varied(calls, noise) for _ in range(count))
+            samples(folder / side / f"{name}.jsonl", *runs, name=name)
+
+
+def random_verdict(desk, random):
+    """Decide something. Return the ids that it was about."""
+    chosen = random.choice(desk.findings)
+    whole = [finding for finding in desk.findings if finding.scenario == chosen.scenario]
+    verdict, shown = random.choice(
+        [
+            *[(desk.reviewer.accept, [chosen])] * 4,
+            (partial(desk.reviewer.judge, verdict="reject"), [chosen]),
+            (desk.reviewer.accept_samples, whole),
+        ]
+    )
+    with suppress(Refused):
+        verdict(desk.candidate, shown)
+    return {finding.id for finding in shown}
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_finding_that_fails_the_gate_does_so_for_as_long_as_it_shows(tmp_path, seed):
+    random = Random(seed)
+    random_suite(tmp_path, random)
+    desk = Desk(tmp_path)
+    for _ in range(8):
+        if not desk.findings:
+            break
+        before = {finding.id for finding in desk.findings if finding.fails("breaking")}
+        before -= random_verdict(desk, random)
+        showing = {part.id for finding in desk.findings for part in (finding, *finding.members)}
+        assert before & showing <= {f.id for f in desk.findings if f.fails("breaking")}
+    assert desk.findings == Desk(tmp_path).findings
