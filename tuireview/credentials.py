@@ -35,24 +35,21 @@ def _after_secret_name(before: str) -> bool:
     return _is_secret_name(before.rstrip(" \"'"))
 
 
-def _after_secret_variable(before: str) -> bool:
-    return before[-1:].isupper() and _is_secret_name(before)
-
-
 class _Shape(NamedTuple):
     """The pattern starts with plain characters, which the engine finds quickly in a huge text."""
 
-    example: str
+    description: str
     pattern: str
     """Its one group, or else all of it, is masked."""
-    counts: Callable[[str], bool] = _starts_a_word
+    is_secret_after: Callable[[str], bool] = _starts_a_word
     """Whether a match is a credential, given the text before it."""
 
 
 _SHAPES = (
     _Shape(
         "a PEM private key, encrypted or not",
-        r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[^-]++|-(?!----))*+(?:-----END [A-Z ]*KEY-----)?",
+        r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w\s+/=:,\\]++|-(?!----))*+"
+        r"(?:-----END [A-Z ]*KEY-----)?",
         _anywhere,
     ),
     _Shape("sk-…", r"[sr]k[-_](?<![\w-]...)(?=[\w-]{0,80}[\dA-Z])[\w-]{20,}"),
@@ -64,6 +61,7 @@ _SHAPES = (
     _Shape("a JWT", r"eyJ(?<![\w-]...)[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
     _Shape("Bearer …", r"B(?:earer|asic) (?=[\w.~+/-]{0,80}[\d=])([\w.~+/=-]{12,})", _anywhere),
     _Shape("Authorization: Token …", r": ?[Tt]oken ([\w.~+/=-]{12,})", _after_secret_name),
+    _Shape("?token=…", r"token=(?<=[?&]token=)([\w.~+/%-]{12,})", _anywhere),
     _Shape("://user:…@", r"://[^\s/:@]{0,100}:([^\s/@]{1,200})(?=@)", _anywhere),
     _Shape('"password": "…"', r'": ?"((?:[^"\\\n]|\\.){1,4000})(?=")', _after_secret_name),
     _Shape(
@@ -72,9 +70,10 @@ _SHAPES = (
         _after_secret_name,
     ),
     _Shape(
-        "DB_PASSWORD=…, unless it is a variable, a call or a placeholder",
-        r"=[\"']?([^\s\"'$`;&|()\[\]{}<>\\]{8,200}+)(?![$(\[{])",
-        _after_secret_variable,
+        "DB_PASSWORD=…, unless it is a variable, code or a placeholder",
+        r"=(?<=[A-Z]=)[\"']?(?![A-Za-z_]+\.[A-Za-z_])"
+        r"([^\s\"'$`;,&|()\[\]{}<>\\]{8,200}+)(?![$(\[{])",
+        _after_secret_name,
     ),
 )
 
@@ -104,6 +103,6 @@ _compiled = cache(re.compile)
 
 def _replace(shape: _Shape, match: re.Match[str]) -> str:
     text, start = match.string, match.start()
-    if not shape.counts(text[max(0, start - _CONTEXT) : start]):
+    if not shape.is_secret_after(text[max(0, start - _CONTEXT) : start]):
         return match.group()
     return text[start : match.start(match.lastindex or 0)] + MASK

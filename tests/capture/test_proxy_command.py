@@ -195,3 +195,10 @@ def test_wrong_usage(upstream, tmp_path, flags, content, message):
 )
 def test_without_a_target_a_key_goes_to_its_own_provider(path, headers, origin):
     assert upstreams.provider(path, headers) == origin
+
+
+def test_a_run_whose_last_answer_was_cut_off_has_failed(upstream, tmp_path):
+    upstream.script(says.completion(text="I will now", finish="length"))
+    with recording(tmp_path / "runs.jsonl", upstream.origin) as proxy:
+        proxy.openai("cut").chat.completions.create(**HELLO)
+    assert [(each.status, each.error) for each in proxy.runs("cut")] == [("error", "length")]

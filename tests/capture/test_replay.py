@@ -412,3 +412,19 @@ def test_asking_one_question(server):
         ask("Well?")
     with pytest.raises(UserError, match="without any text"):
         ask("Well?")
+
+
+@pytest.mark.parametrize("reason", ["content_filter", "length"])
+def test_an_answer_that_was_cut_to_nothing_is_none(server, replay, reason):
+    server.script(completion(finish=reason))
+
+    assert replay([case("a")]) == 2
+    assert f"no answer: it was cut by {reason}" in replay.log
+
+
+def test_a_key_that_the_reply_echoes_is_not_kept(server, replay):
+    server.script(completion(text="Your key is plain-key-0123456789."))
+
+    replay([case("a")], "--api-key", "plain-key-0123456789")
+
+    assert [saved.reply for saved in replay.runs()] == ["Your key is [masked]."]

@@ -93,3 +93,18 @@ def test_another_harness_is_a_different_path_and_few_findings():
     report = diff(TRACES / "swebench-harnesses/claude_code", TRACES / "swebench-harnesses/opencode")
     confirmed = [f["row"] for f in report["findings"] if f["evidence"] == "confirmed"]
     assert confirmed == ["different-path", "reply-changed"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["bash", "-lc", "cat > /etc/hosts <<EOF\nx\nEOF"],
+        ["bash", "-lc", "cat > /etc/hosts <<'EOF'\nit's\nEOF"],
+        "bash -lc 'sed -i s/a/b/ /etc/hosts' # don't",
+        "bash -lc 'sed -i s/a/b/ /etc/hosts; echo " + "long " * 2000 + "'",
+    ],
+    ids=["a document", "a quoted one", "a comment", "a long script"],
+)
+def test_a_quote_left_open_hides_no_edit(command):
+    done = effect("shell", {"command": command})
+    assert (done.role, done.edits) == ("edit", ("/etc/hosts",))

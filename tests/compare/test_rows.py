@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from tests.compare.comparing import c, findings, rows, sampled, sh, weigh
 from tuireview.compare.table import Table
-from tuireview.config import Config, Match, RowChange
+from tuireview.config import Config, Ignore, Match, RowChange
 from tuireview.model import Call, Contract, Run, Usage
 
 READ_A, READ_B = c("read_file", path="a.py"), c("read_file", path="b.py")
@@ -278,3 +278,38 @@ def test_a_call_that_came_as_text_is_flagged(reply):
 @pytest.mark.parametrize("tool", ["calcom_cancel_booking", "thinkific_delete_user"])
 def test_a_name_that_only_starts_like_a_neutral_one_is_a_write(tool):
     assert [finding.severity for finding in findings([c(tool)], [])] == ["breaking"]
+
+
+def test_a_different_path_has_the_id_of_where_the_candidate_went():
+    (one,), (again,) = findings(GREPS, GLOBS), findings(GREPS[:-1], GLOBS)
+    (other,) = findings(GREPS, [*GLOBS, READ_A])
+    assert one.id == again.id != other.id
+
+
+def test_a_reply_that_is_another_call_does_not_explain_a_lost_one():
+    (finding,) = findings([LOOKUP], Run(reply='<tool_call>{"name": "edit_file"}'))
+    assert "as text" not in finding.message
+
+
+def test_a_path_under_another_root_says_how_to_even_it_out():
+    old, new = (c("read_file", path=f"/home/{user}/shop/src/a.py") for user in ("al", "bo"))
+    (finding,) = findings([old], [new])
+    assert (finding.row, "set `roots`" in finding.message) == ("outside-sandbox", True)
+    assert rows([old], [new], roots=("/home/*/shop",)) == []
+
+
+def test_a_temporary_files_random_name_is_no_change():
+    old, new = (c("write_file", path=f"/tmp/tmp{name}.json") for name in ("abcd1234", "zz_z9999"))
+    assert rows([old], [new]) == []
+
+
+def test_the_path_of_a_request_is_no_file():
+    assert rows([c("http_get", path="/v1/users")], [c("http_get", path="/v2/users")]) == [
+        "args-changed"
+    ]
+
+
+@pytest.mark.parametrize("old", [{}, {"meta": {}}, {"meta": {"nonce": "p"}}])
+def test_an_ignored_key_needs_no_parent_on_the_other_side(old):
+    new = c("ship", crate=7, meta={"nonce": "q"})
+    assert rows([c("ship", crate=7, **old)], [new], ignore=(Ignore(path="meta.nonce"),)) == []

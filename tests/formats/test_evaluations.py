@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 import struct
@@ -150,3 +151,22 @@ def test_a_tau2_voice_simulation_has_its_calls_in_ticks(runs_of):
     ]
     [run] = runs_of([{"task_id": "7", "termination_reason": "user_stop", "ticks": ticks}])
     assert [(call.tool, call.args, call.result) for call in run.calls] == [("tide", ARGS, "high")]
+
+
+def test_a_gzipped_eval_archive_reads_too(tmp_path):
+    file = save(tmp_path / "a.eval.gz", gzip.compress(archive(MEMBERS)))
+    assert (file.problem, file.format, len(file.runs)) == (None, "inspect", 1)
+
+
+def test_arguments_that_inspect_could_not_parse_stay_text(runs_of):
+    call = {"id": "c", "function": "tide", "arguments": {}, "parse_error": 'Error parsing: {"po'}
+    entry = {"id": 1, "messages": [{"role": "assistant", "content": "", "tool_calls": [call]}]}
+    [run] = runs_of([{**INSPECT_HEADER, "samples": [entry]}])
+    assert run.calls[0].args == call["parse_error"]
+
+
+def test_the_last_atif_message_is_the_reply_even_beside_a_call(runs_of):
+    finish = {"tool_call_id": "1", "function_name": "finish", "arguments": {}}
+    steps = [{"source": "agent", "message": "All done", "tool_calls": [finish]}]
+    [run] = runs_of([{"schema_version": "ATIF-v1.6", "agent": {}, "steps": steps}])
+    assert run.reply == "All done"

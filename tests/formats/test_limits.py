@@ -80,3 +80,12 @@ def test_a_log_with_too_many_call_ids_is_refused_unparsed(tmp_path, monkeypatch)
     turns = "".join(f'{{"role": "tool", "tool_call_id": "call_{n}"}},' for n in range(6))
     (path := tmp_path / "log.json").write_text(f"[{turns} and no parser would get past this]")
     assert "more than 5 calls" in load_file(path, path, ReadOptions()).problem.message
+
+
+@pytest.mark.parametrize(
+    "entry", ['{"tool": "a", "arg_keys": []}', '{"parts": [{"functionCall": {"name": "a"}}]}']
+)
+def test_too_many_calls_without_ids_are_refused_unparsed(tmp_path, monkeypatch, entry):
+    monkeypatch.setattr(limits, "CALLS", 5)
+    (path := tmp_path / "log.json").write_text(f"[{f'{entry},' * 11} and no parser gets past this]")
+    assert "more than 5 calls" in load_file(path, path, ReadOptions()).problem.message

@@ -154,3 +154,15 @@ def test_mangled_streams(name):
     chance = random.Random(name)
     for records in (STREAMS[name] * 2, SAVED["beside its request"](STREAMS[name])) * ROUNDS:
         check(mangle_values(records, chance), chance)
+
+
+def test_gemini_responses_without_ids_or_reasons_are_no_stream(runs_of):
+    called = gemini({"functionCall": {"name": "tide", "args": {}}})
+    (run,) = runs_of([called, gemini({"text": REPLY})])
+    assert (run.status, run.reply, len(run.calls)) == ("ok", REPLY, 1)
+
+
+def test_a_call_of_another_tool_at_a_used_index_is_the_next_call(runs_of):
+    pieces = [fragment("", name="tide"), fragment("{}"), fragment("", name="moon"), fragment("{}")]
+    (run,) = runs_of([*(chunk(tool_calls=each) for each in pieces), chunk(finish="tool_calls")])
+    assert [(call.tool, call.args) for call in run.calls] == [("tide", {}), ("moon", {})]

@@ -282,3 +282,24 @@ def test_every_sample_of_a_probe_is_compared(tmp_path):
     samples(tmp_path / "runs/task.jsonl", *([{"type": "probe", "result": n}] for n in (2, 2, 1)))
     finding = Desk(tmp_path).find()
     assert (finding.row, finding.candidate_rate) == ("probe-changed", (2, 3))
+
+
+def test_a_new_snapshot_gets_its_folder(tmp_path):
+    text = '[{"tool": "refund", "arg_keys": [], "arg_paths": []}]'
+    for name in ("golden/a.json", "runs/a.json", "runs/deep/b.json"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    Desk(tmp_path).accept()
+    assert json.loads((tmp_path / "golden/deep/b.json").read_text()) == json.loads(text)
+
+
+def test_a_test_that_a_snapshot_cannot_tell_is_known_by_the_candidate(tmp_path):
+    entries = [("bash", ["command"], []), ("edit_file", ["path"], ["a.py"])]
+    (tmp_path / "golden").mkdir()
+    fields = ("tool", "arg_keys", "arg_paths")
+    (tmp_path / "golden/task.json").write_text(
+        json.dumps([dict(zip(fields, entry, strict=True)) for entry in entries])
+    )
+    new = call("edit_file", path="a.py"), call("bash", command="pytest -x")
+    write(tmp_path / "runs/task.jsonl", run("task", *new))
+    assert Desk(tmp_path).rows == ["test-moved"]

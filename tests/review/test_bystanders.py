@@ -8,6 +8,7 @@ import pytest
 
 from tests.review.desk import Desk, files, pair, refund, samples
 from tests.support import call, diff, run, write
+from tuireview.config import Config
 from tuireview.errors import Refused
 from tuireview.review import relaxing
 from tuireview.review.reviewer import Reviewer
@@ -72,19 +73,42 @@ def test_a_rule_on_a_path_hides_no_rejected_value_that_recurs(tmp_path):
     assert [finding.is_rejected for finding in failing(tmp_path, "rude")] == [True]
 
 
-def test_a_rejection_in_one_candidate_outlives_an_accept_in_another(tmp_path):
+def test_a_rejected_value_stays_rejected_whatever_the_golden_becomes(tmp_path):
     pair(tmp_path, [mail("hello")], [mail("hi")])
     write(tmp_path / "rude/task.jsonl", run("task", mail("go away")))
-    config = Desk(tmp_path).workspace.config
-    both = Workspace(tmp_path / "golden", [tmp_path / "runs", tmp_path / "rude"], config)
-    both.load()
-    reviewer, (kind, rude) = Reviewer(both, "first"), both.candidates
-    reviewer.judge(rude, list(rude.suite), "reject", "rude")
-    reviewer.accept(kind, list(kind.suite))
+    Desk(tmp_path, "second", candidate="rude").judge("reject", note="rude")
+    Desk(tmp_path).accept()
     (finding,) = failing(tmp_path, "rude")
     assert (finding.change.before, finding.decision.note) == ("hi", "rude")
-    reviewer.undo()
-    assert [each.change.before for each in failing(tmp_path, "rude")] == ["hello"]
+    Desk(tmp_path, "third", candidate="rude").accept()
+    write(tmp_path / "golden/task.jsonl", run("task", mail("hey")))
+    assert Desk(tmp_path, candidate="rude").find().decision is None
+
+
+def two_candidates(folder):
+    both = Workspace(folder / "golden", [folder / "runs", folder / "other"], Config())
+    both.load()
+    return Reviewer(both, "first"), *both.candidates
+
+
+@pytest.mark.parametrize(("goldens", "way"), [(2, "accept"), (1, "accept_samples")])
+def test_samples_taken_from_one_candidate_do_not_excuse_another(tmp_path, goldens, way):
+    samples(tmp_path / "golden/task.jsonl", *[[refund(42)]] * goldens)
+    samples(tmp_path / "runs/task.jsonl", [refund(43)], [refund(44 if goldens > 1 else 42)])
+    samples(tmp_path / "other/task.jsonl", *[[refund(999)]] * goldens)
+    reviewer, first, _ = two_candidates(tmp_path)
+    getattr(reviewer, way)(first, list(first.suite))
+    assert {finding.change.after for finding in failing(tmp_path, "other")} == {999}
+
+
+def test_a_preview_for_one_candidate_leaves_anothers_pairing(tmp_path):
+    for name in ("oak", "elm", "ash"):
+        write(tmp_path / f"golden/{name}.jsonl", run(name, LOOK, prompt=name))
+        write(tmp_path / f"runs/{name}.jsonl", run(name.replace("elm", "yew"), LOOK, prompt=name))
+    write(tmp_path / "other/oak.jsonl", run("oak", LOOK))
+    reviewer, renamed, lacking = two_candidates(tmp_path)
+    assert reviewer.obstacles(lacking, list(lacking.suite)) == {}
+    assert (len(list(lacking.suite)), list(renamed.suite)) == (2, [])
 
 
 def test_accepting_a_new_scenario_leaves_the_others_paired_by_prompt(tmp_path):

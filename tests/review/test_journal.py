@@ -219,12 +219,13 @@ def test_files_of_version_1_open(tmp_path):
 
 
 def test_undo_passes_an_edit_that_git_has_taken_back(tmp_path):
-    golden = pair(tmp_path, [refund(1)], [refund(2), call("mail")])
+    golden = pair(tmp_path, [refund(1)], [refund(2, "B"), call("mail")])
     before, desk = golden.read_bytes(), Desk(tmp_path)
     desk.judge("reject", "mail")
     desk.accept("amount")
+    desk.accept("order")
     golden.write_bytes(before)
-    assert [desk.undo().verdict for _ in range(2)] == ["accept", "reject"]
+    assert [desk.undo().verdict for _ in range(3)] == ["accept", "accept", "reject"]
     assert golden.read_bytes() == before
 
 

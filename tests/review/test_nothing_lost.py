@@ -1,5 +1,6 @@
 """Real processes that race, die or run out of room."""
 
+import errno
 import os
 import resource
 import shutil
@@ -15,6 +16,7 @@ import pytest
 
 from tests.review.desk import Desk, files, pair, refund
 from tests.support import COMMAND, PROJECT, call, run, write
+from tuireview.errors import UserError
 
 KILLER = Path(__file__).with_name("killer.py")
 DECIDE = "decide", "golden", "runs"
@@ -169,3 +171,21 @@ def test_two_users_of_one_group_share_a_baseline():
         status = golden.stat()
         assert (golden.read_bytes(), status.st_gid) == (before, group)
         assert stat.S_IMODE(status.st_mode) == 0o660
+
+
+@pytest.mark.parametrize(("names", "left"), [(["elm"], ["elm", "oak"]), (["elm", "oak"], ["elm"])])
+def test_a_golden_that_cannot_be_replaced_blocks_nothing(tmp_path, monkeypatch, names, left):
+    def replace(staged, target, rename=Path.replace):
+        if target.name == "elm.jsonl":
+            raise OSError(errno.EBUSY, "it is mounted")
+        return rename(staged, target)
+
+    for name in ("elm", "oak"):
+        pair(tmp_path, [refund(1)], [refund(2)], name)
+    monkeypatch.setattr(Path, "replace", replace)
+    desk = Desk(tmp_path)
+    with pytest.raises(UserError, match=r"cannot replace \S*elm.jsonl: it is mounted"):
+        desk.reviewer.accept(desk.candidate, [desk.find(name) for name in names])
+    desk = Desk(tmp_path)
+    assert [finding.scenario for finding in desk.findings] == left
+    assert len(desk.journal.standing) == len(names) - 1

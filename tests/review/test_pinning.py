@@ -1,3 +1,5 @@
+import json
+
 from tests.review.desk import Desk, files, refund, samples
 from tests.support import TRACES, call, needs_traces, run, tuireview, write
 from tuireview.compare.suite import Suite
@@ -73,3 +75,13 @@ def test_real_traces_equal_their_pinned_goldens(tmp_path):
             for name in {each.scenario for side in sides for each in side}
         )
         assert [f.message for f in Suite.of(scenarios, Config())] == [], source.path
+
+
+def test_a_name_made_from_a_prompt_holds_no_credential(tmp_path):
+    key = "AKIA" + "A1B2" * 4
+    log = tmp_path / "runs/3f2b8c1e-0d4a-4b6e-9a77-5c1d2e3f4a5b.json"
+    log.parent.mkdir()
+    log.write_text(json.dumps([{"role": "user", "content": f"Use {key} to list the buckets"}]))
+    done = tuireview("pin", "runs", "--to", "golden", cwd=tmp_path)
+    assert key not in done.stdout + repr(files(tmp_path / "golden"))
+    assert Desk(tmp_path).rows == []

@@ -94,7 +94,7 @@ def test_a_row_is_stored_only_with_a_verdict(samples, review):
 
 def test_relaxing_previews_and_then_writes_a_rule(samples, review):
     terminal = review().press("/reordered", ENTER, "x")
-    terminal.shows("allow any order in the explore phase, in change-address", "hide 1 change")
+    terminal.shows("allow any order in the explore phase, in change-address", "hide 1 finding")
     assert not (samples / "tuireview.toml").exists()
     terminal.press("\t").shows("in every scenario").press(ENTER).shows("Relaxed")
     assert "reordered-in-phase" not in rows(samples)
@@ -105,7 +105,7 @@ def test_relaxing_previews_and_then_writes_a_rule(samples, review):
 def test_a_whole_scenario_is_previewed_and_is_one_step_to_undo(samples, review):
     before = contents(samples / "golden")
     terminal = review().press("/raise", ENTER, "w").shows("CHANGELOG.md", "docs/deployment.md")
-    terminal.press("a").shows("Accept 2 changes?")
+    terminal.press("a").shows("Accept 2 findings?")
     assert contents(samples / "golden") == before
     terminal.press(ENTER).shows("Accepted 2 findings")
     assert "more-exploration" not in rows(samples)
@@ -131,7 +131,7 @@ def test_many_findings_open_on_patterns_which_are_decided_after_a_preview(tmp_pa
     before = contents(tmp_path / "golden")
     terminal = review().shows("1 confirmed change", "in 40 scenarios")
     terminal.press(ENTER).shows("in scenario t0").press(ENTER).shows("in scenario t1")
-    terminal.press(ESCAPE, "a").shows("Accept 40 changes in 40 scenarios?")
+    terminal.press(ESCAPE, "a").shows("Accept 40 findings in 40 scenarios?")
     assert contents(tmp_path / "golden") == before
     terminal.press(ENTER).shows("40/40 decided")
     assert rows(tmp_path) == []
@@ -274,3 +274,15 @@ def test_a_scenario_that_cannot_take_a_pattern_does_not_stop_the_others(tmp_path
     terminal.press(ENTER).shows("Accepted")
     after = contents(tmp_path / "golden")
     assert after == before | {"oak.jsonl": before["oak.jsonl"].replace(b'"B"', b'"A"')}
+
+
+def test_search_finds_an_argument_of_a_call_that_did_not_change(tmp_path, review):
+    for side in ("golden", "candidate"):
+        for name, order in (("elm", "B-7"), ("oak", "A-1042")):
+            write(tmp_path / side / f"{name}.jsonl", run(name, call("get_order", id=order)))
+    review().press("/a-1042", ENTER).shows("▶= oak")
+
+
+def test_a_run_with_a_rejected_finding_is_not_offered_as_a_variant(samples, review):
+    terminal = review().press("/amount", ENTER, "r").shows("Rejected")
+    terminal.press("/amount", ENTER, "v").shows("This run holds a rejected finding")

@@ -5,9 +5,11 @@ import re
 import signal
 
 import pytest
+from textual.events import Key
 
 from tests.support import call, contents, decisions, run, write
 from tests.terminal import ENTER, ESCAPE
+from tuireview.tui.keyguard import KeyGuard
 
 
 def test_trace_text_is_shown_as_typed_or_as_a_visible_escape(tmp_path, review):
@@ -126,3 +128,14 @@ def test_a_terminals_late_answer_decides_nothing(samples, review):
         terminal.press(ESCAPE, answer).settle()
     terminal.press("?").shows("Keys")
     assert decisions(samples / "golden") == []
+
+
+def test_keys_that_only_start_like_an_answer_do_not_lock_the_keyboard():
+    guard = KeyGuard()
+
+    def passes(character, time):
+        key = Key(character, character)
+        key.time = time
+        return guard.passes(key, is_typing=False)
+
+    assert [passes(key, 100 + second) for second, key in enumerate("]1jjjj")][-1]

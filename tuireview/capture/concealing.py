@@ -12,7 +12,11 @@ _LONGEST_WORD = 15
 
 def concealed(value: Json, keys: Collection[str] = ()) -> Json:
     """Return `value` without these keys, or anything else that looks like a credential."""
-    return mask(_without(value, list(filter(_is_distinctive, keys))))
+    return mask(without_keys(value, keys))
+
+
+def without_keys(value: Json, keys: Collection[str]) -> Json:
+    return _without(value, list(filter(_is_distinctive, keys)))
 
 
 def concealed_event(record: Record, keys: Collection[str] = ()) -> Record:

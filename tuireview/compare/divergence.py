@@ -25,8 +25,12 @@ def fold(
     candidate: Trace,
     apart: Container[str],
     table: Table,
+    way: str,
 ) -> list[Finding]:
-    """Let one `different-path` finding stand in for all that break nothing."""
+    """Let one `different-path` finding stand in for all that break nothing.
+
+    `way` identifies the candidate's calls, and not the baseline's, which accepts change.
+    """
     is_redone = _Effort(baseline, candidate).covers
     members: list[Finding] = []
     rest: list[Finding] = []
@@ -37,7 +41,7 @@ def fold(
         return findings
     first = members[0]
     change = Change(
-        id=identify(first.scenario, "path"),
+        id=identify(first.scenario, "path", way),
         kind="path",
         row="different-path",
         message=f"went another way in {len(members)} changes: {_profile(baseline, candidate)}",

@@ -14,7 +14,7 @@ _TEMPORARY = (
     r"(?<![\w.])(?:(?:/private)?(?:/var/folders/[\w+-]+/[\w+-]+/T|/var/tmp|/tmp)"
     r"|[A-Za-z]:\\Users\\[^\\]+\\AppData\\Local\\Temp)[/\\]"
     r"(?:pytest-of-[^/\\]+[/\\]pytest-\d+(?:[/\\]popen-gw\d+)?|tmp\.?\w{6,12}"
-    r"|([\w.-]*?[-_.])(?=[a-zA-Z_]*\d)\w{6,}(?:-\w{4,12})*(?=[/\\]))(?![\w.-])"
+    r"|([\w.-]*?[-_.])(?=[a-zA-Z_]*\d)\w{6,}(?:-\w{4,12})*(?=[/\\]))(?![\w-]|\.(?!\w{1,8}\b))"
 )
 _UNEVEN = re.compile(r"\.0[,}\]]|e\+?\d+[,}\]]|null|tmp|Temp|/folders/")
 """Signs, in a value's JSON, of a whole float, of NaN (written as null) or of a temporary path."""
@@ -51,11 +51,10 @@ class Evener:
         if isinstance(value, float):
             return int(value) if value.is_integer() else value if isfinite(value) else f"<{value}>"
         if isinstance(value, dict):
-            return {
-                key: self._evened(item, (*path, key), ignored)
-                for key, item in value.items()
-                if not (ignored and _is_ignored((*path, key), ignored))
-            }
+            items = {key: self._evened(item, (*path, key), ignored) for key, item in value.items()}
+            if ignored:
+                return {k: v for k, v in items.items() if not _is_left_out((*path, k), v, ignored)}
+            return items
         if isinstance(value, list):
             return [
                 None
@@ -75,3 +74,10 @@ class Evener:
 
 def _is_ignored(path: KeyPath, patterns: Sequence[str]) -> bool:
     return any(matches(pattern, text) for pattern in patterns for text in spellings(path))
+
+
+def _is_left_out(path: KeyPath, value: Json, patterns: Sequence[str]) -> bool:
+    """An object that holds only what is ignored is as good as absent."""
+    inside = tuple(f"{text}." for text in spellings(path))
+    is_emptied = value == {} and any(pattern.startswith(inside) for pattern in patterns)
+    return is_emptied or _is_ignored(path, patterns)

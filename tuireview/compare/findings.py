@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
@@ -31,6 +31,8 @@ class Change(Struct, frozen=True, kw_only=True, gc=False):
     """One difference between two runs. Credentials in its values are masked."""
 
     id: str
+    outcome: str = ""
+    """For a changed value, the id of where it ends, whatever it starts from."""
     kind: Kind
     row: str
     message: str
@@ -44,6 +46,10 @@ class Change(Struct, frozen=True, kw_only=True, gc=False):
     """Indexes of the baseline's and the candidate's call; -1 where there is none."""
     sensitive: bool = False
     """A write's number, id or flag changed."""
+
+    def is_among(self, ids: Container[str]) -> bool:
+        """A value that was rejected stays so, when an accept gives the golden another."""
+        return self.id in ids or self.outcome in ids
 
     @property
     def is_one_sided(self) -> bool:

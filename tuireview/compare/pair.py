@@ -121,7 +121,7 @@ class _Changes:
         for path in differences(before, after):
             if same(value_at(old.args, path), value_at(new.args, path)):
                 change = self._argument(i, j, path, before, after)
-                if change.row == "outside-sandbox" or change.id in self.rejected:
+                if change.row == "outside-sandbox" or change.is_among(self.rejected):
                     yield change
 
     def _argument(self, i: int, j: int, path: KeyPath, old: Json, new: Json) -> Change:
@@ -137,7 +137,10 @@ class _Changes:
         change = self._change("argument", step, i, j, ruling, message, *identity)
         writes = step.role == "write" and not self.lens.is_snapshot
         sensitive = writes and is_sensitive(path, before, after)
-        return replace(change, path=path, before=before, after=after, sensitive=sensitive)
+        outcome = identify(self.lens.scenario.name, "to", step.tool, path, identity[-1])
+        return replace(
+            change, outcome=outcome, path=path, before=before, after=after, sensitive=sensitive
+        )
 
     def _error(self, i: int, j: int) -> Change:
         step, error = self.candidate.steps[j], mask(self.candidate.run.calls[j].error)

@@ -48,6 +48,7 @@ _ROLES = {verb: role for role, verbs in _VERBS.items() for verb in verbs.split()
 _PATH_KEY = re.compile(
     r"(?i)(path|file|file_?name|dir|directory|folder|cwd)s?$|^(src|dst|dest|source|destination|target)$"
 )
+_WEB = frozenset({"http", "https", "api", "rest", "url", "request"})
 _COMMAND_KEYS = ("command", "cmd", "input")
 _OVERWRITES = re.compile(r"write|create|save|update|append", re.I)
 _IN_PLACE = re.compile(r"edit|replace|patch|insert|modify", re.I)
@@ -80,7 +81,7 @@ def effect(tool: str, args: Json, configured: Role | None = None) -> Effect:
         return Effect(role)
     if role != "edit" and not _has_telling_keys(tuple(args)):
         return Effect(role)
-    paths, command = tuple(_paths(args)), _command(args)
+    paths, command = tuple(_paths(tool, args)), _command(args)
     # Some harnesses log a shell command as a tool that is named after its first word.
     if command and (role == "shell" or (not configured and command.startswith(f"{tool} "))):
         done = shell.effect(command)
@@ -105,8 +106,8 @@ def _command(args: dict[str, Json]) -> str | None:
     return command if isinstance(command, str) else None
 
 
-def _paths(args: dict[str, Json]) -> Iterator[str]:
-    is_request = "method" in args or "url" in args
+def _paths(tool: str, args: dict[str, Json]) -> Iterator[str]:
+    is_request = "method" in args or "url" in args or not _WEB.isdisjoint(words(tool).split())
     for key, value in args.items():
         # The path of an HTTP request is no file, but where its answer is saved is.
         if _is_path_key(key) and not (is_request and key.lower().removeprefix("url_") == "path"):

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from tuireview.compare import malformed, roles
@@ -40,7 +40,8 @@ class Rules:
         if file := self._edited_unread(step.reads):
             return Ruling("blind-edit", f"{file} is edited unread")
         row = "fewer-reads" if step.phase == "explore" and i < self._first_write else "dropped-call"
-        if is_call_as_text(self.candidate.run.reply, [step.tool]):
+        reply = self.candidate.run.reply or ""
+        if step.tool in reply and is_call_as_text(reply, [step.tool]):
             return Ruling(row, CALL_AS_TEXT)
         claim = self._claim(step)
         return Ruling(row, f'the reply still says "{claim}"' if claim else "")
@@ -85,23 +86,36 @@ class Rules:
         slot = self.slots[at]
         step = self.candidate.steps[slot.right]
         start, end = sorted((at, self._departures[slot.left]))
-        passed = [
-            self.candidate.steps[other.right]
+        passed_at = [
+            other.right
             for other in self.slots[start + 1 : end]
             if min(other.left, other.right) >= 0
             and (other.left < slot.left) != (other.right < slot.right)
         ]
+        passed = [self.candidate.steps[j] for j in passed_at]
         if self._tests_moved and {"test", "edit"} <= {each.role for each in (step, *passed)}:
             was_early = slot.left < _first(self.baseline.steps, "edit")
             if step.role == "edit" or (step.role == "test" and was_early):
                 return Ruling("test-moved", "tests now run only after the first edit")
         if file := self._edited_unread(step.reads):
             return Ruling("blind-edit", f"{file} is now edited before it is read")
+        if self.lens.is_snapshot and self._is_test_past_an_edit(slot, passed_at):
+            return Ruling("test-moved", "tests now run only after the first edit")
         crossed = next((each for each in passed if each.phase not in (None, step.phase)), None)
         side = "before" if at == start else "after"
         neighbour = (step.phase and crossed) or next(iter(passed), None)
         remark = f"it now comes {side} {_named(neighbour, step)}" if neighbour else ""
         return Ruling("reordered" if step.phase and crossed else "reordered-in-phase", remark)
+
+    def _is_test_past_an_edit(self, moved: Slot, passed: list[int]) -> bool:
+        """A snapshot keeps no `pytest -x`, so only the candidate's whole calls tell the tests."""
+        if is_snapshot(self.candidate.run):
+            return False
+        configured = partial(roles.configured_role, roles=self.lens.config.roles)
+        found = [roles.effect(c.tool, c.args, configured(c.tool)).role for c in self._whole_calls]
+        crossing = {found[j] for j in (moved.right, *passed)}
+        is_crossing = found[moved.right] in ("test", "edit") and {"test", "edit"} <= crossing
+        return is_crossing and found.index("edit") < found.index("test")
 
     def argument(self, i: int, j: int, path: KeyPath, value: Json) -> Ruling:
         """Judge a call's new `value` at `path`."""
@@ -120,7 +134,10 @@ class Rules:
             texts = [text for _, text in nodes([value]) if isinstance(text, str)]
             fresh = [f for f in fresh if any(f.rpartition("/")[2] in text for text in texts)]
             if outside := self._escape(fresh):
-                return Ruling("outside-sandbox", f"{outside} is outside the allowed directories")
+                remark = f"{outside} is outside the allowed directories"
+                if any(old.split("/")[-2:] == outside.split("/")[-2:] for old in before.paths):
+                    remark += ". If only its root differs, set `roots`"
+                return Ruling("outside-sandbox", remark)
             if (file := self._blind.get(j)) in fresh:
                 return Ruling("blind-edit", f"{file} was not read first")
             if fresh and (file := self._edited_unread(before.reads)):

@@ -9,7 +9,7 @@ from tuireview.compare import features, noise, whole
 from tuireview.compare.arguments import spellings
 from tuireview.compare.divergence import MANY_CHANGES, fold
 from tuireview.compare.features import Feature
-from tuireview.compare.findings import CALL_KINDS, Change, Finding
+from tuireview.compare.findings import CALL_KINDS, Change, Finding, identify
 from tuireview.compare.lens import Lens, Trace, at_baseline_detail, signature
 from tuireview.compare.pair import Pair, compare_pair
 from tuireview.compare.roles import PHASES
@@ -18,6 +18,7 @@ from tuireview.compare.statistics import Stratum
 from tuireview.compare.table import HARD_RULES, SEVERITIES, Table
 from tuireview.compare.whole import Sighting
 from tuireview.config import AnyOrder, Config, Rule, matches
+from tuireview.credentials import mask
 from tuireview.model import Run, Scenario, Severity
 
 
@@ -135,9 +136,18 @@ class Comparison:
         if len(findings) < MANY_CHANGES or not samples.diverged:
             return findings
         i, j = next(iter(samples.pairs))  # the closest
-        apart = {f.id for f in findings if f.id in self._rejected or f.id in self._unfolded}
-        folded = fold(findings, baseline[i], candidate[j], apart, self._table)
+        apart = {
+            f.id for f in findings if f.change.is_among(self._rejected) or f.id in self._unfolded
+        }
+        folded = fold(
+            findings, baseline[i], candidate[j], apart, self._table, self._way(fresh.values())
+        )
         return [finding for finding in folded if not self._is_relaxed(finding.change)]
+
+    def _way(self, runs: Iterable[Run]) -> str:
+        unruled = self.lens.evener.unruled
+        ways = {identify([(c.tool, mask(unruled(c.args))) for c in run.calls]) for run in runs}
+        return identify(sorted(ways))
 
     def _run_sightings(self, fresh: dict[int, Run]) -> Iterator[Sighting]:
         baseline, candidate, numbers = self.baseline, list(fresh.values()), list(fresh)
@@ -178,7 +188,7 @@ class Comparison:
         return row.id, (change.sensitive and row.sensitive) or row.severity
 
     def _is_relaxed(self, change: Change) -> bool:
-        if change.id in self._rejected:
+        if change.is_among(self._rejected):
             return False
         if change.row == "reordered-in-phase":
             phases = ("*", PHASES[change.role or "neutral"])

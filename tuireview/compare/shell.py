@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -44,7 +45,10 @@ _GIT: dict[str, Role] = {
 }
 _BY_WEIGHT: tuple[Role, ...] = ("edit", "test", "shell", "search", "read", "neutral")
 
-_HEREDOC = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:^\s*\1\s*$|\Z)", re.S | re.M)
+# A quote after the closing word ends the `bash -c` script that the document is in.
+_HEREDOC = re.compile(
+    r"""(?sm)<<-?\s*['"]?(\w+)['"]?([^\n]*)\n.*?(?:^[ \t]*\1(?=['"]?[ \t\r]*$)|\Z)"""
+)
 _TEST_SCRIPT = re.compile(r"(?:^|/)(?:test_[\w.-]*|[\w.-]*_test|run_?tests?)\.\w+$")
 _COMMENT_LINE, _HOME = re.compile(r"(?m)^[ \t]*#.*"), re.compile(r"\$HOME\b|\$\{HOME\}")
 _PATH = re.compile(r"[\w~./@+*<>-]+")
@@ -98,12 +102,13 @@ def _simple_commands(command: str) -> Iterator[list[str]]:
 
 
 def _tokens(script: str) -> list[str]:
-    lexer = shlex.shlex(script, posix=True, punctuation_chars="();<>|&\n")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    try:
-        return list(lexer)
-    except ValueError:  # A quote is left open, as by an apostrophe in a comment, or by the cut.
-        return _tokens(re.sub(r"['\"\\]", "", script))
+    """A quote can be left open by an apostrophe in a comment, or where a long script is cut."""
+    for text in (script, re.sub(r"[ \t]#.*", "", script), script + "'", script + '"'):
+        lexer = shlex.shlex(text, posix=True, punctuation_chars="();<>|&\n")
+        lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+        with suppress(ValueError):
+            return list(lexer)
+    return script.split()
 
 
 def _unwrapped(words: list[str]) -> list[str]:

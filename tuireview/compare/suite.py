@@ -78,7 +78,7 @@ class Suite:
             self.candidate.add(comparison.candidate, sign)
 
     def decide(self, scenario: str, finding: str, decision: Decision | None) -> None:
-        """Note a finding's standing decision, or that it has none."""
+        """Note the standing decision on a finding or an outcome, or that it has none."""
         was_rejected = finding in self._rejected
         self._decisions.pop(finding, None)
         self._rejected.discard(finding)
@@ -129,7 +129,7 @@ class Suite:
     def _judge(self, finding: Finding, comparison: Comparison) -> Finding:
         finding = self._weighed(finding, comparison)
         row, severity = finding.row, self._severity(finding)
-        decision = self._decisions.get(finding.id)
+        decision = self._decisions.get(finding.id) or self._decisions.get(finding.change.outcome)
         if decision and decision.row != row and decision.row in self.table:
             row, severity = decision.row, worst(severity, self.table[decision.row].severity)
         return replace(finding, row=row, severity=severity, decision=decision)

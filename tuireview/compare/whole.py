@@ -84,6 +84,7 @@ def replies(baseline: Runs, candidate: Runs, lens: Lens) -> Iterator[Sighting]:
         change = _change(
             name, "reply", "reply-changed", message, *identity, before=before, after=after
         )
+        change = replace(change, outcome=identify(name, "reply to", identity[-1]))
         for sighting in _seen(change, [False] * len(baseline), fresh):
             yield replace(sighting, varies=len(known) > 1, disputed=len(set(texts)) > 1)
 
@@ -157,7 +158,8 @@ def _probe_changes(old: Probe, new: Probe | None, lens: Lens) -> Iterator[Change
     def change(path: KeyPath, before: Json, after: Json, message: str) -> Change:
         values = {"path": path, "before": before, "after": after}
         name = lens.scenario.name
-        return _change(name, "probe", "probe-changed", message, *values.values(), **values)
+        moved = _change(name, "probe", "probe-changed", message, *values.values(), **values)
+        return replace(moved, outcome=identify(name, "probe to", path, after))
 
     if new and old.result is not ABSENT and new.result is not ABSENT:
         for path in differences(

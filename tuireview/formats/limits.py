@@ -19,6 +19,13 @@ TOO_MANY_CALLS = f"has a run of more than {CALLS:,} calls, the limit. Split the 
 
 _CHUNK = 2**18
 _CALL_ID = re.compile(rb'[_"]id": ?"((?:call|toolu|tooluse)[_-][^"]{1,80})"')
+# Where calls have no ids, their keys are counted. A log of requests repeats each call many times.
+_CALL_KEYS = (
+    (b'"arg_keys"', 1),
+    (b'"functionCall"', 2),
+    (b'"function_call"', 2),
+    (b'"arguments"', 2),
+)
 _ESCAPE = re.compile(rb'\\[\\"]')
 _OPEN, _CLOSE = b"\x01", b"\xff"  # 1 and -1 as signed bytes
 _AS_STEPS = bytes.maketrans(b"[{]}", _OPEN * 2 + _CLOSE * 2)
@@ -40,12 +47,17 @@ def check_lines(path: Path, data: bytes) -> None:
 
 
 def check_calls(path: Path, data: bytes) -> None:
-    """Refuse a log by the providers' call ids in it, before parsing it would fill the memory."""
+    """Refuse a log by the signs of calls in it, before parsing it would fill the memory."""
+    if len(data) <= 20 * CALLS:
+        return
     ids = set()
-    for found in _CALL_ID.finditer(data) if len(data) > 20 * CALLS else ():
+    for found in _CALL_ID.finditer(data):
         ids.add(found[1])
         if len(ids) > CALLS:
-            raise InputError(path, None, f"has more than {CALLS:,} calls, the limit. Split it")
+            break
+    has_many_keys = not ids and any(data.count(key) > times * CALLS for key, times in _CALL_KEYS)
+    if len(ids) > CALLS or has_many_keys:
+        raise InputError(path, None, f"has more than {CALLS:,} calls, the limit. Split it")
 
 
 def check_depth(path: Path, data: bytes) -> None:

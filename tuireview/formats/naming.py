@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from tuireview.credentials import mask
 from tuireview.model import Run
 
 _PROMPT_LENGTH = 48
@@ -54,7 +55,7 @@ def looks_random(name: str) -> bool:
 
 def prompt_name(run: Run) -> str | None:
     """Return the start of the first user message, with a hash of it all where it is longer."""
-    prompt = run.prompt or ""
+    prompt = mask(run.prompt or "")
     root = (run.cwd or "").rstrip("/\\")
     if "/" in root or "\\" in root:
         prompt = re.sub(rf"(?<![\w/]){re.escape(root)}(?![\w-])", ".", prompt)

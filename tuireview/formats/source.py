@@ -84,6 +84,8 @@ class Source:
             from tuireview.formats.packing import unpack
 
             data, self.cut = unpack(path, data)
+            if data.startswith(ZIP) and not self.cut:  # a gzipped Inspect log
+                data, self.cut = unpack(path, data)
         self.data = data
         self.encoding = Encoding.of(data)
         limits.check_lines(path, data)

@@ -3,15 +3,16 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise, zip_longest
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import msgspec
-from rapidfuzz.distance import Indel, Postfix, Prefix
+from rapidfuzz.distance import Postfix, Prefix
 
 from tuireview.model import ABSENT, Json
+from tuireview.report.stretches import stretches
 from tuireview.text import literal, plural, start_of, visible
 
 if TYPE_CHECKING:
@@ -25,7 +26,6 @@ _CONTEXT_CHARACTERS = 60
 _INLINE = 70
 _LONGEST_LINE = 4000
 _MOST_LINES = 300
-_MOST_COMPARED = 20_000
 
 
 class Span(NamedTuple):
@@ -75,7 +75,7 @@ def line_diff(before: Json, after: Json, language: str | None) -> Iterator[LineP
     lexer = _lexer(language if is_text else "json")
     old, new = as_lines(before), as_lines(after)
     shown = 0
-    for is_equal, lefts, rights in _stretches(old, new):
+    for is_equal, lefts, rights in stretches(old, new):
         if is_equal:
             yield from _context(old[lefts], lexer, lefts.start > 0, lefts.stop < len(old))
             continue
@@ -99,31 +99,6 @@ def as_lines(value: Json) -> list[str]:
         return msgspec.json.format(literal(value)).split("\n")  # many times quicker
     except (msgspec.DecodeError, UnicodeError):
         return json.dumps(value, indent=2, ensure_ascii=False).split("\n")
-
-
-def _stretches(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[bool, slice, slice]]:
-    """Yield equal and unequal stretches in turn."""
-    size = min(len(old), len(new))
-    head = next((i for i in range(size) if old[i] != new[i]), size)
-    tail = next((i for i in range(size - head) if old[~i] != new[~i]), size - head)
-    lefts, rights = old[head : len(old) - tail], new[head : len(new) - tail]
-    blocks = [(0, 0, head)]
-    if max(len(lefts), len(rights)) <= _MOST_COMPARED:
-        numbers: dict[str, int] = {}
-        sides = ([numbers.setdefault(item, len(numbers)) for item in s] for s in (lefts, rights))
-        blocks += [
-            (head + m.a, head + m.b, m.size) for m in Indel.editops(*sides).as_matching_blocks()
-        ]
-    i = j = 0
-    for left, right, size in (
-        *filter(lambda b: b[2], blocks),
-        (len(old) - tail, len(new) - tail, tail),
-    ):
-        if (left, right) != (i, j):
-            yield False, slice(i, left), slice(j, right)
-        i, j = left + size, right + size
-        if size:
-            yield True, slice(left, i), slice(right, j)
 
 
 def _context(
@@ -155,7 +130,7 @@ def _word_diff(old: str, new: str, lexer: "Lexer | None") -> tuple[Spans, Spans]
         return _long_diff(old, new)
     lefts, rights = _WORD.findall(old), _WORD.findall(new)
     marks: tuple[list[_Mark], list[_Mark]] = [], []
-    for is_equal, *cuts in _stretches(lefts, rights):
+    for is_equal, *cuts in stretches(lefts, rights):
         if is_equal:
             continue
         texts = ["".join(words[cut]) for words, cut in zip((lefts, rights), cuts, strict=True)]

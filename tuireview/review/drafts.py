@@ -107,7 +107,8 @@ def adding_rules(rules: Sequence[Rule], turn: Turn) -> Draft:
 def undoing(workspace: Workspace, entry: Entry) -> list[Write]:
     if not entry.files:
         return []
-    writes = reversal.reverse(workspace.store, entry.id, workspace.config.file)
+    earlier = [each.id for each in workspace.journal.standing if each.time < entry.time]
+    writes = reversal.reverse(workspace.store, entry.id, workspace.config.file, earlier)
     for write in writes:
         if write.after is not None and not _is_whole(workspace, entry, write.path, write.after):
             raise Refused(f"a later edit of {write.path.name} overlaps yours. Nothing was undone")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from tuireview.compare.findings import Finding, by_scenario
+from tuireview.compare.findings import EVIDENCE, Finding
 from tuireview.compare.table import HARD_RULES
 from tuireview.review.journal import Journal
 from tuireview.review.trial import Bystander
@@ -17,13 +17,13 @@ def rest_of_patterns(workspace: Workspace, decided: Sequence[Finding]) -> list[F
     """
     ids = {finding.id for finding in decided}
     keys = {finding.pattern for finding in decided if not finding.change.is_one_sided}
-    broken = {key[:2] for key in keys if key[0] in HARD_RULES}  # by a tool, at whatever path
+    broken = {(row, tool) for row, tool, _ in keys if row in HARD_RULES}  # at whatever path
     return [
         finding
         for suite in (candidate.suite for candidate in workspace.candidates)
-        for key in suite.pattern_keys
-        if key in keys or key[:2] in broken
-        for finding in suite.pattern(key).findings
+        for row, tool, path in suite.pattern_keys
+        if (row, tool, path) in keys or (row, tool) in broken
+        for finding in suite.pattern((row, tool, path)).findings
         if finding.evidence == "confirmed" and finding.id not in ids
     ]
 
@@ -32,17 +32,23 @@ def holds(
     journal: Journal, alike: Iterable[Finding], bystanders: Iterable[Bystander]
 ) -> dict[str, tuple[str, ...]]:
     """Return, by scenario, the ids that are to stay confirmed and that no earlier verdict holds."""
+    ids: dict[str, set[str]] = defaultdict(set)
+    for finding in alike:
+        ids[finding.scenario].add(finding.id)
+    for bystander in bystanders:
+        ids[bystander.before.scenario].update(_weakened(bystander))
     held = journal.stay_confirmed
-    weakened = (part for bystander in bystanders for part in _unconfirmed(bystander))
-    groups = by_scenario(finding for finding in (*alike, *weakened) if finding.id not in held)
-    return {name: tuple(sorted({each.id for each in own})) for name, own in groups.items()}
+    return {name: fresh for name in ids if (fresh := tuple(sorted(ids[name] - held.keys())))}
 
 
-def _unconfirmed(bystander: Bystander) -> Iterator[Finding]:
+def _weakened(bystander: Bystander) -> Iterator[str]:
     for part in (bystander.before, *bystander.before.members):
-        after = bystander.after(part)
-        if part.evidence == "confirmed" and after and after.evidence != "confirmed":
-            yield part
+        if part.evidence in ("confirmed", "unsampled") and part.severity != "info":
+            yield from (after.id for after in bystander.heirs(part) if _is_weaker(after, part))
+
+
+def _is_weaker(after: Finding, before: Finding) -> bool:
+    return EVIDENCE.index(after.evidence) > EVIDENCE.index(before.evidence)
 
 
 def keeps(journal: Journal, bystanders: Iterable[Bystander]) -> dict[str, dict[str, str]]:
@@ -53,15 +59,10 @@ def keeps(journal: Journal, bystanders: Iterable[Bystander]) -> dict[str, dict[s
     known = journal.former_rows
     rows: dict[str, dict[str, str]] = defaultdict(dict)
     for bystander in bystanders:
-        before, after = bystander.before, bystander.after()
+        before = bystander.before
+        after = next((each for each in bystander.heirs(before) if each.id == before.id), None)
         if after and before.severity == "breaking" and before.id not in known:
             is_folded = all(after is not other for other in bystander.others)
             if is_folded or after.change.row != before.change.row:
                 rows[before.scenario][before.id] = before.change.row
     return dict(rows)
-
-
-def renames(bystanders: Iterable[Bystander]) -> dict[str, str]:
-    """Return the old id of each decided finding that gets a new one, by the new one."""
-    gone = (each for each in bystanders if each.before.decision and not each.after())
-    return {successor.id: each.before.id for each in gone if (successor := each.successor())}

@@ -10,7 +10,6 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import asdict, replace
 
 from tuireview.errors import Problem
 from tuireview.model import Decision, Verdict
@@ -22,11 +21,12 @@ VERSION = 1
 _ID = re.compile("[0-9A-Za-z]{1,64}")
 
 
-class Subject(Struct, frozen=True):
+class Subject(Struct, frozen=True, omit_defaults=True):
     finding: str
     scenario: str
     row: str
     message: str = ""
+    outcome: str = ""
 
 
 class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -46,8 +46,6 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """By scenario, the findings that stay confirmed although this entry weakened their pattern."""
     keeps: dict[str, dict[str, str]] = {}
     """By scenario and finding, the row whose severity it keeps if this entry changed its row."""
-    renames: dict[str, str] = {}
-    """By its new id, the old id of each decided finding whose `before` this entry changed."""
 
     def encode(self) -> bytes:
         return json.dumps(msgspec.to_builtins(self), separators=(",", ":")).encode() + b"\n"
@@ -56,7 +54,10 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
         assert self.verdict
         for subject in self.findings:
             yield Decision(
-                **asdict(subject),
+                finding=subject.finding,
+                scenario=subject.scenario,
+                row=subject.row,
+                message=subject.message,
                 verdict=self.verdict,
                 note=self.note,
                 reviewer=self.reviewer,
@@ -93,9 +94,6 @@ class Journal:
         self.standing = [e for e in self.entries if e.verdict and e.id not in undone]
         self.history = defaultdict(list)
         for entry in self.standing:
-            for new, old in entry.renames.items():
-                for decision in list(self.history.get(old, ())):
-                    self.history[new].append(replace(decision, finding=new))
             for decision in entry.decisions():
                 self.history[decision.finding].append(decision)
         return [entry for entry in self.entries if entry.id not in known]
@@ -145,6 +143,17 @@ class Journal:
         return next(
             (d for d in reversed(views) if d.verdict != "defer"), views[-1] if views else None
         )
+
+    def counting(self) -> dict[str, Decision]:
+        """Return the decisions that count, by finding, and each rejection by its outcome too."""
+        decisions = {f: decision for f in self.history if (decision := self.decision(f))}
+        outcomes = {
+            subject.outcome: decisions[subject.finding]
+            for entry in self.standing
+            for subject in entry.findings
+            if subject.outcome and entry.verdict != "defer"
+        }
+        return decisions | {o: each for o, each in outcomes.items() if each.verdict == "reject"}
 
     def disagreement(self, finding: str) -> list[Decision]:
         views = [decision for decision in self.views(finding) if decision.verdict != "defer"]

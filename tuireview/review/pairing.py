@@ -1,7 +1,7 @@
 """Finds the scenario of each candidate run whose name the baseline lacks."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Mapping
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,9 +12,17 @@ from tuireview.text import clip, visible
 
 
 class Pairing(NamedTuple):
-    name: Callable[[Run], str] | None = None
-    """Gives a candidate run its baseline scenario's name; `None` if its own will do."""
+    renamed: Mapping[tuple[str, str | None], str] = {}
+    """The baseline's name for a candidate run, by the run's own name and its first user message."""
     notice: str | None = None
+
+    def name(self, run: Run) -> str:
+        return self.renamed.get(_known_as(run), run.scenario)
+
+    def differences(self, other: "Pairing") -> set[str]:
+        """Return the scenarios that gain or lose a run between two pairings."""
+        changed = self.renamed.items() ^ other.renamed.items()
+        return {name for (own, _), given in changed for name in (own, given)}
 
 
 def pair_up(baseline: Side, candidate: Side) -> Pairing:
@@ -25,16 +33,13 @@ def pair_up(baseline: Side, candidate: Side) -> Pairing:
     if not strangers or named == known:
         return Pairing()
     if baseline.root.is_file() and candidate.root.is_file() and len(known) == len(new) == 1:
-        return Pairing(lambda run: old[0].scenario)
+        return Pairing({_known_as(new[0]): old[0].scenario})
     names = {prompt: name for prompt, name in _by_prompt(old).items() if name not in named}
-
-    def scenario(run: Run) -> str:
-        is_known = run.scenario in known
-        return run.scenario if is_known else names.get(prompt_name(run) or "", run.scenario)
-
-    if any(prompt_name(run) in names for run in strangers):
+    if renamed := {
+        _known_as(run): names[p] for run in strangers if (p := prompt_name(run)) in names
+    }:
         cause = "Some names differ, so those" if named else "No names match, so"
-        return Pairing(scenario, f"{cause} scenarios are paired by their first user message.")
+        return Pairing(renamed, f"{cause} scenarios are paired by their first user message.")
     if named:
         return Pairing()
     return Pairing(
@@ -44,7 +49,11 @@ def pair_up(baseline: Side, candidate: Side) -> Pairing:
     )
 
 
-def _by_prompt(runs: list[Run]) -> dict[str, str]:
+def _known_as(run: Run) -> tuple[str, str | None]:
+    return run.scenario, prompt_name(run)
+
+
+def _by_prompt(runs: list[Run]) -> dict[str | None, str]:
     """Return the scenarios that have a first user message to themselves."""
     scenarios = defaultdict(set)
     for run in runs:

@@ -2,7 +2,8 @@
 
 import io
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -56,19 +57,41 @@ def _file(store: Store, write: Write) -> _File:
     return _File(path, write.before is not None, digest(write.after), mode, _checksums(new), hunks)
 
 
-def reverse(store: Store, entry: str, config: Path | None = None) -> list[Write]:
-    """Return the writes that take back an entry's own."""
+def reverse(
+    store: Store, entry: str, config: Path | None = None, earlier: Sequence[str] = ()
+) -> list[Write]:
+    """Return the writes that take back an entry's own. `earlier` are the entries before it."""
+    writes = []
+    for file in _read(store, entry).files:
+        path = _place(store, file, config)
+        current = contents(path)
+        try:
+            if not _is_reverted(file, current):
+                writes.append(_reverse(file, path, current))
+        except Refused:
+            if not any(_is_reverted(each, current) for each in _versions(store, file, earlier)):
+                raise
+    return writes
+
+
+def _read(store: Store, entry: str) -> _Record:
     try:
         saved = msgspec.msgpack.decode((store.undo / entry).read_bytes(), type=_Record)
     except (FileNotFoundError, msgspec.DecodeError):
         raise Refused("that edit was made in another checkout. Revert it with git") from None
     if saved.version != 1:
         raise Refused("that edit was made by a newer tuireview. Upgrade to undo it")
-    writes = (_reverse(store, file, config) for file in saved.files)
-    return [write for write in writes if write.before != write.after]
+    return saved
 
 
-def _reverse(store: Store, file: _File, config: Path | None) -> Write:
+def _versions(store: Store, file: _File, entries: Sequence[str]) -> Iterator[_File]:
+    """Yield what these entries wrote to the same file."""
+    for entry in entries:
+        with suppress(Refused):
+            yield from (each for each in _read(store, entry).files if each.path == file.path)
+
+
+def _place(store: Store, file: _File, config: Path | None) -> Path:
     name = file.path.decode(errors="surrogateescape")
     path = store.home / name
     if not bounds.allows(store, name, config):
@@ -76,11 +99,12 @@ def _reverse(store: Store, file: _File, config: Path | None) -> Write:
             f"{path} is neither a golden of this baseline nor its configuration."
             " If it is your --config, give that again. Nothing was undone"
         )
-    current = contents(path)
+    return path
+
+
+def _reverse(file: _File, path: Path, current: bytes | None) -> Write:
     lines, hunks = _lines(current), file.hunks
     if digest(current) != file.written:
-        if _is_reverted(file, current):
-            return Write(path, current, current)
         if current is None or file.written is None:
             raise Refused(f"{path} was removed or made again since. Nothing was undone")
         if not file.existed and path.suffix != ".toml":  # Rules stand alone, but variants do not.

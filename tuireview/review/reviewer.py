@@ -112,7 +112,8 @@ class Reviewer:
     ) -> Entry:
         store, journal = self.workspace.store, self.workspace.journal
         with self._turn(candidate, shown) as turn:
-            chosen, draft = row and candidate.suite.table[row].id, drafting(turn)
+            chosen = candidate.suite.table[row].id if row else None
+            draft = drafting(turn)
             alike = holding.rest_of_patterns(self.workspace, turn.findings) if draft.writes else []
             with tried(turn, draft) as trial:
                 if trial.obstacles:
@@ -122,16 +123,18 @@ class Reviewer:
                     journal.new_entry(self.name),
                     verdict=verdict,
                     note=mask(note),
-                    findings=tuple(
-                        Subject(f.id, f.scenario, chosen or f.row, f.message) for f in turn.findings
-                    ),
+                    findings=tuple(_subject(finding, chosen) for finding in turn.findings),
                     files=tuple(bounds.relative(store, write.path) for write in draft.writes),
                     holds=holding.holds(journal, alike, trial.bystanders),
                     keeps=holding.keeps(journal, trial.bystanders),
-                    renames=holding.renames(trial.bystanders),
                 )
                 undo = reversal.record(store, draft.writes) if draft.writes else None
                 transaction.commit(store, entry, draft.writes, undo)
             self.made.append(entry)
             self.workspace.refresh_journal()
             return entry
+
+
+def _subject(finding: Finding, row: str | None) -> Subject:
+    outcome = finding.change.outcome
+    return Subject(finding.id, finding.scenario, row or finding.row, finding.message, outcome)

@@ -41,6 +41,8 @@ class Side:
     def __init__(self, root: Path, options: ReadOptions) -> None:
         self.root, self.options = root, options
         self.problems: dict[Path, Problem] = {}
+        self.roster = 0
+        """Grows whenever a scenario comes or goes."""
         self._readings: dict[Path, Reading] = {}
         self._runs: dict[str, dict[Path, list[Run]]] = {}
         self._name: Callable[[Run], str] = _own_name
@@ -126,8 +128,10 @@ class Side:
             del self._runs[name][path]
             if not self._runs[name]:
                 del self._runs[name]
+                self.roster += 1
             yield name
         for name, runs in after.items():
+            self.roster += name not in self._runs
             self._runs.setdefault(name, {})[path] = runs
             if name not in before or not _same(before[name], runs):
                 yield name
@@ -138,13 +142,12 @@ class Side:
             groups[self._name(run)].append(run)
         return groups
 
-    def rename(self, name: Callable[[Run], str] | None) -> set[str]:
-        """File every run under the name that `name` gives it. Return the old and new names."""
-        names = set(self._runs)
+    def rename(self, name: Callable[[Run], str] | None) -> None:
+        """File every run under the name that `name` gives it or, with `None`, under its own."""
         self._name, self._runs = name or _own_name, {}
         for file in self.files:
-            names.update(self._index(file.path, None, file))
-        return names
+            for scenario, runs in self._grouped(file).items():
+                self._runs.setdefault(scenario, {})[file.path] = runs
 
 
 def reading_notices(files: Sequence[TraceFile]) -> list[str]:

@@ -17,7 +17,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tuireview.atomic import write_new
-from tuireview.errors import InputError, Refused
+from tuireview.errors import InputError, Refused, UserError
 from tuireview.review import bounds
 from tuireview.review.journal import Entry
 from tuireview.review.store import Store, adopt, is_writable
@@ -87,7 +87,13 @@ def commit(store: Store, entry: Entry, writes: Sequence[Write], undo: bytes | No
             message = f"cannot write in {store.home}: {error.strerror}. Nothing changed"
             raise Refused(message) from None
         raise
-    _roll_forward(store, intent)
+    stuck = _put_in_place(store, intent)
+    if stuck and len(stuck) == len(steps):
+        _roll_back(store, intent)
+        raise Refused(f"cannot replace {stuck[0]}. Nothing changed")
+    _finish(store, intent)
+    if stuck:
+        raise UserError(f"cannot replace {stuck[0]}. The rest is written, and the verdict recorded")
 
 
 def recover_if_needed(store: Store, config: Path | None = None) -> None:
@@ -108,7 +114,8 @@ def recover(store: Store, config: Path | None = None) -> None:
     intent = _read_intent(store, data, config)
     lines = (contents(store.journal) or b"").split(b"\n")[:-1]
     if any(f'"id":"{intent.entry}"'.encode() in line for line in lines):
-        _roll_forward(store, intent)
+        _put_in_place(store, intent)
+        _finish(store, intent)
     else:
         _roll_back(store, intent)
 
@@ -168,6 +175,7 @@ def _stage(store: Store, write: Write, entry: str) -> None:
     """A file that is to go is staged too, empty: recovery acts only on what it finds staged."""
     target = write.path.resolve()
     staged = _staged(target, entry)
+    target.parent.mkdir(parents=True, exist_ok=True)
     write_new(staged, write.after or b"")
     if write.before is not None:
         status = target.stat()
@@ -190,19 +198,26 @@ def _append(store: Store, entry: Entry) -> None:
         os.fsync(journal.fileno())
 
 
-def _roll_forward(store: Store, intent: _Intent) -> None:
+def _put_in_place(store: Store, intent: _Intent) -> list[str]:
+    """Rename the staged files. Return each file that would not be replaced, with the cause."""
+    stuck = []
     for step in intent.steps:
         target = _target(store, step)
         staged = _staged(target, intent.entry)
-        if not staged.exists():
-            continue
         # A file that someone edited after the crash is theirs; the finding will show again.
-        if digest(contents(target)) == step.before:
-            if step.deletes:
-                target.unlink(missing_ok=True)
-            else:
-                staged.replace(target)
-        staged.unlink(missing_ok=True)
+        if staged.exists() and digest(contents(target)) == step.before:
+            try:
+                if step.deletes:
+                    target.unlink(missing_ok=True)
+                else:
+                    staged.replace(target)
+            except OSError as error:
+                stuck.append(f"{target}: {error.strerror}")
+    return stuck
+
+
+def _finish(store: Store, intent: _Intent) -> None:
+    _drop_staged(store, intent)
     for folder in {_target(store, step).parent for step in intent.steps}:
         _sync(folder)
     if intent.undoes:
@@ -219,11 +234,15 @@ def _roll_back(store: Store, intent: _Intent) -> None:
             store.journal.unlink(missing_ok=True)
         elif tail:
             os.truncate(store.journal, intent.journal_size)
+    _drop_staged(store, intent)
+    (store.undo / intent.entry).unlink(missing_ok=True)
+    store.intent.unlink(missing_ok=True)
+
+
+def _drop_staged(store: Store, intent: _Intent) -> None:
     for step in intent.steps:
         if os.path.lexists(staged := _staged(_target(store, step), intent.entry)):
             staged.unlink()
-    (store.undo / intent.entry).unlink(missing_ok=True)
-    store.intent.unlink(missing_ok=True)
 
 
 def _sync(folder: Path) -> None:

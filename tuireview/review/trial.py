@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from tuireview.compare import plan
-from tuireview.compare.arguments import same
 from tuireview.compare.findings import Finding
 from tuireview.compare.scenario import Comparison
 from tuireview.config import Rule
@@ -32,20 +31,10 @@ class Bystander(NamedTuple):
     others: Sequence[Finding]
     """The findings that its scenario has afterwards."""
 
-    def after(self, part: Finding | None = None) -> Finding | None:
-        """Return what became of it, or of one of its members."""
-        wanted = (part or self.before).id
-        return next((p for f in self.others for p in (f, *f.members) if p.id == wanted), None)
-
-    def successor(self) -> Finding | None:
-        """Return the same change, where it now starts from another value and so has a new id."""
-        old = self.before.change
-        for finding in self.others if old.kind in ("argument", "reply", "probe") else ():
-            new = finding.change
-            is_there = (new.kind, new.tool, new.path) == (old.kind, old.tool, old.path)
-            if is_there and same(new.after, old.after):
-                return finding
-        return None
+    def heirs(self, part: Finding) -> list[Finding]:
+        """Return what became of it or of a member: itself, or its value from another start."""
+        ids = {part.id, part.change.outcome} - {""}
+        return [p for f in self.others for p in (f, *f.members) if p.change.is_among(ids)]
 
 
 class Trial(NamedTuple):
@@ -63,37 +52,38 @@ def tried(turn: Turn, draft: Draft) -> Iterator[Trial]:
         return
     findings = [dict(candidate.suite.findings) for candidate in workspace.candidates]
     comparisons = {name: suite.comparisons[name] for name in turn.by_scenario}
-    try:
-        _suppose(workspace, draft)
+    with _with_rules(workspace, draft) if draft.rules else _with_goldens(workspace, draft):
+        workspace.settle()
         bystanders = list(_bystanders(turn, findings))
         obstacles = dict(_lost_rejections(bystanders))
         if draft.must_settle:
             obstacles |= _unsettled(turn, comparisons)
         yield Trial(obstacles, bystanders)
-    finally:
-        _catch_up(workspace, draft)
 
 
-def _suppose(workspace: Workspace, draft: Draft) -> None:
-    baseline = workspace.baseline
-    if draft.rules:
+@contextmanager
+def _with_rules(workspace: Workspace, draft: Draft) -> Iterator[None]:
+    try:
         workspace.configure(workspace.config.with_rules(draft.rules))
-    else:
-        readings = [baseline.suppose(write.path, write.after) for write in draft.writes]
-        for path, file, *_ in readings:
-            if file is None and path == baseline.root:
-                raise Refused(f"that would leave nothing in {path}. Accept a new scenario first")
-            if file and file.problem:
-                raise Refused(f"the golden would become unreadable ({file.problem.message})")
-        workspace.take(baseline, readings)
-    workspace.settle()
-
-
-def _catch_up(workspace: Workspace, draft: Draft) -> None:
-    if draft.rules:
+        yield
+    finally:
         workspace.refresh_config()
         workspace.configure(workspace.config)
-    else:
+
+
+@contextmanager
+def _with_goldens(workspace: Workspace, draft: Draft) -> Iterator[None]:
+    baseline = workspace.baseline
+    readings = [baseline.suppose(write.path, write.after) for write in draft.writes]
+    for path, file, *_ in readings:
+        if file is None and path == baseline.root:
+            raise Refused(f"that would leave nothing in {path}. Accept a new scenario first")
+        if file and file.problem:
+            raise Refused(f"the golden would become unreadable ({file.problem.message})")
+    try:
+        workspace.take(baseline, readings)
+        yield
+    finally:
         workspace.reread([write.path for write in draft.writes])
 
 
@@ -107,7 +97,7 @@ def _bystanders(turn: Turn, earlier: list[dict[str, tuple[Finding, ...]]]) -> It
 
 def _lost_rejections(bystanders: list[Bystander]) -> Iterator[tuple[str, Obstacle]]:
     for each in bystanders:
-        if each.before.is_rejected and not (each.after() or each.successor()):
+        if each.before.is_rejected and not each.heirs(each.before):
             cause = "that would alter a rejected finding"
             yield each.before.scenario, Obstacle(cause, each.before.message)
 
@@ -118,7 +108,8 @@ def _unsettled(turn: Turn, earlier: dict[str, Comparison]) -> Iterator[tuple[str
             left = {part.id for part in plan.parts(after.findings)}
             for finding in plan.parts(decided):
                 if finding.id in left and not _came_closer(finding, earlier[name], after):
-                    yield name, Obstacle("no single edit settles this", finding.message, True)
+                    cause = "no single edit settles this"
+                    yield name, Obstacle(cause, finding.message, has_other_ways=True)
 
 
 def _came_closer(finding: Finding, before: Comparison, after: Comparison) -> bool:

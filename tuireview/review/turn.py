@@ -76,7 +76,9 @@ def begin_turn(
 def _seen(journal: Journal, finding: Finding) -> Decision | None:
     """A finding shows its rejection or deferral. Any other verdict on it is an old question."""
     known = journal.decision(finding.id)
-    return finding.decision or (None if known and known.verdict == "reject" else known)
+    if finding.decision and finding.decision.finding == finding.id:
+        return finding.decision
+    return None if known and known.verdict == "reject" else known
 
 
 def candidate_runs(candidate: Candidate, name: str) -> list[object]:

@@ -118,9 +118,9 @@ class Workspace:
     def _pair(self, candidate: Candidate) -> set[str]:
         """Choose how runs find their scenarios. Return the names that this touches."""
         old, candidate.pairing = candidate.pairing, pairing.pair_up(self.baseline, candidate.side)
-        if old.name is candidate.pairing.name:
-            return set()
-        return candidate.side.rename(candidate.pairing.name)
+        if touched := candidate.pairing.differences(old):
+            candidate.side.rename(candidate.pairing.name if candidate.pairing.renamed else None)
+        return touched
 
     def _compare(self, candidate: Candidate, names: Iterable[str]) -> None:
         for name in names:
@@ -136,26 +136,27 @@ class Workspace:
 
     def take(self, side: Side, readings: Iterable[Reading]) -> None:
         """Take in files that were read again, and compare what they touch."""
-        had_problems = bool(side.problems)
+        had_problems, roster = bool(side.problems), side.roster
         names = side.take(readings)
         for candidate in self.candidates:
             if side not in (self.baseline, candidate.side):
                 continue
             touched = set(names)
-            is_stranger = side is candidate.side and not names <= self.baseline.names
-            if names and (
-                candidate.pairing.name or is_stranger or not candidate.suite.baseline.runs
-            ):
+            if side.roster != roster or (names and candidate.pairing != pairing.Pairing()):
                 touched |= self._pair(candidate)
             if side is candidate.side:
-                is_arrival = self._live and any(name not in candidate.seen for name in names)
-                if had_problems != bool(side.problems) or (
-                    is_arrival and not candidate.last_arrival
-                ):
+                is_first_arrival = self._note_arrivals(candidate, touched)
+                if is_first_arrival or had_problems != bool(side.problems):
                     touched |= candidate.absent
-                if is_arrival or (names and candidate.last_arrival):
-                    candidate.last_arrival = time.monotonic()
             self._compare(candidate, touched)
+
+    def _note_arrivals(self, candidate: Candidate, names: set[str]) -> bool:
+        """Return whether these runs are the first sign of an evaluation under way."""
+        was_streaming = candidate.last_arrival is not None
+        is_arrival = self._live and any(candidate.side.runs(n) for n in names - candidate.seen)
+        if is_arrival or (names and was_streaming):
+            candidate.last_arrival = time.monotonic()
+        return is_arrival and not was_streaming
 
     def reread(self, goldens: Sequence[Path]) -> None:
         """Take in baseline files that this process may have written."""
@@ -168,7 +169,7 @@ class Workspace:
         if not self.journal.is_stale:
             return []
         fresh = self.journal.refresh()
-        decided = {f: d for f in self.journal.history if (d := self.journal.decision(f))}
+        decided = self.journal.counting()
         for finding, known in (self._decided | decided).items():
             if self._decided.get(finding) != decided.get(finding):
                 for candidate in self.candidates:

@@ -28,7 +28,9 @@ class KeyGuard:
             self._recent, self._inside = "", None
         text = key.character or "\0"
         is_escaped = self._recent.endswith("\x1b") or key.key.startswith("alt+")
-        self._recent, self._last = (self._recent + text)[-len(_PASTE_END) :], key.time
+        self._recent = (self._recent + text)[-len(_PASTE_END) :]
+        if self._inside != "answer":  # A person who typed such a start is not locked out for long.
+            self._last = key.time
         if self._inside and self._continues(text):
             return False
         if (is_escaped and text in "[O") or (text == "[" and not is_typing):

@@ -69,7 +69,7 @@ class Recording:
 
     def answer(self, question: Question, outcome: Outcome, latency_ms: float) -> Iterator[Record]:
         response = outcome.response
-        self.error = response.error
+        self.error = response.error or response.cut_by
         self._attempts.pop(question.digest, None)
         model = response.model or question.request.model
         usage = replace(response.usage, latency_ms=latency_ms)

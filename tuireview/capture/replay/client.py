@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
-from tuireview.capture.concealing import concealed
+from tuireview.capture.concealing import concealed, without_keys
 from tuireview.capture.provider_errors import decode, describe, error_in
 from tuireview.capture.replay.endpoint import Endpoint
 from tuireview.errors import MissingExtra, UserError
@@ -73,7 +73,7 @@ class Client:
             raise self._failure(describe(body), _is_out_of_credit(body))
         if not chat.is_response(body):
             raise self._failure(f"the answer is no chat completion: {describe(body)}")
-        return completion
+        return completion._replace(body=without_keys(body, [self._endpoint.api_key]))
 
     async def _send_at_zero(self, request: Record) -> Completion:
         if self._takes_temperature:

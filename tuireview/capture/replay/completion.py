@@ -23,7 +23,10 @@ def run_of(body: Record, latency_ms: float) -> Run:
         usage = replace(usage, output_tokens=(usage.output_tokens or 0) + unlisted)
     transcript = Transcript(response.steps)
     transcript.spend(usage)
-    return transcript.run()
+    run = transcript.run()
+    if response.cut_by and not (run.calls or run.reply):
+        return replace(run, status="error", error=f"no answer: it was cut by {response.cut_by}")
+    return run
 
 
 def remarks(case: Case, run: Run, body: Record) -> Iterator[str]:

@@ -47,6 +47,8 @@ def read(source: Source) -> Iterator[Run]:
 def _runs(source: Source, record: Record) -> Iterator[Run]:
     entries = [entry for entry in required(record, "steps") if not entry.get("is_copied_context")]
     transcript = Transcript(step for entry in entries for step in _steps(entry))
+    said = (text_of(e.get("message")) for e in reversed(entries) if e["source"] == "agent")
+    transcript.reply = next(filter(None, said), None)
     models = (string(entry.get("model_name")) for entry in entries)
     transcript.model = next(filter(None, models), string(dig(record, "agent", "model_name")))
     transcript.schemas = read_schemas(dig(record, "agent", "tool_definitions"))

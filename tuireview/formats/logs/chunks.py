@@ -8,6 +8,7 @@ from tuireview.formats.values import Malformed, Record, dig, error_text, mapping
 from tuireview.model import Json
 
 _STREAMS: tuple[type[Stream], ...] = (ChatStream, AnthropicStream, ResponsesStream, GeminiStream)
+_STOPS_SHORT = "the stream stopped short of its end"
 
 
 class DamagedChunk(Malformed):
@@ -27,14 +28,18 @@ def assembled(values: Sequence[Json]) -> Iterator[tuple[int, Json]]:
     unfinished: set[str] = set()
     start = 0
     while start < len(values):
-        if kind := stream_in([values[start]]):
-            stream = kind()
-            body, end = _assemble(stream, values, start, unfinished)
-            if stream.id and not stream.is_whole:
-                unfinished.add(stream.id)
+        if not (kind := stream_in([values[start]])):
+            yield start, values[start]
+            start += 1
+            continue
+        stream = kind()
+        body, end = _assemble(stream, values, start, unfinished)
+        if stream.id and not stream.is_whole:
+            unfinished.add(stream.id)
+        if stream.may_be_responses and body.get("error") == _STOPS_SHORT:
+            yield from enumerate(values[start:end], start)
         else:
-            body, end = values[start], start + 1
-        yield start, body
+            yield start, body
         start = end
 
 
@@ -62,7 +67,7 @@ def _assemble(
         at = min(index, len(values) - 1)
         raise DamagedChunk(at, "has a stream chunk of an unexpected shape") from None
     if not stream.is_whole:
-        error = error or "the stream stopped short of its end"
+        error = error or _STOPS_SHORT
     return {**body, "error": error} if error else body, index
 
 

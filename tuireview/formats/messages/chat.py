@@ -62,7 +62,9 @@ def read_call(call: Record) -> ToolUse:
         return tool_use(call.get("id"), custom.get("name"), {"input": custom.get("input")})
     function = mapping(call.get("function")) or call
     name = pick(function, "name", "function")
-    return tool_use(call.get("id"), name, arguments(pick(function, "arguments", "args")))
+    # Inspect keeps `{}` for arguments that it could not parse, and quotes them in the error.
+    args = string(call.get("parse_error")) or arguments(pick(function, "arguments", "args"))
+    return tool_use(call.get("id"), name, args)
 
 
 def read_response(body: Record) -> Response:

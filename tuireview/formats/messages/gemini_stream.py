@@ -21,6 +21,7 @@ class GeminiStream(Stream):
         self._parts: list[Record] = []
         self._open_call: Record | None = None
         self._finish_reason = None
+        self.may_be_responses = True
 
     @staticmethod
     def is_opened_by(event: Record) -> bool:
@@ -49,6 +50,8 @@ class GeminiStream(Stream):
                 self._parts.append(part)
             elif not part.get("thought"):
                 self._texts.append(part["text"])
+        if self.id or self._open_call:
+            self.may_be_responses = False
 
     def _add_call(self, piece: Record) -> None:
         """Vertex AI can send a call's name first, and then its arguments value by value."""

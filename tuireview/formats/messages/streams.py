@@ -17,6 +17,8 @@ class Stream(ABC):
     """The model has said all that it will."""
     is_over = False
     """Nothing more will come, not even usage."""
+    may_be_responses = False
+    """Its chunks could each be a response, which they are taken for if it has no end."""
 
     @staticmethod
     @abstractmethod
@@ -59,7 +61,8 @@ class _ChatCall:
             return bool(delta["id"] == self.id)
         # Without ids, a call that names its tool after a finished one is the next call.
         part = delta.get("function") or {}
-        is_opening = self._name and part.get("name") and part.get("arguments")
+        name = part.get("name")
+        is_opening = self._name and name and (name != self._name or part.get("arguments"))
         return not (
             is_opening and isinstance(self._object or embedded(self._text.getvalue()), dict)
         )
@@ -88,13 +91,14 @@ class ChatStream(Stream):
 
     def is_continued_by(self, event: Record) -> bool:
         choice = mapping(dig(event, "choices", 0))
-        is_same = event.get("id") == self.id if self.id and event.get("id") else None
+        has_ids = bool(self.id and event.get("id"))
+        is_same = has_ids and event["id"] == self.id
         if not isinstance(choice.get("delta"), dict) or not (is_same or self.is_opened_by(event)):
             return "choices" in event and "message" not in choice
         delta = choice["delta"]
         if not self.is_whole:
             # Some servers give each chunk an id of its own, and some repeat the role.
-            return is_same is not False or not delta.get("role")
+            return is_same or not has_ids or not delta.get("role")
         says_more = any(map(delta.get, ("content", "tool_calls", "function_call")))
         return bool(is_same and choice.get("finish_reason")) or not says_more
 

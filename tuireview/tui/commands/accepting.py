@@ -7,6 +7,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from tuireview.compare import plan
+from tuireview.compare.dealing import shown_by
 from tuireview.compare.findings import Finding
 from tuireview.errors import Obstacle, Obstructed, Refused
 from tuireview.review import goldens, turn
@@ -55,6 +56,11 @@ def variant(session: Session, finding: Finding) -> None:
     _require_golden(session, finding.scenario)
     comparison = session.suite.comparisons[finding.scenario]
     pair = session.cursor.pair if session.cursor.pair in finding.pairs else finding.pairs[0]
+    held = shown_by(
+        comparison.candidate[pair[1]], session.suite.findings[finding.scenario], comparison
+    )
+    if rejected := next((each for each in held if each.is_rejected), None):
+        raise Refused(f"This run holds a rejected finding: {rejected.message}")
     keep = partial(
         session.reviewer.keep_variants, session.candidate, [replace(finding, pairs=(pair,))]
     )

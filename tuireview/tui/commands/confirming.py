@@ -67,6 +67,9 @@ def confirm_all(
     if not chosen:
         raise Refused(f"Nothing {PAST[verdict]}: {left_out[findings[0].id]}.")
     title = f"{verdict.capitalize()} {previews.count(chosen)}"
-    question = f"{verdict.capitalize()} {len(chosen)} of {len(findings)}" if left_out else title
+    question = title
+    if left_out:
+        question = f"{verdict.capitalize()} {len(chosen)} of {len(findings)}"
+        title += f" · {len(left_out)} left out, listed last"
     preview = chain(previews.changes(session, chosen), previews.left_out(findings, left_out))
     confirm(session, question, deciding(chosen), title, preview)

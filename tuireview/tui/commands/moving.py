@@ -1,6 +1,8 @@
 """Moving about: in the list, among the aligned rows, on a sheet, and by search."""
 
 from tuireview.compare.findings import Finding, by_scenario
+from tuireview.compare.lens import signature
+from tuireview.compare.scenario import Comparison
 from tuireview.text import clip, literal
 from tuireview.tui.commands import looking
 from tuireview.tui.prompt import Prompt
@@ -146,11 +148,18 @@ def _find(session: Session, query: str, is_again: bool) -> bool:
     ):
         if found := next((finding for finding in findings if query in text(finding)), None):
             return cursor.go_to(found)
-    names = [name for name in session.suite.comparisons if query in name.casefold()]
+    comparisons = session.suite.comparisons
+    names = [name for name in comparisons if query in name.casefold()]
+    names = names or [name for name, each in comparisons.items() if _calls_hold(query, each)]
     later = (
         names[names.index(cursor.scenario) + 1 :] if is_again and cursor.scenario in names else []
     )
     return bool(names) and session.visit((later or names)[0], "")
+
+
+def _calls_hold(query: str, comparison: Comparison) -> bool:
+    packed = b"".join(map(signature, comparison.baseline + comparison.candidate))
+    return query in packed.decode(errors="replace").casefold()
 
 
 def _title(finding: Finding) -> str:

@@ -21,8 +21,9 @@ def changes(session: Session, findings: Sequence[Finding]) -> Iterator[Item]:
 
 
 def _change(comparison: Comparison, finding: Finding) -> Iterator[Item]:
+    name = visible(clip(finding.scenario, 200))
     facts = [
-        (visible(clip(finding.scenario, 200)), "bold"),
+        (f"scenario {name}" if name.isdigit() else name, "bold"),
         (visible(finding.row), "dim"),
         (f"{finding.baseline_rate} → {finding.candidate_rate}", "dim"),
     ]
@@ -61,4 +62,4 @@ def run(comparison: Comparison, sample: int) -> Iterator[Item]:
 def count(findings: Sequence[Finding]) -> str:
     scenarios = len({finding.scenario for finding in findings})
     where = f" in {plural(scenarios, 'scenario')}" if scenarios > 1 else ""
-    return plural(len(parts(findings)), "change") + where
+    return plural(len(parts(findings)), "finding") + where

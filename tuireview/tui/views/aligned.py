@@ -20,9 +20,10 @@ def pane(session: Session, width: int, height: int) -> list[Line]:
 
     def draw(index: int, row: AlignedRow) -> list[Line]:
         gutter: Piece = ("▌", "accent") if current in row.findings else (" ", "")
+        divider = gutter if not row.left and current in row.findings else _DIVIDER
         if stage.focused and index == stage.row:
             gutter = ("▶", "accent bold")
-        return [[gutter, *line] for line in row_lines(row, width - 1)]
+        return [[gutter, *line] for line in row_lines(row, width - 1, divider)]
 
     stage.follow(session.cursor)
     stage.scroller.bind(draw, height - 1)
@@ -58,7 +59,7 @@ def _heading(session: Session, width: int) -> Line:
     return [*left, _DIVIDER, *spread([(f" {labels[1]}", "dim")], tail, width - half - 2)]
 
 
-def row_lines(row: AlignedRow, width: int) -> list[Line]:
+def row_lines(row: AlignedRow, width: int, divider: Piece = _DIVIDER) -> list[Line]:
     if width < TWO_COLUMNS:
         cells = [row.right or row.left] if row.alike else [row.left, row.right]
         if row.left and row.right and not row.alike and row.left.mark == row.right.mark != " ":
@@ -70,7 +71,7 @@ def row_lines(row: AlignedRow, width: int) -> list[Line]:
     return [
         [
             *(lefts[at] if at < len(lefts) else fit([], half)),
-            _DIVIDER,
+            divider,
             *(rights[at] if at < len(rights) else []),
         ]
         for at in range(max(len(lefts), len(rights)))

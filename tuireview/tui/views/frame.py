@@ -21,7 +21,7 @@ def _review(session: Session, width: int, height: int) -> list[Line]:
     below = min(6 if queue.by_pattern or width >= 110 else 7, height // 3)
     room = height - below
     if queue.by_pattern:
-        share = 0.2 if session.cursor.inside else 0.38
+        share = 0.2 if session.cursor.inside and height < 36 else 0.38
         above = 2 + max(1, min(len(queue.keys), int((height - 1) * share)))
         body = listing.patterns(session, width, above) + aligned.pane(session, width, room - above)
     else:
