@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from tuireview.compare.findings import EVIDENCE, Finding
 from tuireview.compare.table import HARD_RULES
 from tuireview.review.journal import Journal
-from tuireview.review.trial import Bystander
+from tuireview.review.trial import Aftermath, Bystander
 from tuireview.review.workspace import Workspace
 
 
@@ -35,16 +35,16 @@ def holds(
     ids: dict[str, set[str]] = defaultdict(set)
     for finding in alike:
         ids[finding.scenario].add(finding.id)
-    for bystander in bystanders:
-        ids[bystander.before.scenario].update(_weakened(bystander))
+    for finding, aftermath in bystanders:
+        ids[finding.scenario].update(_weakened(finding, aftermath))
     held = journal.stay_confirmed
     return {name: fresh for name in ids if (fresh := tuple(sorted(ids[name] - held.keys())))}
 
 
-def _weakened(bystander: Bystander) -> Iterator[str]:
-    for part in (bystander.before, *bystander.before.members):
+def _weakened(finding: Finding, aftermath: Aftermath) -> Iterator[str]:
+    for part in (finding, *finding.members):
         if part.evidence in ("confirmed", "unsampled") and part.severity != "info":
-            yield from (after.id for after in bystander.heirs(part) if _is_weaker(after, part))
+            yield from (after.id for after in aftermath.heirs(part) if _is_weaker(after, part))
 
 
 def _is_weaker(after: Finding, before: Finding) -> bool:
@@ -58,11 +58,10 @@ def keeps(journal: Journal, bystanders: Iterable[Bystander]) -> dict[str, dict[s
     """
     known = journal.former_rows
     rows: dict[str, dict[str, str]] = defaultdict(dict)
-    for bystander in bystanders:
-        before = bystander.before
-        after = next((each for each in bystander.heirs(before) if each.id == before.id), None)
-        if after and before.severity == "breaking" and before.id not in known:
-            is_folded = all(after is not other for other in bystander.others)
-            if is_folded or after.change.row != before.change.row:
-                rows[before.scenario][before.id] = before.change.row
+    for before, aftermath in bystanders:
+        after = aftermath.by_id.get(before.id)
+        if after is None or before.severity != "breaking" or before.id in known:
+            continue
+        if before.id in aftermath.folded or after.change.row != before.change.row:
+            rows[before.scenario][before.id] = before.change.row
     return dict(rows)

@@ -1,5 +1,6 @@
 """Compares everything as it would be after a verdict's writes, before any of them is made."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -24,17 +25,28 @@ class Draft(NamedTuple):
     """The findings that are decided must be gone afterwards."""
 
 
+class Aftermath:
+    """One scenario's findings after the writes."""
+
+    def __init__(self, findings: Sequence[Finding]) -> None:
+        self.folded = {member.id for finding in findings for member in finding.members}
+        self.by_id = {part.id: part for finding in findings for part in (finding, *finding.members)}
+        self._by_outcome: dict[str, list[Finding]] = defaultdict(list)
+        for part in self.by_id.values():
+            if part.change.outcome:
+                self._by_outcome[part.change.outcome].append(part)
+
+    def heirs(self, before: Finding) -> list[Finding]:
+        """Return what became of a finding: itself, or else its value from another start."""
+        same = self.by_id.get(before.id)
+        return [same] if same else self._by_outcome.get(before.change.outcome, [])
+
+
 class Bystander(NamedTuple):
     """A finding outside the verdict, in a scenario that the verdict touches."""
 
-    before: Finding
-    others: Sequence[Finding]
-    """The findings that its scenario has afterwards."""
-
-    def heirs(self, part: Finding) -> list[Finding]:
-        """Return what became of it or of a member: itself, or its value from another start."""
-        ids = {part.id, part.change.outcome} - {""}
-        return [p for f in self.others for p in (f, *f.members) if p.change.is_among(ids)]
+    finding: Finding
+    aftermath: Aftermath
 
 
 class Trial(NamedTuple):
@@ -92,14 +104,14 @@ def _bystanders(turn: Turn, earlier: list[dict[str, tuple[Finding, ...]]]) -> It
     for candidate, scenarios in zip(turn.workspace.candidates, earlier, strict=True):
         for name, findings in scenarios.items():
             if (now := candidate.suite.findings.get(name, ())) is not findings:
-                yield from (Bystander(each, now) for each in findings if each.id not in decided)
+                after = Aftermath(now)
+                yield from (Bystander(each, after) for each in findings if each.id not in decided)
 
 
 def _lost_rejections(bystanders: list[Bystander]) -> Iterator[tuple[str, Obstacle]]:
-    for each in bystanders:
-        if each.before.is_rejected and not each.heirs(each.before):
-            cause = "that would alter a rejected finding"
-            yield each.before.scenario, Obstacle(cause, each.before.message)
+    for finding, aftermath in bystanders:
+        if finding.is_rejected and not aftermath.heirs(finding):
+            yield finding.scenario, Obstacle("that would alter a rejected finding", finding.message)
 
 
 def _unsettled(turn: Turn, earlier: dict[str, Comparison]) -> Iterator[tuple[str, Obstacle]]:
