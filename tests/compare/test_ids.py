@@ -47,4 +47,4 @@ IDS = {
 def test_a_change_has_the_id_that_it_always_had(kind):
     (finding,) = findings(*CHANGES[kind])
     change = finding.change
-    assert (change.kind, f"{change.id} {change.outcome}".strip()) == (kind, IDS[kind])
+    assert (change.kind, f"{change.id} {change.alias}".strip()) == (kind, IDS[kind])

@@ -188,7 +188,7 @@ def test_a_different_path_leaves_what_breaks_in_plain_view():
 
 def test_a_different_path_says_where_the_calls_went():
     (finding,) = findings(GREPS, [*GLOBS, READ_A])
-    assert finding.message == "went another way in 9 changes: 5 calls → 6 (read 0 → 1)"
+    assert finding.message == "went another way: 5 calls → 6 (read 0 → 1); 9 changes folded"
 
 
 def test_searches_do_not_make_up_for_a_check_that_is_gone():

@@ -186,3 +186,25 @@ def test_a_finding_that_fails_the_gate_does_so_for_as_long_as_it_shows(tmp_path,
         showing = {part.id for finding in desk.findings for part in (finding, *finding.members)}
         assert before & showing <= {f.id for f in desk.findings if f.fails("breaking")}
     assert desk.findings == Desk(tmp_path).findings
+
+
+def test_a_hold_is_for_the_agent_whose_evidence_it_was(tmp_path):
+    def record(side, mailing):
+        for n in range(10):
+            end = [mail("hi")] if n in mailing else []
+            samples(tmp_path / f"{side}/{n}.jsonl", [LOOK, *end], end, name=f"s{n}")
+
+    record("golden", range(10))
+    record("runs", ())
+    desk = Desk(tmp_path)
+    for n in range(6):
+        desk.accept(f"s{n} ")
+    record("chance", range(9))
+    samples(tmp_path / "chance/9.jsonl", [LOOK], [LOOK], name="s9")
+    for n in range(6):
+        samples(tmp_path / f"chance/{n}.jsonl", [LOOK], [], name=f"s{n}")
+    assert failing(tmp_path, "chance") == []
+    record("again", ())
+    for n in range(6, 10):
+        samples(tmp_path / f"again/{n}.jsonl", [LOOK], [], [], name=f"s{n}")
+    assert len(failing(tmp_path)) == len(failing(tmp_path, "again")) == 4

@@ -186,7 +186,7 @@ JOURNAL_1 = """\
 "note":"too much","findings":[{"finding":"6f67cd79c9f4","scenario":"task","row":"args-changed"}]}
 {"version":1,"id":"a2","time":"2026-01-02T03:04:06.000Z","reviewer":"second","verdict":"accept",\
 "findings":[{"finding":"6f67cd79c9f4","scenario":"task","row":"args-changed","message":"amount"}],\
-"files":["task.jsonl"],"holds":{"other":["0123456789ab"]}}
+"files":["task.jsonl"],"holds":[{"findings":{"other":["0123456789ab"]},"runs":{"other":"ba98"}}]}
 {"version":1,"id":"a3","time":"2026-01-02T03:04:07.000Z","reviewer":"second","undoes":"a2"}
 """
 CONFIGURATION_1 = """\

@@ -92,11 +92,22 @@ def test_no_rule_hides_a_rejected_finding_or_a_hard_rule(tmp_path):
     pair(tmp_path, [ship("p")], [ship("p") | {"args": "{"}], "ash")
     desk = Desk(tmp_path)
     desk.judge("reject", "elm")
-    with pytest.raises(Refused, match="rejected finding in elm"):
-        relax(desk, "oak", everywhere=True)
+    relax(desk, "oak", everywhere=True)
     with pytest.raises(Refused, match="no rule relaxes malformed-args"):
         relax(desk, "ash")
-    assert not (tmp_path / "tuireview.toml").exists()
+    assert [(f.scenario, f.is_rejected) for f in desk.findings] == [("ash", False), ("elm", True)]
+
+
+@pytest.mark.parametrize("verdict", ["reject", "defer"])
+def test_a_lost_call_keeps_its_verdict_when_one_of_its_arguments_is_relaxed(tmp_path, verdict):
+    pair(tmp_path, [ship("p")], [ship("q")], "oak")
+    pair(tmp_path, [ship("p")], [], "elm")
+    desk = Desk(tmp_path)
+    desk.judge(verdict, "elm")
+    rules = relaxing.rules_for([desk.find("oak")], everywhere=True)
+    assert [f.scenario for f in relaxing.hidden_by(rules, desk.candidate.suite)] == ["oak"]
+    relax(desk, "oak", everywhere=True)
+    assert Desk(tmp_path).find("elm").decision.verdict == verdict
 
 
 def test_undo_keeps_a_partners_later_rule(tmp_path):

@@ -286,3 +286,10 @@ def test_search_finds_an_argument_of_a_call_that_did_not_change(tmp_path, review
 def test_a_run_with_a_rejected_finding_is_not_offered_as_a_variant(samples, review):
     terminal = review().press("/amount", ENTER, "r").shows("Rejected")
     terminal.press("/amount", ENTER, "v").shows("This run holds a rejected finding")
+
+
+def test_the_end_of_the_queue_counts_what_was_deferred(tmp_path, review):
+    for side, amount in (("golden", 1), ("candidate", 2)):
+        for name in ("elm", "oak"):
+            write(tmp_path / side / f"{name}.jsonl", run(name, call("refund", amount=amount)))
+    review().press("s", ENTER, "r").shows("1 left for later", "▶? elm")

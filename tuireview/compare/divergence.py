@@ -44,7 +44,7 @@ def fold(
         id=identify(first.scenario, "path", way),
         kind="path",
         row="different-path",
-        message=f"went another way in {len(members)} changes: {_profile(baseline, candidate)}",
+        message=f"went another way: {_profile(baseline, candidate)}; {len(members)} changes folded",
     )
     whole = Finding(
         scenario=first.scenario,

@@ -31,8 +31,8 @@ class Change(Struct, frozen=True, kw_only=True, gc=False):
     """One difference between two runs. Credentials in its values are masked."""
 
     id: str
-    outcome: str = ""
-    """For a changed value, the id of where it ends, whatever it starts from."""
+    alias: str = ""
+    """An id that outlasts `id`: of a new value whatever the old, or of a call under no rules."""
     kind: Kind
     row: str
     message: str
@@ -48,8 +48,7 @@ class Change(Struct, frozen=True, kw_only=True, gc=False):
     """A write's number, id or flag changed."""
 
     def is_among(self, ids: Container[str]) -> bool:
-        """A value that was rejected stays so, when an accept gives the golden another."""
-        return self.id in ids or self.outcome in ids
+        return self.id in ids or self.alias in ids
 
     @property
     def is_one_sided(self) -> bool:

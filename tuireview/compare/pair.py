@@ -94,6 +94,11 @@ class _Changes:
         shown = dict(enumerate(shown)) if isinstance(shown, list) else shown
         message = f"{verb} {visible(clip(step.tool, 80))}({summary(shown)})"
         change = self._change(kind, step, i, j, ruling, message, mask(step.args))
+        if self.lens.ignores and not self.lens.is_snapshot:
+            unruled = mask(self.lens.evener.unruled(trace.run.calls[index].args))
+            change = replace(
+                change, alias=identify(self.lens.scenario.name, kind, step.tool, unruled)
+            )
         return replace(
             change,
             before=ABSENT if kind == "add" else args,
@@ -137,9 +142,9 @@ class _Changes:
         change = self._change("argument", step, i, j, ruling, message, *identity)
         writes = step.role == "write" and not self.lens.is_snapshot
         sensitive = writes and is_sensitive(path, before, after)
-        outcome = identify(self.lens.scenario.name, "to", step.tool, path, identity[-1])
+        alias = identify(self.lens.scenario.name, "to", step.tool, path, identity[-1])
         return replace(
-            change, outcome=outcome, path=path, before=before, after=after, sensitive=sensitive
+            change, alias=alias, path=path, before=before, after=after, sensitive=sensitive
         )
 
     def _error(self, i: int, j: int) -> Change:

@@ -66,6 +66,15 @@ class Comparison:
     def lens(self) -> Lens:
         return Lens(self._scenario, self.source, self._config)
 
+    @cached_property
+    def finding_ids(self) -> frozenset[str]:
+        return frozenset(part.id for each in self.findings for part in (each, *each.members))
+
+    @cached_property
+    def digest(self) -> str:
+        """Tells whether the candidate's runs are the same ones as at another time."""
+        return identify(sorted(signature(run).hex() for run in self.source.candidate))
+
     @property
     def is_paired(self) -> bool:
         return bool(self.baseline and self.candidate)

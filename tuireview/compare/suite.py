@@ -1,13 +1,14 @@
 """Every scenario's comparison, weighed together. A change to one costs about as much as one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
 from msgspec.structs import replace
 
 from tuireview.compare.evidence import Scales
 from tuireview.compare.features import Shift
 from tuireview.compare.findings import Evidence, Finding, strongest
+from tuireview.compare.holds import Hold, in_force
 from tuireview.compare.patterns import Pattern, ranked, summarise, urgency
 from tuireview.compare.scenario import Comparison
 from tuireview.compare.table import Table, worst
@@ -33,9 +34,12 @@ class Suite:
         """Of findings: by severity, and `open`, `rejected` or `by chance`."""
         self.touched: set[str] = set()
         """The scenarios that changed. Whoever shows them empties this."""
+        self.held: dict[str, str] = {}
+        """The findings that a hold keeps confirmed, each with its scenario."""
         self._decisions: dict[str, Decision] = {}
         self._rejected: set[str] = set()
-        self._stay_confirmed: Mapping[str, str] = {}
+        self._settled: set[str] = set()
+        self._holds: Sequence[Hold] = ()
         self._former_rows: Mapping[str, tuple[str, str]] = {}
         self._stale: set[str] = set()
         self._groups: dict[PatternKey, dict[str, Finding]] = defaultdict(dict)
@@ -78,29 +82,27 @@ class Suite:
             self.candidate.add(comparison.candidate, sign)
 
     def decide(self, scenario: str, finding: str, decision: Decision | None) -> None:
-        """Note the standing decision on a finding or an outcome, or that it has none."""
+        """Note the standing decision on a finding or an alias, or that it has none."""
         was_rejected = finding in self._rejected
         self._decisions.pop(finding, None)
         self._rejected.discard(finding)
+        self._settled.discard(finding)
         # An accepted change that shows again is a new question.
         if decision and decision.verdict in ("reject", "defer"):
             self._decisions[finding] = decision
             if decision.verdict == "reject":
                 self._rejected.add(finding)
+        elif decision:
+            self._settled.add(finding)
         if old := self.comparisons.get(scenario):
             self._stale.add(scenario)
             if was_rejected != (finding in self._rejected):  # No rule hides what is rejected.
                 self.put(old.source, awaited=old.waiting)
 
-    def hold(
-        self, stay_confirmed: Mapping[str, str], former_rows: Mapping[str, tuple[str, str]]
-    ) -> None:
-        """Keep findings confirmed, and others as severe as a row. Each comes with its scenario."""
-        self._stale.update(
-            name for _, name in stay_confirmed.items() ^ self._stay_confirmed.items()
-        )
+    def hold(self, holds: Sequence[Hold], former_rows: Mapping[str, tuple[str, str]]) -> None:
+        """Keep findings confirmed, and others, each with its scenario, as severe as a row."""
         refolded = {name for _, (name, _) in former_rows.items() ^ self._former_rows.items()}
-        self._stay_confirmed, self._former_rows = stay_confirmed, former_rows
+        self._holds, self._former_rows = holds, former_rows
         for old in filter(None, map(self.comparisons.get, refolded)):
             self.put(old.source, awaited=old.waiting)
 
@@ -116,6 +118,8 @@ class Suite:
 
     def settle(self) -> None:
         stale, self._stale = self._stale, set()
+        held, self.held = self.held, dict(in_force(self._holds, self.comparisons, self._settled))
+        stale.update(name for _, name in held.items() ^ self.held.items())
         reweigh = self.scales.settle()
         stale.update(self.findings if reweigh is None else reweigh)
         for name in stale:
@@ -129,7 +133,7 @@ class Suite:
     def _judge(self, finding: Finding, comparison: Comparison) -> Finding:
         finding = self._weighed(finding, comparison)
         row, severity = finding.row, self._severity(finding)
-        decision = self._decisions.get(finding.id) or self._decisions.get(finding.change.outcome)
+        decision = self._decisions.get(finding.id) or self._decisions.get(finding.change.alias)
         if decision and decision.row != row and decision.row in self.table:
             row, severity = decision.row, worst(severity, self.table[decision.row].severity)
         return replace(finding, row=row, severity=severity, decision=decision)
@@ -137,7 +141,7 @@ class Suite:
     def _weighed(self, finding: Finding, comparison: Comparison) -> Finding:
         """Give a finding its evidence. A different path has the strongest of its members'."""
         members = tuple(self._weighed(member, comparison) for member in finding.members)
-        if finding.id in self._stay_confirmed:
+        if finding.id in self.held:
             evidence: Evidence = "confirmed"
         elif members:
             evidence = strongest(each.evidence for each in members if each.severity != "info")

@@ -84,7 +84,7 @@ def replies(baseline: Runs, candidate: Runs, lens: Lens) -> Iterator[Sighting]:
         change = _change(
             name, "reply", "reply-changed", message, *identity, before=before, after=after
         )
-        change = replace(change, outcome=identify(name, "reply to", identity[-1]))
+        change = replace(change, alias=identify(name, "reply to", identity[-1]))
         for sighting in _seen(change, [False] * len(baseline), fresh):
             yield replace(sighting, varies=len(known) > 1, disputed=len(set(texts)) > 1)
 
@@ -159,7 +159,7 @@ def _probe_changes(old: Probe, new: Probe | None, lens: Lens) -> Iterator[Change
         values = {"path": path, "before": before, "after": after}
         name = lens.scenario.name
         moved = _change(name, "probe", "probe-changed", message, *values.values(), **values)
-        return replace(moved, outcome=identify(name, "probe to", path, after))
+        return replace(moved, alias=identify(name, "probe to", path, after))
 
     if new and old.result is not ABSENT and new.result is not ABSENT:
         for path in differences(

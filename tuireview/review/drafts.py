@@ -15,7 +15,7 @@ from tuireview.errors import Obstacle, Obstructed, Refused
 from tuireview.formats.loading import load_file
 from tuireview.formats.source import Encoding
 from tuireview.model import Run
-from tuireview.review import config_editor, goldens, relaxing, reversal
+from tuireview.review import config_editor, goldens, reversal
 from tuireview.review.journal import Entry
 from tuireview.review.transaction import Write
 from tuireview.review.trial import Draft
@@ -96,11 +96,6 @@ def keeping_variants(shown: Sequence[Finding], turn: Turn) -> Draft:
 
 
 def adding_rules(rules: Sequence[Rule], turn: Turn) -> Draft:
-    chosen = {finding.id for finding in turn.findings}
-    for candidate in turn.workspace.candidates:
-        for hidden in relaxing.hidden_by(rules, candidate.suite):
-            if hidden.is_rejected and hidden.id not in chosen:
-                raise Refused(f"that would hide a rejected finding in {visible(hidden.scenario)}")
     return Draft([config_editor.write_rules(turn.workspace.config, rules)], rules)
 
 

@@ -3,15 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from tuireview.compare.findings import EVIDENCE, Finding
+from tuireview.compare.aftermath import Aftermath
+from tuireview.compare.findings import EVIDENCE, Finding, by_scenario
+from tuireview.compare.holds import Hold
+from tuireview.compare.suite import Suite
 from tuireview.compare.table import HARD_RULES
 from tuireview.review.journal import Journal
-from tuireview.review.trial import Aftermath, Bystander
+from tuireview.review.trial import Bystander
 from tuireview.review.workspace import Workspace
 
 
-def rest_of_patterns(workspace: Workspace, decided: Sequence[Finding]) -> list[Finding]:
-    """Return the confirmed findings that are like these.
+def rest_of_patterns(
+    workspace: Workspace, decided: Sequence[Finding]
+) -> list[tuple[Suite, Finding]]:
+    """Return the confirmed findings that are like these, each with its candidate's suite.
 
     They are held even while their evidence lasts, for a merge can take the rest of it.
     """
@@ -19,7 +24,7 @@ def rest_of_patterns(workspace: Workspace, decided: Sequence[Finding]) -> list[F
     keys = {finding.pattern for finding in decided if not finding.change.is_one_sided}
     broken = {(row, tool) for row, tool, _ in keys if row in HARD_RULES}  # at whatever path
     return [
-        finding
+        (suite, finding)
         for suite in (candidate.suite for candidate in workspace.candidates)
         for row, tool, path in suite.pattern_keys
         if (row, tool, path) in keys or (row, tool) in broken
@@ -29,22 +34,30 @@ def rest_of_patterns(workspace: Workspace, decided: Sequence[Finding]) -> list[F
 
 
 def holds(
-    journal: Journal, alike: Iterable[Finding], bystanders: Iterable[Bystander]
-) -> dict[str, tuple[str, ...]]:
-    """Return, by scenario, the ids that are to stay confirmed and that no earlier verdict holds."""
-    ids: dict[str, set[str]] = defaultdict(set)
-    for finding in alike:
-        ids[finding.scenario].add(finding.id)
-    for finding, aftermath in bystanders:
-        ids[finding.scenario].update(_weakened(finding, aftermath))
-    held = journal.stay_confirmed
-    return {name: fresh for name in ids if (fresh := tuple(sorted(ids[name] - held.keys())))}
+    alike: Iterable[tuple[Suite, Finding]], bystanders: Iterable[Bystander]
+) -> tuple[Hold, ...]:
+    """Return a hold for each candidate, on the findings that no earlier verdict holds."""
+    weakened = (
+        (suite, heir)
+        for finding, aftermath, suite in bystanders
+        for heir in _weakened(finding, aftermath)
+    )
+    by_suite: dict[Suite, list[Finding]] = defaultdict(list)
+    for suite, finding in (*alike, *weakened):
+        if finding.id not in suite.held and finding.scenario in suite.comparisons:
+            by_suite[suite].append(finding)
+    return tuple(_hold(suite, by_scenario(findings)) for suite, findings in by_suite.items())
 
 
-def _weakened(finding: Finding, aftermath: Aftermath) -> Iterator[str]:
+def _hold(suite: Suite, findings: dict[str, list[Finding]]) -> Hold:
+    ids = {name: tuple(sorted({each.id for each in own})) for name, own in findings.items()}
+    return Hold(ids, {name: suite.comparisons[name].digest for name in findings})
+
+
+def _weakened(finding: Finding, aftermath: Aftermath) -> Iterator[Finding]:
     for part in (finding, *finding.members):
         if part.evidence in ("confirmed", "unsampled") and part.severity != "info":
-            yield from (after.id for after in aftermath.heirs(part) if _is_weaker(after, part))
+            yield from (after for after in aftermath.heirs(part) if _is_weaker(after, part))
 
 
 def _is_weaker(after: Finding, before: Finding) -> bool:
@@ -58,7 +71,7 @@ def keeps(journal: Journal, bystanders: Iterable[Bystander]) -> dict[str, dict[s
     """
     known = journal.former_rows
     rows: dict[str, dict[str, str]] = defaultdict(dict)
-    for before, aftermath in bystanders:
+    for before, aftermath, _ in bystanders:
         after = aftermath.by_id.get(before.id)
         if after is None or before.severity != "breaking" or before.id in known:
             continue

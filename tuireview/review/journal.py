@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 from msgspec import Struct
 
+from tuireview.compare.holds import Hold
 from tuireview.errors import Problem
 from tuireview.model import Decision, Verdict
 from tuireview.review.side import Stamp, stamp
@@ -26,7 +27,7 @@ class Subject(Struct, frozen=True, omit_defaults=True):
     scenario: str
     row: str
     message: str = ""
-    outcome: str = ""
+    alias: str = ""
 
 
 class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -42,8 +43,7 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     note: str = ""
     findings: tuple[Subject, ...] = ()
     files: tuple[str, ...] = ()
-    holds: dict[str, tuple[str, ...]] = {}
-    """By scenario, the findings that stay confirmed although this entry weakened their pattern."""
+    holds: tuple[Hold, ...] = ()
     keeps: dict[str, dict[str, str]] = {}
     """By scenario and finding, the row whose severity it keeps if this entry changed its row."""
 
@@ -121,10 +121,8 @@ class Journal:
                     self.problem = self.problem or Problem(path, number, str(error))
 
     @property
-    def stay_confirmed(self) -> dict[str, str]:
-        """The findings that a standing verdict keeps confirmed, each with its scenario."""
-        holds = (hold for entry in self.standing for hold in entry.holds.items())
-        return {finding: scenario for scenario, findings in holds for finding in findings}
+    def holds(self) -> list[Hold]:
+        return [hold for entry in self.standing for hold in entry.holds]
 
     @property
     def former_rows(self) -> dict[str, tuple[str, str]]:
@@ -145,15 +143,17 @@ class Journal:
         )
 
     def counting(self) -> dict[str, Decision]:
-        """Return the decisions that count, by finding, and each rejection by its outcome too."""
+        """Return the decisions that count, by finding, and each rejection by its alias too."""
         decisions = {f: decision for f in self.history if (decision := self.decision(f))}
-        outcomes = {
-            subject.outcome: decisions[subject.finding]
+        aliases = {
+            subject.alias: decisions[subject.finding]
             for entry in self.standing
             for subject in entry.findings
-            if subject.outcome and entry.verdict != "defer"
+            if subject.alias and entry.verdict != "defer"
         }
-        return decisions | {o: each for o, each in outcomes.items() if each.verdict == "reject"}
+        return decisions | {
+            alias: each for alias, each in aliases.items() if each.verdict == "reject"
+        }
 
     def disagreement(self, finding: str) -> list[Decision]:
         views = [decision for decision in self.views(finding) if decision.verdict != "defer"]

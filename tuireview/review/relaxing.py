@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from tuireview.compare.aftermath import Aftermath
 from tuireview.compare.findings import Finding
 from tuireview.compare.plan import parts
 from tuireview.compare.roles import PHASES
@@ -41,15 +42,11 @@ def describe(rule: Rule) -> str:
 
 
 def hidden_by(rules: Sequence[Rule], suite: Suite) -> list[Finding]:
-    """Return the findings that these rules would hide."""
-    relaxed, hidden = Suite(suite.config.with_rules(rules)), []
+    """Return the findings that these rules would hide, were none of them rejected."""
+    relaxed = Suite(suite.config.with_rules(rules))
+    hidden: list[Finding] = []
     for name, findings in suite.findings.items():
         if any(map(suite.comparisons[name].is_subject_to, rules)):
-            after = relaxed.compare(suite.comparisons[name].source).findings
-            remaining = {each.id for f in after for each in (f, *f.members)}
-            for finding in findings:
-                if finding.id not in remaining and not any(
-                    p.id in remaining for p in parts([finding])
-                ):
-                    hidden.append(finding)
+            after = Aftermath(relaxed.compare(suite.comparisons[name].source).findings)
+            hidden += (f for f in findings if not any(map(after.heirs, (f, *parts([f])))))
     return hidden

@@ -125,7 +125,7 @@ class Reviewer:
                     note=mask(note),
                     findings=tuple(_subject(finding, chosen) for finding in turn.findings),
                     files=tuple(bounds.relative(store, write.path) for write in draft.writes),
-                    holds=holding.holds(journal, alike, trial.bystanders),
+                    holds=holding.holds(alike, trial.bystanders),
                     keeps=holding.keeps(journal, trial.bystanders),
                 )
                 undo = reversal.record(store, draft.writes) if draft.writes else None
@@ -136,5 +136,5 @@ class Reviewer:
 
 
 def _subject(finding: Finding, row: str | None) -> Subject:
-    outcome = finding.change.outcome
-    return Subject(finding.id, finding.scenario, row or finding.row, finding.message, outcome)
+    alias = finding.change.alias
+    return Subject(finding.id, finding.scenario, row or finding.row, finding.message, alias)

@@ -1,13 +1,14 @@
 """Compares everything as it would be after a verdict's writes, before any of them is made."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from tuireview.compare import plan
+from tuireview.compare.aftermath import Aftermath
 from tuireview.compare.findings import Finding
 from tuireview.compare.scenario import Comparison
+from tuireview.compare.suite import Suite
 from tuireview.config import Rule
 from tuireview.errors import Obstacle, Refused
 from tuireview.review.transaction import Write
@@ -25,28 +26,12 @@ class Draft(NamedTuple):
     """The findings that are decided must be gone afterwards."""
 
 
-class Aftermath:
-    """One scenario's findings after the writes."""
-
-    def __init__(self, findings: Sequence[Finding]) -> None:
-        self.folded = {member.id for finding in findings for member in finding.members}
-        self.by_id = {part.id: part for finding in findings for part in (finding, *finding.members)}
-        self._by_outcome: dict[str, list[Finding]] = defaultdict(list)
-        for part in self.by_id.values():
-            if part.change.outcome:
-                self._by_outcome[part.change.outcome].append(part)
-
-    def heirs(self, before: Finding) -> list[Finding]:
-        """Return what became of a finding: itself, or else its value from another start."""
-        same = self.by_id.get(before.id)
-        return [same] if same else self._by_outcome.get(before.change.outcome, [])
-
-
 class Bystander(NamedTuple):
     """A finding outside the verdict, in a scenario that the verdict touches."""
 
     finding: Finding
     aftermath: Aftermath
+    suite: Suite
 
 
 class Trial(NamedTuple):
@@ -103,13 +88,14 @@ def _bystanders(turn: Turn, earlier: list[dict[str, tuple[Finding, ...]]]) -> It
     decided = {finding.id for finding in turn.findings}
     for candidate, scenarios in zip(turn.workspace.candidates, earlier, strict=True):
         for name, findings in scenarios.items():
-            if (now := candidate.suite.findings.get(name, ())) is not findings:
-                after = Aftermath(now)
-                yield from (Bystander(each, after) for each in findings if each.id not in decided)
+            if candidate.suite.findings.get(name) is not findings:
+                after = Aftermath(candidate.suite.findings.get(name, ()))
+                others = (each for each in findings if each.id not in decided)
+                yield from (Bystander(each, after, candidate.suite) for each in others)
 
 
 def _lost_rejections(bystanders: list[Bystander]) -> Iterator[tuple[str, Obstacle]]:
-    for finding, aftermath in bystanders:
+    for finding, aftermath, _ in bystanders:
         if finding.is_rejected and not aftermath.heirs(finding):
             yield finding.scenario, Obstacle("that would alter a rejected finding", finding.message)
 

@@ -176,7 +176,7 @@ class Workspace:
                     candidate.suite.decide(known.scenario, finding, decided.get(finding))
         self._decided = decided
         for candidate in self.candidates:
-            candidate.suite.hold(self.journal.stay_confirmed, self.journal.former_rows)
+            candidate.suite.hold(self.journal.holds, self.journal.former_rows)
         return fresh
 
     def refresh_config(self) -> bool:

@@ -56,11 +56,8 @@ def variant(session: Session, finding: Finding) -> None:
     _require_golden(session, finding.scenario)
     comparison = session.suite.comparisons[finding.scenario]
     pair = session.cursor.pair if session.cursor.pair in finding.pairs else finding.pairs[0]
-    held = shown_by(
-        comparison.candidate[pair[1]], session.suite.findings[finding.scenario], comparison
-    )
-    if rejected := next((each for each in held if each.is_rejected), None):
-        raise Refused(f"This run holds a rejected finding: {rejected.message}")
+    findings = session.suite.findings[finding.scenario]
+    _require_unrejected(shown_by(comparison.candidate[pair[1]], findings, comparison), "This run")
     keep = partial(
         session.reviewer.keep_variants, session.candidate, [replace(finding, pairs=(pair,))]
     )
@@ -79,6 +76,7 @@ def variant(session: Session, finding: Finding) -> None:
 def _accept_samples(session: Session, scenario: str) -> None:
     _require_golden(session, scenario)
     comparison, findings = session.suite.comparisons[scenario], session.suite.findings[scenario]
+    _require_unrejected(findings, "This scenario")
     take = partial(session.reviewer.accept_samples, session.candidate, findings)
     samples = plural(len(comparison.candidate), "sample")
     lead: list[Item] = [
@@ -123,9 +121,18 @@ def _require_golden(session: Session, scenario: str) -> None:
         raise Refused(f"Nothing written: {reason}")
 
 
+def _require_unrejected(findings: Iterable[Finding], whole: str) -> None:
+    if rejected := next((finding for finding in findings if finding.is_rejected), None):
+        raise Refused(f"{whole} holds a rejected finding, so it stays out: {rejected.message}")
+
+
 def _refusal(session: Session, obstacle: Obstacle) -> Refused:
-    ways = f". {_other_ways(session)}" if obstacle.has_other_ways else ""
-    return Refused(f"Not accepted: {obstacle}{ways}")
+    if not obstacle.has_other_ways:
+        return Refused(f"Not accepted: {obstacle}")
+    if any(each.is_rejected for each in session.suite.findings.get(session.cursor.scenario, ())):
+        ways = "The scenario holds a rejected finding too, so reject, relax or defer this one"
+        return Refused(f"Not accepted: {obstacle}. {ways}")
+    return Refused(f"Not accepted: {obstacle}. {_other_ways(session)}")
 
 
 def _other_ways(session: Session) -> str:

@@ -34,14 +34,24 @@ def carry_out(session: Session, decide: Decide, note: str | None = None) -> None
     session.rows.pop(subject, None)
     session.cursor.queue.refresh()
     session.stage.focused = False
-    told = f"{PAST[entry.verdict].capitalize()} {describe(entry)}."
+    told = _told(session, entry)
     if not session.cursor.seek(
         lambda finding: is_open(finding) and not session.partners_on(finding)
     ):
-        told += " Nothing else needs a verdict."
-        if not session.cursor.seek(lambda finding: finding.decision is None):
+        deferred = session.suite.counts["open"]
+        told += f" {deferred:,} left for later." if deferred else " Nothing else needs a verdict."
+        if not session.cursor.seek(lambda finding: not finding.is_rejected):
             session.cursor.go_to_line(session.cursor.line)
     session.tell(told)
+
+
+def _told(session: Session, entry: Entry) -> str:
+    assert entry.verdict
+    done = PAST[entry.verdict].capitalize() + (":" if entry.verdict == "variant" else "")
+    standing = session.workspace.journal.decision(entry.findings[0].finding)
+    if entry.verdict == "defer" and standing and standing.verdict == "reject":
+        return f"{done} {describe(entry)}, but {standing.reviewer}'s rejection stands."
+    return f"{done} {describe(entry)}."
 
 
 def confirm(

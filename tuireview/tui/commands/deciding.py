@@ -86,7 +86,9 @@ def _judging(session: Session, findings: Sequence[Finding], name: Verdict) -> De
 
 def _relax(session: Session, findings: Sequence[Finding], everywhere: bool) -> None:
     rules = relaxing.rules_for(findings, everywhere=everywhere)
-    hidden = relaxing.hidden_by(rules, session.suite)
+    chosen = {finding.id for finding in findings}
+    matched = relaxing.hidden_by(rules, session.suite)
+    hidden = [finding for finding in matched if not finding.is_rejected or finding.id in chosen]
     other = "this scenario only" if everywhere else "every scenario"
     lead: list[Item] = [
         [(f"This goes into {visible(session.workspace.config.file.name)}:", "")],

@@ -62,4 +62,4 @@ def run(comparison: Comparison, sample: int) -> Iterator[Item]:
 def count(findings: Sequence[Finding]) -> str:
     scenarios = len({finding.scenario for finding in findings})
     where = f" in {plural(scenarios, 'scenario')}" if scenarios > 1 else ""
-    return plural(len(parts(findings)), "finding") + where
+    return plural(len(findings), "finding") + where

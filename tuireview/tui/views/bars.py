@@ -72,6 +72,7 @@ def _state(session: Session) -> Line:
         verb = "following" if partner.name == session.following else "with"
         where = f" on {clip(partner.scenario, 30)}" if partner.scenario else ""
         parts.append((visible(f"{verb} @{clip(partner.name, 30)}{where}"), "accent"))
+    parts = list(dict.fromkeys(parts))  # A killed review lingers beside its successor.
     key, chosen = session.keymap.key("filter"), session.cursor.queue.filter.name
     if chosen:
         parts.append((f"showing {chosen} ({key})", "changed"))
