@@ -6,8 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import islice
 
-from rapidfuzz.distance import Prefix
-
+from tuireview import distance
 from tuireview.model import ABSENT, Json, Verdict
 
 _UNUSUAL = re.compile(r"[^\x20-\x7e]")
@@ -75,7 +74,7 @@ def contrast(before: Json, after: Json, limit: int = 40) -> tuple[str, str]:
         lines = zip(before.split("\n"), after.split("\n"), strict=False)
         before, after = next(((a, b) for a, b in lines if a != b), (before, after))
     old, new = literal(before), literal(after)
-    shared = Prefix.similarity(old, new)
+    shared = distance.Prefix.similarity(old, new)
     if shared > limit // 2 and max(len(old), len(new)) > limit:
         start = shared - limit // 4
         old, new = "…" + old[start:], "…" + new[start:]

@@ -15,8 +15,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from rapidfuzz.distance import Indel
-
+from tuireview import distance
 from tuireview.compare.arguments import differences, likeness, value_at
 from tuireview.compare.lens import Step, Trace
 from tuireview.compare.matching import Links, Matching
@@ -175,7 +174,9 @@ class _Aligner:
         return max((self._common(*lineup) for lineup in self._lineups()), key=len)
 
     def _common(self, lefts: list[int], rights: list[int]) -> list[tuple[int, int]]:
-        script = Indel.editops([self.left[i] for i in lefts], [self.right[j] for j in rights])
+        script = distance.Indel.editops(
+            [self.left[i] for i in lefts], [self.right[j] for j in rights]
+        )
         blocks = script.as_matching_blocks()
         return sorted((lefts[b.a + k], rights[b.b + k]) for b in blocks for k in range(b.size))
 

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from rapidfuzz.distance import Indel
-
+from tuireview import distance
 from tuireview.credentials import mask
 from tuireview.model import ABSENT, Json, KeyPath
 from tuireview.text import brief, clip, visible
@@ -120,7 +119,7 @@ def likeness(one: Json, other: Json) -> float:
     if isinstance(one, dict | list) or isinstance(other, dict | list):
         return 0
     one, other = str(one)[:_SAMPLED_TEXT], str(other)[:_SAMPLED_TEXT]
-    ratio = Indel.normalized_similarity(one, other)
+    ratio = distance.Indel.normalized_similarity(one, other)
     return ratio * (0.9 if len(one) > _LONG_TEXT and ratio > 0.9 else 0.4)
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel
+from tuireview import distance
 
 _MOST_COMPARED = 20_000
 
@@ -36,7 +36,7 @@ def _matches(old: Sequence[str], new: Sequence[str], i: int = 0, j: int = 0) -> 
     if max(len(old), len(new)) <= _MOST_COMPARED:
         numbers: dict[str, int] = {}
         sides = ([numbers.setdefault(item, len(numbers)) for item in side] for side in (old, new))
-        blocks = Indel.editops(*sides).as_matching_blocks()
+        blocks = distance.Indel.editops(*sides).as_matching_blocks()
         yield from (_Match(i + block.a, j + block.b, block.size) for block in blocks)
     elif anchor := _anchor(old, new):
         left, right = anchor

@@ -9,8 +9,8 @@ from itertools import pairwise, zip_longest
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import msgspec
-from rapidfuzz.distance import Postfix, Prefix
 
+from tuireview import distance
 from tuireview.model import ABSENT, Json
 from tuireview.report.stretches import stretches
 from tuireview.text import literal, plural, start_of, visible
@@ -146,8 +146,8 @@ def _word_diff(old: str, new: str, lexer: "Lexer | None") -> tuple[Spans, Spans]
 
 def _long_diff(old: str, new: str) -> tuple[Spans, Spans]:
     """Leave out the long start and end that two lines share."""
-    head = max(0, Prefix.similarity(old, new) - _CONTEXT_CHARACTERS)
-    tail = max(0, Postfix.similarity(old[head:], new[head:]) - 2 * _CONTEXT_CHARACTERS)
+    head = max(0, distance.Prefix.similarity(old, new) - _CONTEXT_CHARACTERS)
+    tail = max(0, distance.Postfix.similarity(old[head:], new[head:]) - 2 * _CONTEXT_CHARACTERS)
     cores = old[head : len(old) - tail], new[head : len(new) - tail]
     if max(map(len, cores)) > _LONGEST_LINE:
         sides = _clipped(cores[0], "changed"), _clipped(cores[1], "changed")

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from rapidfuzz.distance import LCSseq
 
+from tuireview import distance
 from tuireview.config import Config, Ignore, Rule, read_config
 from tuireview.errors import Refused
 from tuireview.formats.source import Encoding
@@ -49,7 +49,9 @@ def _with_rule(text: str, rule: Rule, file: Path) -> str:
     for way in (_in_place, _at_the_end):
         with suppress(ValueError, LookupError):
             changed = way(text, path, fields)
-            if tomllib.loads(changed) == wanted and LCSseq.similarity(text, changed) == len(text):
+            if tomllib.loads(changed) == wanted and distance.LCSseq.similarity(
+                text, changed
+            ) == len(text):
                 return changed
     raise Refused(f"{file} is laid out in a way that no rule can be added to. Add it by hand")
 

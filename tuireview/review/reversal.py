@@ -9,8 +9,8 @@ from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
-from rapidfuzz.distance import Levenshtein, Opcodes
 
+from tuireview import distance
 from tuireview.errors import Refused
 from tuireview.review import bounds
 from tuireview.review.store import Store
@@ -49,7 +49,7 @@ def _file(store: Store, write: Write) -> _File:
     sides = ([numbers.setdefault(line, len(numbers)) for line in side] for side in (new, old))
     hunks = [
         _Hunk(op.src_start, op.src_end, b"".join(old[op.dest_start : op.dest_end]))
-        for op in Levenshtein.opcodes(*sides)
+        for op in distance.Levenshtein.opcodes(*sides)
         if op.tag != "equal"
     ]
     mode = write.path.stat().st_mode & 0o777 if write.after is None else None
@@ -109,7 +109,7 @@ def _reverse(file: _File, path: Path, current: bytes | None) -> Write:
             raise Refused(f"{path} was removed or made again since. Nothing was undone")
         if not file.existed and path.suffix != ".toml":  # Rules stand alone, but variants do not.
             raise Refused(f"a later edit of {path.name} builds on yours. Nothing was undone")
-        changes = Levenshtein.opcodes(file.checksums, _checksums(lines))
+        changes = distance.Levenshtein.opcodes(file.checksums, _checksums(lines))
         hunks = [_follow(hunk, changes, path.name) for hunk in hunks]
     for hunk in reversed(hunks):
         lines[hunk.start : hunk.end] = [hunk.old]
@@ -127,7 +127,7 @@ def _is_reverted(file: _File, current: bytes | None) -> bool:
     return file.existed and before == _checksums(_lines(current))
 
 
-def _follow(hunk: _Hunk, changes: Opcodes, name: str) -> _Hunk:
+def _follow(hunk: _Hunk, changes: "distance.Opcodes", name: str) -> _Hunk:
     """Find where a hunk's lines are now."""
     is_gap = hunk.start == hunk.end
     places = [op for op in changes if op.src_start <= hunk.start and hunk.end <= op.src_end]
