@@ -166,3 +166,8 @@ def test_a_call_of_another_tool_at_a_used_index_is_the_next_call(runs_of):
     pieces = [fragment("", name="tide"), fragment("{}"), fragment("", name="moon"), fragment("{}")]
     (run,) = runs_of([*(chunk(tool_calls=each) for each in pieces), chunk(finish="tool_calls")])
     assert [(call.tool, call.args) for call in run.calls] == [("tide", {}), ("moon", {})]
+
+
+def test_an_index_that_was_saved_as_text(runs_of):
+    (run,) = runs_of(json.loads(json.dumps(chat_call()).replace('"index": 0', '"index": "0"')))
+    assert (run.status, run.calls) == ("ok", (Call("tide", ARGS),))

@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import ClassVar
 
 from tuireview.formats.messages.steps import text_of
-from tuireview.formats.values import Record, dig, embedded, mapping, pick, string
+from tuireview.formats.values import Record, dig, embedded, mapping, number, pick, string
 from tuireview.model import Json
 
 
@@ -106,7 +106,7 @@ class ChatStream(Stream):
         self.id = self.id or string(event.get("id"))
         self._body |= {key: event[key] for key in ("model", "usage") if event.get(key)}
         for choice in event.get("choices") or ():
-            if not choice.get("index"):
+            if not number(choice.get("index")):
                 self._add_delta(choice.get("delta") or {})
                 if choice.get("finish_reason"):
                     self._finish_reason, self.is_whole = choice["finish_reason"], True
