@@ -85,6 +85,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def scenario_label(name: str) -> str:
+    """A bare number would read as a count."""
+    return f"scenario {name}" if name.isdigit() else name
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """Return a sentence that helps with a word that is not among the choices."""
     from difflib import get_close_matches

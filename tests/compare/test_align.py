@@ -2,8 +2,9 @@ from random import Random
 
 import pytest
 
-from tuireview.compare.align import align, batches
+from tuireview.compare.align import align
 from tuireview.compare.lens import Lens
+from tuireview.compare.sequence import batches
 from tuireview.config import Config
 from tuireview.model import Call, Run, Scenario
 

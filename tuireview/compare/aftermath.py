@@ -9,7 +9,7 @@ from tuireview.compare.findings import Finding
 class Aftermath:
     def __init__(self, findings: Sequence[Finding]) -> None:
         self.folded = {member.id for finding in findings for member in finding.members}
-        self.by_id = {part.id: part for finding in findings for part in (finding, *finding.members)}
+        self.by_id = {part.id: part for finding in findings for part in finding.with_members}
         self._by_alias: dict[str, list[Finding]] = defaultdict(list)
         for part in self.by_id.values():
             if part.change.alias:

@@ -22,8 +22,6 @@ from tuireview.compare.matching import Links, Matching
 from tuireview.compare.sequence import Link, Order, batches
 from tuireview.model import Role
 
-__all__ = ["ALIKE", "Slot", "affinity", "align", "batches"]
-
 ALIKE = 0.5
 # A link's weight has four places, each of which only breaks the ties of those above it: the
 # likeness, the role's rank, a number drawn from the changes, and whether an error is new.

@@ -50,8 +50,11 @@ def value_at(value: Json, path: KeyPath) -> Json:
 
 
 def masked_at(value: Json, path: KeyPath) -> Json:
-    name = next((key for key in reversed(path) if isinstance(key, str)), None)
-    return mask(value_at(value, path), name)
+    return mask(value_at(value, path), _last_key(path))
+
+
+def _last_key(path: KeyPath) -> str:
+    return next((key for key in reversed(path) if isinstance(key, str)), "")
 
 
 def type_name(value: Json) -> str:
@@ -145,5 +148,4 @@ def hard_values(value: Json, path: KeyPath = ()) -> frozenset[tuple[KeyPath, str
 
 
 def _is_free_text(path: KeyPath) -> bool:
-    key = next((key for key in reversed(path) if isinstance(key, str)), "")
-    return bool(_FREE_TEXT.search(key[-100:]))
+    return bool(_FREE_TEXT.search(_last_key(path)[-100:]))

@@ -83,6 +83,10 @@ class Finding(Struct, frozen=True, kw_only=True, gc=False):
         return self.change.id
 
     @property
+    def with_members(self) -> tuple["Finding", ...]:
+        return self, *self.members
+
+    @property
     def path(self) -> str:
         return path_text(self.change.path)
 

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from tuireview import edits
 from tuireview.compare import dealing
-from tuireview.compare.align import Slot, batches
+from tuireview.compare.align import Slot
 from tuireview.compare.findings import CALL_KINDS, Change, Finding
 from tuireview.compare.scenario import Comparison
+from tuireview.compare.sequence import batches
 from tuireview.compare.whole import median
 from tuireview.credentials import mask
 from tuireview.edits import Edit

@@ -68,7 +68,7 @@ class Comparison:
 
     @cached_property
     def finding_ids(self) -> frozenset[str]:
-        return frozenset(part.id for each in self.findings for part in (each, *each.members))
+        return frozenset(part.id for each in self.findings for part in each.with_members)
 
     @cached_property
     def digest(self) -> str:

@@ -6,10 +6,11 @@ from itertools import groupby, zip_longest
 
 from msgspec.structs import astuple
 
-from tuireview.compare.align import Slot, batches
+from tuireview.compare.align import Slot
 from tuireview.compare.arguments import path_text
 from tuireview.compare.findings import CALL_KINDS, Change, Finding
 from tuireview.compare.scenario import Comparison
+from tuireview.compare.sequence import batches
 from tuireview.credentials import mask
 from tuireview.model import ABSENT, Call, Run
 from tuireview.report import worddiff
@@ -46,7 +47,7 @@ def rows(
     left, right = runs_of(comparison, pair)
     is_running = any(run is right for run in comparison.running)
     if left and right and not is_running and not left.contract:
-        owners = {part.id: f.id for f in findings for part in (f, *f.members)}
+        owners = {part.id: f.id for f in findings for part in f.with_members}
         # Runs that went different ways read best as two lists, until they are unfolded.
         detailed = {f.id for f in findings} if fold else owners.keys()
         body = list(_Aligned(comparison, left, right, owners, detailed).rows(fold))

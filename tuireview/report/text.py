@@ -14,7 +14,7 @@ from tuireview.compare.patterns import Pattern
 from tuireview.report import scoreboard, wording
 from tuireview.report.contents import Report, all_problems, leading
 from tuireview.report.wording import MARKS
-from tuireview.text import inert, plural, visible
+from tuireview.text import inert, plural, scenario_label, visible
 
 _MOST_LISTED = 12
 _MOST_LISTED_OF_SEVERAL = 6
@@ -150,8 +150,7 @@ def _findings(page: _Page, report: Report, findings: Sequence[Finding]) -> None:
     explained = set()
     for finding in findings:
         about = wording.about(report.suite.comparisons[finding.scenario])
-        name = wording.name(finding.scenario)
-        scenario = f"scenario {name}" if name.isdigit() else name
+        scenario = scenario_label(wording.name(finding.scenario))
         scenario += f" ({', '.join(about)})" if about else ""
         page.item(MARKS[finding.severity], f"{scenario}: {finding.message}")
         page.item(" ", f"{finding.id}  {wording.facts(finding)}", dim=True)

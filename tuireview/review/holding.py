@@ -55,7 +55,7 @@ def _hold(suite: Suite, findings: dict[str, list[Finding]]) -> Hold:
 
 
 def _weakened(finding: Finding, aftermath: Aftermath) -> Iterator[Finding]:
-    for part in (finding, *finding.members):
+    for part in finding.with_members:
         if part.evidence in ("confirmed", "unsampled") and part.severity != "info":
             yield from (after for after in aftermath.heirs(part) if _is_weaker(after, part))
 

@@ -42,7 +42,7 @@ class Presence:
             if self._store.is_writable:
                 self._store.create(self._store.presence)
                 data = json.dumps(msgspec.to_builtins(own)).encode()
-                self._store.write(self._file, data, durable=False)
+                self._store.write(self._file, data)
 
     def others(self) -> list[Whereabouts]:
         if self._store.path.is_symlink() or self._store.presence.is_symlink():

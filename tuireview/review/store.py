@@ -78,9 +78,9 @@ class Store:
         write_new(path, data)
         self.share(path)
 
-    def write(self, path: Path, data: bytes, *, durable: bool = True) -> None:
+    def write(self, path: Path, data: bytes) -> None:
         """Replace one of the store's own files, whole or not at all."""
-        with staged(path, data, durable=durable) as scratch:
+        with staged(path, data, durable=False) as scratch:
             self.share(scratch)
             scratch.replace(path)
 

@@ -80,8 +80,7 @@ class Session:
         self.search = ""
         self.exported: Path | None = None
         self.settled: dict[str, list[str]] = {}
-        self.settled_findings = 0
-        """The findings written away since this opened, by scenario, and how many they are."""
+        """The findings written away since this opened, by scenario."""
         self._earlier: set[str] = set()
         self._counted: object = None
         self.notes: dict[object, str] = {}
@@ -120,7 +119,6 @@ class Session:
             self.settled = {}
             for subject in (subject for entry in written for subject in entry.findings):
                 self.settled.setdefault(subject.scenario, []).append(subject.finding)
-            self.settled_findings = sum(len(entry.findings) for entry in written)
             self._counted = standing
 
     def reports(self) -> list[Report]:

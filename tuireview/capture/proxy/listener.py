@@ -7,11 +7,11 @@ from typing import NamedTuple
 from tuireview.capture.provider_errors import decode, describe, error_in
 from tuireview.capture.proxy.sse import Event, EventReader
 from tuireview.formats.messages import Response, Turn, read_response
-from tuireview.formats.messages.streams import Stream
+from tuireview.formats.messages.streams import MISSHAPEN, STOPS_SHORT, Stream
 from tuireview.formats.values import dig, embedded, error_text, mapping, string
 from tuireview.model import Json
 
-UNREADABLE = (AttributeError, LookupError, TypeError, ValueError, zlib.error)
+UNREADABLE = (*MISSHAPEN, zlib.error)
 """What a body of an unexpected shape raises."""
 
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
@@ -89,7 +89,7 @@ class Listener:
         self._hear(events.close())
         if self._stream.is_whole and not self._error:
             return _read(self._stream.body())
-        return Outcome.failure(self._error or interruption or "the stream stopped short of its end")
+        return Outcome.failure(self._error or interruption or STOPS_SHORT)
 
     def _hear(self, events: Iterable[Event]) -> None:
         for name, data in events:

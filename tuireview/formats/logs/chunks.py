@@ -3,12 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from tuireview.formats.messages.gemini_stream import GeminiStream
-from tuireview.formats.messages.streams import AnthropicStream, ChatStream, ResponsesStream, Stream
+from tuireview.formats.messages.streams import (
+    MISSHAPEN,
+    STOPS_SHORT,
+    AnthropicStream,
+    ChatStream,
+    ResponsesStream,
+    Stream,
+)
 from tuireview.formats.values import Malformed, Record, dig, error_text, mapping
 from tuireview.model import Json
 
 _STREAMS: tuple[type[Stream], ...] = (ChatStream, AnthropicStream, ResponsesStream, GeminiStream)
-_STOPS_SHORT = "the stream stopped short of its end"
 
 
 class DamagedChunk(Malformed):
@@ -36,7 +42,7 @@ def assembled(values: Sequence[Json]) -> Iterator[tuple[int, Json]]:
         body, end = _assemble(stream, values, start, unfinished)
         if stream.id and not stream.is_whole:
             unfinished.add(stream.id)
-        if stream.may_be_responses and body.get("error") == _STOPS_SHORT:
+        if stream.may_be_responses and body.get("error") == STOPS_SHORT:
             yield from enumerate(values[start:end], start)
         else:
             yield start, body
@@ -63,11 +69,11 @@ def _assemble(
         body = stream.body()
     except Malformed as damage:
         raise DamagedChunk(index, str(damage)) from None
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except MISSHAPEN:
         at = min(index, len(values) - 1)
         raise DamagedChunk(at, "has a stream chunk of an unexpected shape") from None
     if not stream.is_whole:
-        error = error or _STOPS_SHORT
+        error = error or STOPS_SHORT
     return {**body, "error": error} if error else body, index
 
 

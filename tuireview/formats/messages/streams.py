@@ -9,6 +9,10 @@ from tuireview.formats.messages.steps import text_of
 from tuireview.formats.values import Record, dig, embedded, mapping, number, pick, string
 from tuireview.model import Json
 
+STOPS_SHORT = "the stream stopped short of its end"
+MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError)
+"""What an event of an unexpected shape raises."""
+
 
 class Stream(ABC):
     format: ClassVar[str]

@@ -29,7 +29,6 @@ def carry_out(session: Session, decide: Decide, note: str | None = None) -> None
     entry = decide(
         session.notes.get(subject, "") if note is None else note, session.rows.get(subject)
     )
-    assert entry.verdict
     session.notes.pop(subject, None)
     session.rows.pop(subject, None)
     session.cursor.queue.refresh()

@@ -7,7 +7,7 @@ from tuireview.compare.findings import Finding
 from tuireview.compare.plan import parts
 from tuireview.compare.scenario import Comparison
 from tuireview.report import layout
-from tuireview.text import PAST, clip, plural, visible
+from tuireview.text import PAST, clip, plural, scenario_label, visible
 from tuireview.tui.lines import joined
 from tuireview.tui.session import Item, Session
 from tuireview.tui.views import marks
@@ -21,9 +21,8 @@ def changes(session: Session, findings: Sequence[Finding]) -> Iterator[Item]:
 
 
 def _change(comparison: Comparison, finding: Finding) -> Iterator[Item]:
-    name = visible(clip(finding.scenario, 200))
     facts = [
-        (f"scenario {name}" if name.isdigit() else name, "bold"),
+        (scenario_label(visible(clip(finding.scenario, 200))), "bold"),
         (visible(finding.row), "dim"),
         (f"{finding.baseline_rate} → {finding.candidate_rate}", "dim"),
     ]

@@ -22,7 +22,7 @@ def header(session: Session, width: int) -> list[Line]:
         return [fit(left, width, "bar")]
     left.append(("  ● watching" if is_wide else " ●", "added"))
     counts = session.suite.counts
-    done = counts["rejected"] + session.settled_findings
+    done = counts["rejected"] + sum(map(len, session.settled.values()))
     parts = (
         (f"{counts['breaking']:,} breaking", "breaking" if counts["breaking"] else "dim"),
         (f"{counts['changed']:,} changed", "changed" if counts["changed"] else "dim"),
