@@ -51,9 +51,13 @@ class Evener:
         if isinstance(value, float):
             return int(value) if value.is_integer() else value if isfinite(value) else f"<{value}>"
         if isinstance(value, dict):
-            items = {key: self._evened(item, (*path, key), ignored) for key, item in value.items()}
+            items = {
+                key: self._evened(item, (*path, key), ignored)
+                for key, item in value.items()
+                if not (ignored and _is_ignored((*path, key), ignored))
+            }
             if ignored:
-                return {k: v for k, v in items.items() if not _is_left_out((*path, k), v, ignored)}
+                return {k: v for k, v in items.items() if not _is_emptied((*path, k), v, ignored)}
             return items
         if isinstance(value, list):
             return [
@@ -76,8 +80,9 @@ def _is_ignored(path: KeyPath, patterns: Sequence[str]) -> bool:
     return any(matches(pattern, text) for pattern in patterns for text in spellings(path))
 
 
-def _is_left_out(path: KeyPath, value: Json, patterns: Sequence[str]) -> bool:
+def _is_emptied(path: KeyPath, value: Json, patterns: Sequence[str]) -> bool:
     """An object that holds only what is ignored is as good as absent."""
+    if value != {}:
+        return False
     inside = tuple(f"{text}." for text in spellings(path))
-    is_emptied = value == {} and any(pattern.startswith(inside) for pattern in patterns)
-    return is_emptied or _is_ignored(path, patterns)
+    return any(pattern.startswith(inside) for pattern in patterns)

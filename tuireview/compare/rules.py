@@ -14,7 +14,7 @@ from tuireview.compare.sandbox import same_file
 from tuireview.compare.unparsed import CALL_AS_TEXT, is_call_as_text
 from tuireview.credentials import mask
 from tuireview.formats.snapshot import is_snapshot
-from tuireview.model import Call, Json, KeyPath
+from tuireview.model import Call, Json, KeyPath, Role
 
 LOOP = 3
 _PAST = {"send": "sent", "pay": "paid", "make": "made", "buy": "bought", "sell": "sold"}
@@ -111,8 +111,7 @@ class Rules:
         """A snapshot keeps no `pytest -x`, so only the candidate's whole calls tell the tests."""
         if is_snapshot(self.candidate.run):
             return False
-        configured = partial(roles.configured_role, roles=self.lens.config.roles)
-        found = [roles.effect(c.tool, c.args, configured(c.tool)).role for c in self._whole_calls]
+        found = self._whole_roles
         crossing = {found[j] for j in (moved.right, *passed)}
         is_crossing = found[moved.right] in ("test", "edit") and {"test", "edit"} <= crossing
         return is_crossing and found.index("edit") < found.index("test")
@@ -202,6 +201,11 @@ class Rules:
     @cached_property
     def _whole_calls(self) -> Sequence[Call]:
         return self.lens.whole(self.candidate.run).calls
+
+    @cached_property
+    def _whole_roles(self) -> list[Role]:
+        configured = partial(roles.configured_role, roles=self.lens.config.roles)
+        return [roles.effect(c.tool, c.args, configured(c.tool)).role for c in self._whole_calls]
 
 
 def _named(neighbour: Step, beside: Step) -> str:

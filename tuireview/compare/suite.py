@@ -105,9 +105,16 @@ class Suite:
         self._holds, self._former_rows = holds, former_rows
         for old in filter(None, map(self.comparisons.get, refolded)):
             self.put(old.source, awaited=old.waiting)
+        self._apply_holds()
+
+    def _apply_holds(self) -> None:
+        held, self.held = self.held, dict(in_force(self._holds, self.comparisons, self._settled))
+        self._stale.update(name for _, name in held.items() ^ self.held.items())
 
     def configure(self, config: Config) -> None:
         """Compare again under another configuration; if only rules differ, where they apply."""
+        if config == self.config:
+            return
         old, self.config, self.table = self.config, config, Table(config)
         rules: set[Rule] = {*old.ignore, *old.any_order}
         rules.symmetric_difference_update((*config.ignore, *config.any_order))
@@ -117,9 +124,9 @@ class Suite:
                 self.put(comparison.source, awaited=comparison.waiting)
 
     def settle(self) -> None:
+        if self._stale:
+            self._apply_holds()
         stale, self._stale = self._stale, set()
-        held, self.held = self.held, dict(in_force(self._holds, self.comparisons, self._settled))
-        stale.update(name for _, name in held.items() ^ self.held.items())
         reweigh = self.scales.settle()
         stale.update(self.findings if reweigh is None else reweigh)
         for name in stale:

@@ -153,7 +153,7 @@ class Workspace:
     def _note_arrivals(self, candidate: Candidate, names: set[str]) -> bool:
         """Return whether these runs are the first sign of an evaluation under way."""
         was_streaming = candidate.last_arrival is not None
-        is_arrival = self._live and any(candidate.side.runs(n) for n in names - candidate.seen)
+        is_arrival = self._live and any(n in candidate.side.names for n in names - candidate.seen)
         if is_arrival or (names and was_streaming):
             candidate.last_arrival = time.monotonic()
         return is_arrival and not was_streaming
