@@ -4,6 +4,7 @@ import json
 
 from tests.support import call, run, write
 from tuireview.config import Config, read_config
+from tuireview.review import relaxing
 from tuireview.review.reviewer import Reviewer
 from tuireview.review.workspace import Workspace
 
@@ -37,6 +38,11 @@ class Desk:
 
     def accept(self, word="", **details):
         return self.reviewer.accept(self.candidate, [self.find(word)], **details)
+
+    def relax(self, word="", everywhere=False):
+        found = [self.find(word)]
+        rules = relaxing.rules_for(found, everywhere=everywhere)
+        return self.reviewer.relax(self.candidate, found, rules)
 
     def judge(self, verdict, word="", **details):
         return self.reviewer.judge(self.candidate, [self.find(word)], verdict, **details)

@@ -10,7 +10,6 @@ from tests.review.desk import Desk, files, pair, refund, samples
 from tests.support import call, diff, run, write
 from tuireview.config import Config
 from tuireview.errors import Refused
-from tuireview.review import relaxing
 from tuireview.review.reviewer import Reviewer
 from tuireview.review.workspace import Workspace
 
@@ -19,11 +18,6 @@ LOOK = call("get_order", id="A")
 
 def failing(folder, candidate="runs"):
     return [f for f in Desk(folder, candidate=candidate).findings if f.fails("breaking")]
-
-
-def relax(desk, word):
-    shown = [desk.find(word)]
-    desk.reviewer.relax(desk.candidate, shown, relaxing.rules_for(shown, everywhere=False))
 
 
 def mail(body):
@@ -60,7 +54,7 @@ def test_a_rule_on_a_path_hides_no_escape_from_the_sandbox(tmp_path):
     pair(tmp_path, *([call("read_file", path=path) for path in side] for side in (old, new)))
     desk = Desk(tmp_path)
     escape = desk.find("shadow")
-    relax(desk, "b.py")
+    desk.relax("b.py")
     assert [finding.id for finding in Desk(tmp_path).findings] == [escape.id]
 
 
@@ -68,7 +62,7 @@ def test_a_rule_on_a_path_hides_no_rejected_value_that_recurs(tmp_path):
     pair(tmp_path, [mail("hello")], [mail("hi")])
     write(tmp_path / "rude/task.jsonl", run("task", mail("go away")))
     Desk(tmp_path, candidate="rude").judge("reject")
-    relax(Desk(tmp_path), "hi")
+    Desk(tmp_path).relax("hi")
     assert Desk(tmp_path).findings == []
     assert [finding.is_rejected for finding in failing(tmp_path, "rude")] == [True]
 

@@ -29,19 +29,13 @@ def ship(nonce, crate=7):
     return call("ship", crate=crate, meta={"nonce": nonce})
 
 
-def relax(desk, word="", everywhere=False):
-    found = [desk.find(word)]
-    rules = relaxing.rules_for(found, everywhere=everywhere)
-    return desk.reviewer.relax(desk.candidate, found, rules)
-
-
 @pytest.mark.parametrize(("name", "text"), LAYOUTS.values(), ids=LAYOUTS)
 def test_a_rule_only_adds_to_the_file_and_is_undone_exactly(tmp_path, name, text):
     pair(tmp_path, [ship("p")], [ship("q", crate=8)])
     file = tmp_path / name
     file.write_bytes(text.encode())
     before, desk = files(tmp_path), Desk(tmp_path)
-    relax(desk, "nonce")
+    desk.relax("nonce")
     assert read_config(file).ignore[-1] == Ignore("task", "ship", "meta.nonce")
     assert desk.find().path == "crate"
     written = iter(file.read_bytes())
@@ -70,7 +64,7 @@ def test_a_linked_baseline_finds_its_configuration(tmp_path):
     (tmp_path / "deep").mkdir()
     (tmp_path / "golden").symlink_to((tmp_path / "golden").rename(tmp_path / "deep/golden"))
     desk = Desk(tmp_path)
-    relax(desk)
+    desk.relax()
     assert (desk.rows, (tmp_path / "tuireview.toml").exists()) == ([], True)
     desk.undo()
     assert not (tmp_path / "tuireview.toml").exists()
@@ -81,7 +75,7 @@ def test_any_order_holds_for_one_phase_of_one_scenario(tmp_path):
     for name in ("a*", "ab"):
         pair(tmp_path, reads, reads[::-1], name)
     desk = Desk(tmp_path)
-    relax(desk, "a*")
+    desk.relax("a*")
     assert desk.workspace.config.any_order[0].phase == "explore"
     assert desk.find().scenario == "ab"
 
@@ -92,9 +86,9 @@ def test_no_rule_hides_a_rejected_finding_or_a_hard_rule(tmp_path):
     pair(tmp_path, [ship("p")], [ship("p") | {"args": "{"}], "ash")
     desk = Desk(tmp_path)
     desk.judge("reject", "elm")
-    relax(desk, "oak", everywhere=True)
+    desk.relax("oak", everywhere=True)
     with pytest.raises(Refused, match="no rule relaxes malformed-args"):
-        relax(desk, "ash")
+        desk.relax("ash")
     assert [(f.scenario, f.is_rejected) for f in desk.findings] == [("ash", False), ("elm", True)]
 
 
@@ -106,7 +100,7 @@ def test_a_lost_call_keeps_its_verdict_when_one_of_its_arguments_is_relaxed(tmp_
     desk.judge(verdict, "elm")
     rules = relaxing.rules_for([desk.find("oak")], everywhere=True)
     assert [f.scenario for f in relaxing.hidden_by(rules, desk.candidate.suite)] == ["oak"]
-    relax(desk, "oak", everywhere=True)
+    desk.relax("oak", everywhere=True)
     assert Desk(tmp_path).find("elm").decision.verdict == verdict
 
 
@@ -114,7 +108,7 @@ def test_undo_keeps_a_partners_later_rule(tmp_path):
     for name in ("oak", "elm"):
         pair(tmp_path, [ship("p")], [ship("q")], name)
     first = Desk(tmp_path)
-    relax(first, "oak")
-    relax(Desk(tmp_path, "second"), "elm")
+    first.relax("oak")
+    Desk(tmp_path, "second").relax("elm")
     first.undo()
     assert first.find().scenario == "oak"
