@@ -25,6 +25,7 @@ from tuireview.formats.scenario_names import prompt_name
 from tuireview.model import ABSENT
 from tuireview.review import rejection_checks as checks
 from tuireview.review import rejections_v1
+from tuireview.review.check_choice import checks_for
 from tuireview.review.journal import Entry, RejectedPattern, Subject
 from tuireview.review.rejection_checks import Check
 from tuireview.text import visible
@@ -67,7 +68,7 @@ def with_checks(
 ) -> Subject:
     """Return a subject with what the journal must keep to reject its finding."""
     identities = checks.hashed(comparison).identities
-    own = checks.checks_for(finding, comparison)
+    own = checks_for(finding, comparison)
     if as_pattern and finding.change.kind in ("latency", "cost"):
         # The same agent, recorded again, would fall just short of its own figure half of the time.
         ratio = getattr(comparison.config, finding.change.kind)

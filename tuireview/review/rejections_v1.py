@@ -10,8 +10,10 @@ from collections.abc import Iterator, Sequence
 from tuireview.compare.arguments import nodes
 from tuireview.compare.comparison import Comparison
 from tuireview.review import rejection_checks as checks
+from tuireview.review.check_choice import in_view, more_than
+from tuireview.review.hashed_run import HashedRun, View
 from tuireview.review.journal import Entry, Subject, prevailing
-from tuireview.review.rejection_checks import Check, HashedRun
+from tuireview.review.rejection_checks import Check
 
 
 def overruled(standing: Sequence[Entry]) -> set[tuple[str, str]]:
@@ -43,14 +45,12 @@ def recover_checks(subject: Subject, comparison: Comparison) -> tuple[Check, ...
     runs = checks.hashed(comparison)
     # Version 1 knew of no aliases, so each tool stands for itself.
     tools = sorted({call.tool for run in comparison.scenario.candidate for call in run.calls})
-    view = checks.View(roots=comparison.config.roots, names=tuple((each, each) for each in tools))
+    view = View(roots=comparison.config.roots, names=tuple((each, each) for each in tools))
     baseline, candidate = runs.sides(view)
     if not baseline or not comparison.normalizer.keeps_values:
         return ()
     found = {
-        checks.in_view(check, view)
-        for run in candidate
-        for check in _matching(subject, baseline, run)
+        in_view(check, view) for run in candidate for check in _matching(subject, baseline, run)
     }
     return tuple(sorted((c for c in found if not runs.baseline_offenders(c)), key=repr))
 
@@ -91,7 +91,7 @@ def _at_call(
         checks.Passes(tool, p, subject.alias) for p in paths if run.argument(at, p) in hashes
     )
     for check in counted:
-        yield max((checks.more_than(check, old) for old in baseline), key=lambda c: c.times)
+        yield max((more_than(check, old) for old in baseline), key=lambda c: c.times)
     if run.error(at) in hashes:
         yield checks.GetsError(tool, run.error(at))
     moved = re.search(r"it now comes (before|after) ([^\s(]+)$", subject.message)

@@ -1,0 +1,91 @@
+"""A run as a rejection's checks see it: its calls and values as hashes.
+
+The journal stores these hashes, so that it stays small and holds no trace text. They never change.
+"""
+
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from tuireview.compare.arguments import id_value_at
+from tuireview.compare.file_paths import Roots
+from tuireview.compare.findings import identify
+from tuireview.compare.normalize import normalize_value, renamed
+from tuireview.compare.timing import user_messages
+from tuireview.credentials import mask_for_id
+from tuireview.formats.goldens.snapshot import as_snapshot
+from tuireview.model import ABSENT, Json, KeyPath, Kind, Run, batches
+
+
+class View(Struct, frozen=True, omit_defaults=True):
+    """What a check leaves out of a run. It is fixed when the rejection is made."""
+
+    ignored: tuple[str, ...] = ()
+    """Argument paths that the reviewer did not see, since a rule ignored them."""
+    roots: tuple[str, ...] = ()
+    names: tuple[tuple[str, str], ...] = ()
+    """Each tool that had an alias or looked renamed, with the baseline's name for it.
+
+    A tool that is mapped to itself resembles another in name, and must not be taken for a rename.
+    """
+    outline: bool = False
+    """The golden was a snapshot, so calls are reduced to their outlines."""
+
+
+class HashedRun:
+    """A run in one view, with the hashes that checks compare."""
+
+    def __init__(self, scenario: str, run: Run, view: View) -> None:
+        self.scenario, self._view = scenario, view
+        self.run = renamed(as_snapshot(run) if view.outline else run, dict(view.names))
+        self._roots = Roots([run.cwd] if run.cwd else [], view.roots)
+
+    def calls_of(self, tool: str) -> list[int]:
+        return [at for at, call in enumerate(self.run.calls) if call.tool == tool]
+
+    def call(self, at: int, kind: Kind) -> str:
+        """Hash a call. It is the id of the finding in which that call is added, lost or moved."""
+        return identify(self.scenario, kind, self.run.calls[at].tool, mask_for_id(self.args[at]))
+
+    def argument(self, at: int, path: KeyPath) -> str:
+        tool = self.run.calls[at].tool
+        return identify(self.scenario, "to", tool, path, id_value_at(self.args[at], path))
+
+    def error(self, at: int) -> str:
+        call = self.run.calls[at]
+        return identify(self.scenario, "error", call.tool, self._value(mask_for_id(call.error)))
+
+    def reply(self) -> str:
+        return identify(self.scenario, "reply to", mask_for_id(self._value(self.run.reply)))
+
+    def probe(self, path: KeyPath) -> str:
+        """Hash one value of a probe's output or, with no path, its fingerprint."""
+        probe = self.run.probe
+        value = probe and (id_value_at(probe.result, path) if path else probe.digest)
+        return identify(self.scenario, "probe to", path, value if probe else ABSENT)
+
+    @cached_property
+    def args(self) -> list[Json]:
+        """The normalized arguments of each call."""
+        args = [normalize_value(c.args, self._roots, self._view.ignored) for c in self.run.calls]
+        if self._view.outline:
+            return [each and {k: sorted(v, key=str) for k, v in each.items()} for each in args]
+        return args
+
+    @cached_property
+    def all_calls(self) -> str:
+        calls = zip(self.run.calls, self.args, strict=True)
+        return identify([(call.tool, mask_for_id(args), bool(call.error)) for call, args in calls])
+
+    @cached_property
+    def identity(self) -> str:
+        """A hash of this recording: its calls, errors, reply, status, model, usage and turns."""
+        run = self.run
+        ending = self.reply(), run.status, run.ended, run.probe and run.probe.digest
+        timing = batches(run.calls), [message.before_call for message in user_messages(run)]
+        errors = [self.error(at) for at, call in enumerate(run.calls) if call.error]
+        return identify(self.all_calls, *ending, run.model, astuple(run.usage), timing, errors)
+
+    def _value(self, value: Json) -> Json:
+        return normalize_value(value, self._roots)
