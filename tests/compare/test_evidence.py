@@ -145,7 +145,7 @@ def test_timing_that_varies_in_the_baseline_is_flaky():
 
 def test_taking_scenarios_in_one_by_one_gives_the_same_as_all_at_once():
     dice, choices = random.Random(1), [WHOLE, DROPPED, [CANCEL], [LOOKUP, c("cancel_plan", id=2)]]
-    suite, scenarios = weigh(), {}
+    suite, scenarios, earlier = weigh(), {}, []
     for step in range(300):
         name, skew = f"s{dice.randrange(20)}", 9 if step // 100 == 1 else 1
         sides = dice.choices(choices, k=2), dice.choices(choices, [1, skew, 1, 1], k=2)
@@ -154,6 +154,11 @@ def test_taking_scenarios_in_one_by_one_gives_the_same_as_all_at_once():
         if step % 10 == 0:
             fresh = weigh(*scenarios.values())
             assert (list(suite), +suite.counts) == (list(fresh), +fresh.counts)
+            assert (suite.to_judge, suite.patterns()) == (fresh.to_judge, fresh.patterns())
+            for old in earlier[-5:]:
+                differing = {n for n in scenarios if old.findings.get(n) != suite.findings.get(n)}
+                assert differing <= suite.changed_since(old) == old.changed_since(suite)
+            earlier.append(suite.with_findings({name: ()}))
 
 
 def test_the_p_value_is_that_of_trying_every_assignment():

@@ -4,7 +4,7 @@ A result never changes. `Result.updated` derives a new one when some scenarios h
 about the cost of comparing those alone.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +13,7 @@ from msgspec import structs
 
 from tuireview.compare import different_path, impact
 from tuireview.compare.comparison import Comparison
+from tuireview.compare.finding_index import FindingIndex
 from tuireview.compare.findings import Finding, PatternKey, urgency
 from tuireview.compare.impact import Group, ScenarioResult
 from tuireview.compare.patterns import Pattern, make_pattern, ranked
@@ -22,6 +23,8 @@ from tuireview.compare.totals import Totals
 from tuireview.config import Config
 from tuireview.model import Scenario
 from tuireview.text import natural
+
+_STEPS_KEPT = 32
 
 
 def compare(scenarios: Iterable[Scenario], config: Config) -> "Result":
@@ -46,6 +49,9 @@ class Result:
     candidate: Totals = field(default_factory=Totals)
     group_sizes: Counter[Group] = field(default_factory=Counter)
     """Counts the scenarios that are worse, better, have the same effects, and so on."""
+    _index: FindingIndex = field(default_factory=FindingIndex)
+    _steps: tuple[list[str], ...] = ()
+    """The scenarios that each of the last steps to this result touched, for `changed_since`."""
 
     def __iter__(self) -> Iterator[Finding]:
         for name in sorted(self.findings, key=natural):
@@ -54,18 +60,10 @@ class Result:
     def find(self, scenario: str, finding: str) -> Finding | None:
         return next((each for each in self.findings.get(scenario, ()) if each.id == finding), None)
 
-    @cached_property
+    @property
     def counts(self) -> Counter[str]:
         """Counts findings by severity or `by chance`, and as `open`, `rejected` or `waived`."""
-        counts = Counter[str]()
-        for findings in self.findings.values():
-            for finding in findings:
-                counts["by chance" if finding.by_chance else finding.severity] += 1
-                if finding.is_waived:
-                    counts["waived"] += 1
-                elif finding.matters:
-                    counts["rejected" if finding.is_rejected else "open"] += 1
-        return counts
+        return self._index.counts
 
     def scenario(self, name: str) -> ScenarioResult:
         """Return a scenario's impact and outcome, and a few words on what changed."""
@@ -75,25 +73,25 @@ class Result:
         """Return every scenario, those that got worse first."""
         return sorted(map(self.scenario, self.comparisons), key=lambda each: each.rank)
 
-    @cached_property
+    @property
     def to_judge(self) -> int:
         """How many scenarios have a finding that needs a verdict.
 
         It counts scenarios because an accept can split one finding into two.
         """
-        return sum(any(f.needs_verdict for f in each) for each in self.findings.values())
+        return self._index.to_judge
 
     @property
     def pattern_keys(self) -> Set[PatternKey]:
-        return self._groups.keys()
+        return self._index.by_pattern.keys()
 
     def findings_of(self, key: PatternKey) -> list[Finding]:
         """Return the findings of a pattern, in no order."""
-        return self._groups.get(key, [])
+        return self._index.by_pattern.get(key, [])
 
     def pattern(self, key: PatternKey) -> Pattern:
         if key not in self._patterns:
-            findings = self._groups[key]
+            findings = self._index.by_pattern[key]
             support = {
                 shift: self.evidence.significant[shift]
                 for finding in findings
@@ -104,7 +102,7 @@ class Result:
 
     def patterns(self) -> list[Pattern]:
         """Return every pattern, the strongest and most harmful first."""
-        return ranked(map(self.pattern, self._groups))
+        return ranked(map(self.pattern, self._index.by_pattern))
 
     def updated(
         self, changed: Mapping[str, Comparison | None], config: Config | None = None
@@ -133,34 +131,43 @@ class Result:
                 comparisons[name] = comparison
             else:
                 comparisons.pop(name, None)
-        others = [] if evidence.classifies_like(self.evidence) else list(findings)
-        for each in (*come, *(comparisons[name] for name in others)):
+        others = evidence.may_reclassify(self.evidence, map(comparisons.__getitem__, findings))
+        for each in (*come, *others):
             if each.findings:
                 own = (weighed(finding, each, evidence) for finding in each.findings)
                 findings[each.name] = tuple(sorted(own, key=urgency))
         sizes = self.group_sizes + Counter(map(impact.group_of, come))
         sizes -= Counter(map(impact.group_of, gone))
-        return Result(config, table, comparisons, findings, evidence, baseline, candidate, sizes)
+        return replace(
+            self._step(findings, [*changed, *(each.name for each in others)]),
+            config=config,
+            table=table,
+            comparisons=comparisons,
+            evidence=evidence,
+            baseline=baseline,
+            candidate=candidate,
+            group_sizes=sizes,
+        )
 
     def with_findings(self, findings: Mapping[str, tuple[Finding, ...]]) -> "Result":
         """Return the result with other findings for some scenarios, such as decided ones."""
-        return replace(self, findings={**self.findings, **findings}) if findings else self
+        return self._step({**self.findings, **findings}, list(findings)) if findings else self
+
+    def _step(self, findings: Mapping[str, tuple[Finding, ...]], touched: list[str]) -> "Result":
+        """Return the result with these findings, which differ only in the touched scenarios."""
+        old, new = ({n: own[n] for n in touched if n in own} for own in (self.findings, findings))
+        steps = *self._steps[-_STEPS_KEPT:], touched
+        return replace(self, findings=findings, _index=self._index.updated(old, new), _steps=steps)
 
     def changed_since(self, earlier: "Result") -> set[str]:
         """Return the scenarios whose runs or findings may differ from an earlier result's."""
-        if earlier is self:
-            return set()
-        return _replaced(earlier.comparisons, self.comparisons) | _replaced(
-            earlier.findings, self.findings
-        )
-
-    @cached_property
-    def _groups(self) -> dict[PatternKey, list[Finding]]:
-        groups = defaultdict(list)
-        for findings in self.findings.values():
-            for finding in findings:
-                groups[finding.pattern].append(finding)
-        return dict(groups)
+        names = _touched_since_parting(earlier._steps, self._steps)
+        return {
+            name
+            for name in ({*earlier.comparisons, *self.comparisons} if names is None else names)
+            if earlier.comparisons.get(name) is not self.comparisons.get(name)
+            or earlier.findings.get(name) is not self.findings.get(name)
+        }
 
     @cached_property
     def _patterns(self) -> dict[PatternKey, Pattern]:
@@ -168,11 +175,15 @@ class Result:
         return {}
 
 
-def _replaced(old: Mapping[str, object], new: Mapping[str, object]) -> set[str]:
-    """Return the keys that only one mapping has, or under which the two have different objects."""
-    if old is new:
-        return set()
-    return {key for key, value in new.items() if old.get(key) is not value} | (old.keys() - new)
+def _touched_since_parting(
+    one: tuple[list[str], ...], other: tuple[list[str], ...]
+) -> set[str] | None:
+    """Return what two results' steps touched after the last that both took, if that is known."""
+    places = {id(step): at for at, step in enumerate(one)}
+    for at, step in reversed(list(enumerate(other))):
+        if id(step) in places:
+            return set().union(*one[places[id(step)] + 1 :], *other[at + 1 :])
+    return None
 
 
 def weighed(finding: Finding, comparison: Comparison, evidence: EvidenceModel) -> Finding:

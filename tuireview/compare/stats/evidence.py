@@ -73,9 +73,16 @@ class EvidenceModel:
             model.significant = model._test()
         return model
 
-    def classifies_like(self, other: "EvidenceModel") -> bool:
-        """Whether a scenario's findings get the same evidence from both models."""
-        return self._basis == other._basis
+    def may_reclassify(
+        self, earlier: "EvidenceModel", comparisons: Iterable[Comparison]
+    ) -> list[Comparison]:
+        """Return the comparisons whose findings may get other evidence than `earlier` gave."""
+        if self._basis != earlier._basis:
+            return list(comparisons)
+        moved = {shift.feature for shift in self.significant.keys() ^ earlier.significant.keys()}
+        if not moved:
+            return []
+        return [each for each in comparisons if any(map(each.measurements.strata.get, moved))]
 
     def classify(self, finding: Finding, comparison: Comparison) -> Evidence:
         if (
@@ -115,10 +122,10 @@ class EvidenceModel:
 
     @property
     def _basis(self) -> object:
-        """Everything that `classify` reads."""
+        """Everything that `classify` reads, apart from the significant shifts."""
         is_rare = self._calls_vary <= self._few
         noise = self._variations, self._is_agent_noisy, self._few, is_rare
-        return self.significant.keys(), self._faults, noise
+        return self._faults, noise
 
     @property
     def _few(self) -> int:
