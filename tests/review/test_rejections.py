@@ -139,6 +139,49 @@ def test_a_run_that_gets_another_error_is_not_the_rejected_run(project):
     assert not project.is_rejected("busy")
 
 
+# Each kind of change has a check
+
+PAY, RUN_TESTS = call("pay", amount=5), call("bash", command="pytest")
+DECLINED = PAY | {"error": "declined"}
+PASSING, FAILING = RUN_TESTS | {"result": "3 passed"}, RUN_TESTS | {"result": "1 failed, 2 passed"}
+FIX = call("edit_file", path="a.py", text="x")
+CHANGES = {
+    "now-succeeds": ([DECLINED], [PAY], {}),
+    "succeeds-once-more": ([PAY, DECLINED], [PAY, PAY], {}),
+    "tests-now-pass": ([FIX, FAILING], [FIX, PASSING], {}),
+    "tests-now-fail": ([FIX, PASSING], [FIX, FAILING], {}),
+    "no-longer-parallel": ([LOOK | {"batch": 1}, SEARCH | {"batch": 1}], [LOOK, SEARCH], {}),
+    "never-ends": ([LOOK], [LOOK], {"status": None}),
+}
+
+
+@pytest.mark.parametrize(("old", "new", "fields"), CHANGES.values(), ids=CHANGES)
+def test_a_rejection_holds_for_new_runs_after_a_blind_update(project, old, new, fields):
+    project.record("golden", *old)
+    project.record("runs", *new, **fields)
+    project.decide("runs", "reject")
+    project.record("golden", *new, **fields)
+    project.record("again", *new, **fields)
+    project.record("good", *old)
+    assert [project.is_rejected(side) for side in ("again", "good")] == [True, False]
+
+
+def test_a_run_whose_tests_pass_is_not_the_rejected_run(project):
+    project.record("golden", FIX, PASSING, model="same")
+    project.record("runs", FIX, FAILING, model="same")
+    project.decide("runs", "reject")
+    assert [project.is_rejected(side) for side in ("runs", "golden")] == [True, False]
+
+
+def test_a_rejected_failure_of_a_configured_test_tool_outlasts_the_configuration(project):
+    project.configure('[roles]\ngrade = "test"\n')
+    for side, result in (("golden", "3 passed"), ("runs", "1 failed"), ("again", "2 failed")):
+        project.record(side, FIX, call("grade") | {"result": result})
+    project.decide("runs", "reject")
+    project.configure("")
+    assert [project.is_rejected(side) for side in ("again", "golden")] == [True, False]
+
+
 # Cases
 
 

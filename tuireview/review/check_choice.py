@@ -1,6 +1,6 @@
 """Chooses the checks that stand for a rejected finding."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from itertools import islice, permutations
 from typing import TypeVar
 
@@ -8,25 +8,29 @@ from msgspec.structs import replace
 
 from tuireview.compare import renames, run_checks
 from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Change, Finding
+from tuireview.compare.findings import CALL_KINDS, Change, Finding
 from tuireview.model import batches
 from tuireview.review.hashed_run import HashedRun, View
 from tuireview.review.rejection_checks import (
     Calls,
+    CallsApart,
     CallsEarly,
     CallsTogether,
     Check,
     Counted,
     EditsBeforeTests,
     Fails,
+    FailsLastTest,
     GetsError,
     Lacks,
     MakesOnly,
+    NeverEnds,
     Outputs,
     Passes,
     Precedes,
     Replies,
     Spends,
+    Succeeds,
     Uses,
     hashed,
 )
@@ -59,11 +63,14 @@ def checks_for(finding: Finding, comparison: Comparison) -> tuple[Check, ...]:
 def _options(finding: Finding, comparison: Comparison, i: int, j: int) -> Iterator[Check]:
     """Yield checks for a finding in one pair of samples, the most general first."""
     change, normalizer = finding.change, comparison.normalizer
+    runs = comparison.scenario.baseline + comparison.scenario.candidate
+    tools = {call.tool for run in runs for call in run.calls}
     view = View(
         tuple(normalizer.ignored_paths(change.tool)) if change.tool else (),
         comparison.config.roots,
-        _names(comparison, {} if change.kind == "rename" else normalizer.names),
+        _names(tools, {} if change.kind == "rename" else normalizer.names),
         outline=not normalizer.keeps_values,
+        test_tools=tuple(sorted(t for t in tools if normalizer.configured_role(t) == "test")),
     )
     baseline, candidate = hashed(comparison).sides(view)
     if change.kind == "new":
@@ -74,13 +81,13 @@ def _options(finding: Finding, comparison: Comparison, i: int, j: int) -> Iterat
     match change.kind:
         case kind if comparison.baseline[0].contract and kind not in ("status", "check"):
             yield in_view(_breach_check(change, candidate[finding.pairs[0][1]]), view)
-        case "add" | "remove" | "move" | "argument" | "error" | "rename" | "turn" | "batch":
+        case kind if kind in CALL_KINDS:
             changes = comparison.changes(comparison.baseline[i], comparison.candidate[j])
             own = next((each for each in changes if each.id == change.id), None)
             checks = _call_options(own, old, new) if own else ()
             yield from (in_view(check, view) for check in checks)
         case "status":
-            yield Fails()
+            yield from (Fails(), NeverEnds())
         case "reply":
             yield Replies(new.reply(), view=view)
         case "probe":
@@ -95,10 +102,8 @@ def _options(finding: Finding, comparison: Comparison, i: int, j: int) -> Iterat
                     yield Spends(figure.field, change.after)
 
 
-def _names(comparison: Comparison, names: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+def _names(tools: Set[str], names: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
     """Return a view's `names`: these, and each tool that could be mistaken for another."""
-    runs = comparison.scenario.baseline + comparison.scenario.candidate
-    tools = {call.tool for run in runs for call in run.calls}
     alike = {a: a for a, b in permutations(tools, 2) if renames.guess([a], [b])}
     return tuple(sorted({**alike, **names}.items()))
 
@@ -128,19 +133,36 @@ def _call_options(change: Change, old: HashedRun, new: HashedRun) -> Iterator[Ch
     if change.kind in ("add", "argument"):
         yield more_than(Calls(tool, new.call(at, "add")), old)
     elif change.kind == "error":
-        yield GetsError(tool, new.error(at))
+        yield GetsError(tool, new.error(at)) if new.run.calls[at].error else FailsLastTest()
+    elif change.kind == "success":
+        yield more_than(Succeeds(tool, new.call(at, "add")), old)
     elif change.kind == "rename":
         yield Uses(tool)
     elif change.kind == "turn":
         yield more_than(CallsEarly(tool, change.before), old)
     elif change.kind == "batch":
-        calls, firsts = new.run.calls, batches(new.run.calls)
-        beside = {
-            call.tool for call, first in zip(calls, firsts, strict=True) if first == firsts[at]
-        }
-        yield from (CallsTogether(tool, other) for other in sorted(beside - {tool}))
+        yield from _batch_options(change, old, new)
     else:
         yield from _order_options(at, new)
+
+
+def _batch_options(change: Change, old: HashedRun, new: HashedRun) -> Iterator[Check]:
+    """Yield the checks for a write that has joined a batch, or else for a batch that came apart."""
+    at, tool = change.right, new.run.calls[change.right].tool
+    if change.sensitive:
+        beside = {new.run.calls[other].tool for other in _batch_of(at, new)}
+        yield from (CallsTogether(tool, other) for other in sorted(beside - {tool}))
+        return
+    for other in _batch_of(change.left, old):
+        for call in ("", old.call(other, "add")):
+            apart = CallsApart(tool, new.call(at, "add"), old.run.calls[other].tool, call)
+            yield more_than(apart, old)
+
+
+def _batch_of(at: int, run: HashedRun) -> list[int]:
+    """Return the other calls that are made in parallel with one."""
+    firsts = batches(run.run.calls)
+    return [other for other, first in enumerate(firsts) if first == firsts[at] and other != at]
 
 
 def in_view(check: Check, view: View) -> Check:

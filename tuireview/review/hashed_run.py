@@ -4,10 +4,12 @@ The journal stores these hashes, so that it stays small and holds no trace text.
 """
 
 from functools import cached_property
+from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from tuireview.compare import roles, shell
 from tuireview.compare.arguments import id_value_at
 from tuireview.compare.file_paths import Roots
 from tuireview.compare.findings import identify
@@ -15,7 +17,7 @@ from tuireview.compare.normalize import normalize_value, renamed
 from tuireview.compare.timing import user_messages
 from tuireview.credentials import mask_for_id
 from tuireview.formats.goldens.snapshot import as_snapshot
-from tuireview.model import ABSENT, Json, KeyPath, Kind, Run, batches
+from tuireview.model import ABSENT, Json, KeyPath, Kind, Role, Run, batches
 
 
 class View(Struct, frozen=True, omit_defaults=True):
@@ -31,6 +33,8 @@ class View(Struct, frozen=True, omit_defaults=True):
     """
     outline: bool = False
     """The golden was a snapshot, so calls are reduced to their outlines."""
+    test_tools: tuple[str, ...] = ()
+    """The tools that ran tests, whatever their names suggest."""
 
 
 class HashedRun:
@@ -43,6 +47,22 @@ class HashedRun:
 
     def calls_of(self, tool: str) -> list[int]:
         return [at for at, call in enumerate(self.run.calls) if call.tool == tool]
+
+    def role(self, at: int) -> Role:
+        call = self.run.calls[at]
+        is_test = call.tool in self._view.test_tools
+        return "test" if is_test else roles.classify(call.tool, call.args).role
+
+    def is_failed_test(self, at: int) -> bool:
+        """Whether a call runs tests, and its output reports a failure."""
+        output = str(self.run.calls[at].result or "")
+        return self.role(at) == "test" and shell.reports_failure(output)
+
+    @cached_property
+    def failed_last_test(self) -> list[int]:
+        """The last call that runs tests, if they failed."""
+        tests = (at for at in reversed(range(len(self.run.calls))) if self.role(at) == "test")
+        return [at for at in islice(tests, 1) if self.is_failed_test(at)]
 
     def call(self, at: int, kind: Kind) -> str:
         """Hash a call. It is the id of the finding in which that call is added, lost or moved."""
@@ -80,11 +100,12 @@ class HashedRun:
 
     @cached_property
     def identity(self) -> str:
-        """A hash of this recording: its calls, errors, reply, status, model, usage and turns."""
+        """A hash of this recording: its calls, failures, reply, status, model, usage and turns."""
         run = self.run
         ending = self.reply(), run.status, run.ended, run.probe and run.probe.digest
         timing = batches(run.calls), [message.before_call for message in user_messages(run)]
         errors = [self.error(at) for at, call in enumerate(run.calls) if call.error]
+        errors += map(str, self.failed_last_test)
         return identify(self.all_calls, *ending, run.model, astuple(run.usage), timing, errors)
 
     def _value(self, value: Json) -> Json:

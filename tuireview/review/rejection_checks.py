@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tuireview.compare import renames, roles, run_checks
+from tuireview.compare import renames, run_checks
 from tuireview.compare.comparison import Comparison
 from tuireview.compare.findings import Change, Finding
 from tuireview.compare.timing import user_messages
@@ -158,12 +158,35 @@ class CallsTogether(_Check, frozen=True, tag="calls-together"):
         return [at for at in run.calls_of(self.tool) if firsts[at] in others]
 
 
+class CallsApart(Counted, frozen=True, tag="calls-apart"):
+    """The run makes this call and calls `other_tool` only outside its batch.
+
+    `other_call` narrows that to the call with this hash, unless it is empty.
+    """
+
+    tool: str
+    call: str
+    other_tool: str
+    other_call: str = ""
+    KINDS = ("batch",)
+
+    def matching(self, run: HashedRun) -> list[int]:
+        firsts, calls = batches(run.run.calls), run.calls_of(self.other_tool)
+        others = {at for at in calls if self.other_call in ("", run.call(at, "add"))}
+        return [
+            at
+            for at in run.calls_of(self.tool)
+            if run.call(at, "add") == self.call and (rest := others - {at})
+            if all(firsts[other] != firsts[at] for other in rest)
+        ]
+
+
 class EditsBeforeTests(_Check, frozen=True, tag="edits-before-tests"):
     """The run edits a file before it has run any test."""
 
     def places(self, run: HashedRun) -> list[int]:
-        for at, call in enumerate(run.run.calls):
-            if (role := roles.classify(call.tool, call.args).role) in ("edit", "test"):
+        for at in range(len(run.run.calls)):
+            if (role := run.role(at)) in ("edit", "test"):
                 return [at] if role == "edit" else []
         return []
 
@@ -180,6 +203,27 @@ class GetsError(_Check, frozen=True, tag="gets-error"):
         return [at for at in failing if run.error(at) == self.error]
 
 
+class FailsLastTest(_Check, frozen=True, tag="fails-last-test"):
+    """The last call that runs tests reports a failure."""
+
+    KINDS = ("add", "error")
+
+    def places(self, run: HashedRun) -> list[int]:
+        return run.failed_last_test
+
+
+class Succeeds(Counted, frozen=True, tag="succeeds"):
+    """The run makes this call, and gets no error and no failed test from it."""
+
+    tool: str
+    call: str
+    KINDS = ("add", "argument", "success")
+
+    def matching(self, run: HashedRun) -> list[int]:
+        same = (at for at in run.calls_of(self.tool) if run.call(at, "add") == self.call)
+        return [at for at in same if not run.run.calls[at].error and not run.is_failed_test(at)]
+
+
 class Fails(_Check, frozen=True, tag="fails"):
     """The run ends in an error."""
 
@@ -187,6 +231,15 @@ class Fails(_Check, frozen=True, tag="fails"):
 
     def places(self, run: HashedRun) -> list[int]:
         return [WHOLE_RUN] if run.run.status == "error" else []
+
+
+class NeverEnds(_Check, frozen=True, tag="never-ends"):
+    """The run has no end, in a format that marks ends."""
+
+    KINDS = ("status",)
+
+    def places(self, run: HashedRun) -> list[int]:
+        return [] if run.run.ended else [WHOLE_RUN]
 
 
 class Replies(_Check, frozen=True, tag="replies"):
@@ -250,9 +303,13 @@ Check: TypeAlias = (
     | Uses
     | CallsEarly
     | CallsTogether
+    | CallsApart
     | EditsBeforeTests
     | GetsError
+    | FailsLastTest
+    | Succeeds
     | Fails
+    | NeverEnds
     | Replies
     | Outputs
     | Spends
