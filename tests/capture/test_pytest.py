@@ -126,6 +126,27 @@ def test_deleting_the_golden_does_not_pin_a_rejected_run(drifted):
     assert (drifted.pytest(calls=[LOOKUP, REFUND]), golden.exists()) == ("1 skipped", True)
 
 
+def test_renaming_the_test_does_not_pin_a_rejected_run(drifted):
+    drifted.decide("reject")
+    drifted.write(ONE_TEST.replace("test_refund", "test_money_back"))
+    assert drifted.pytest(calls=[LOOKUP, TENFOLD]) == "1 failed"
+    assert ("what looks like a rename" in drifted.output, len(drifted.goldens())) == (True, 1)
+    # If it is another task after all, the advice gives it a golden.
+    assert "tuireview pin golden/.tuireview/pending/" in drifted.output
+    (pending,) = drifted.pending.glob("*money_back*")
+    assert tuireview("pin", pending, "--to", drifted.golden).returncode == 0
+    assert drifted.pytest(calls=[LOOKUP, TENFOLD]) == "1 passed"
+
+
+def test_a_rejection_that_finds_no_scenario_is_listed_once(drifted):
+    drifted.decide("reject")
+    next(drifted.golden.glob("*.jsonl")).unlink()
+    drifted.write("".join(ONE_TEST.replace("refund", name) for name in ("one", "two")))
+    assert drifted.pytest(calls=[LOOKUP]) == "2 skipped"
+    assert drifted.pytest(calls=[LOOKUP]) == "2 passed"
+    assert drifted.output.count("rejections of 1 scenario are not checked") == 1
+
+
 def test_no_rule_hides_a_rejected_finding(drifted):
     drifted.decide("reject")
     (drifted.root / "tuireview.toml").write_text('[[ignore]]\nrow = "args-changed"\n')

@@ -107,6 +107,94 @@ def test_accepting_a_new_scenario_whole_lifts_no_rejection(project):
     assert project.is_rejected("runs")
 
 
+# Scenarios with another name
+
+
+def rename(project, side, old="task", new="refund"):
+    file = project.folder / side / f"{old}.jsonl"
+    file.with_stem(new).write_text(file.read_text().replace(f'"{old}#', f'"{new}#'))
+    file.unlink()
+
+
+def remarks(project, side, *flags):
+    return " ".join(project.report(side, *flags)["summary"]["remarks"])
+
+
+@pytest.mark.parametrize("of", ["findings", "patterns"])
+@pytest.mark.parametrize("fields", [{}, {"prompt": "Refund me"}], ids=["no prompt", "prompt"])
+def test_a_rejection_follows_a_golden_and_runs_that_are_both_renamed(project, fields, of):
+    project.record("golden", LOOK, **fields)
+    project.record("runs", LOOK, LOOK, **fields)
+    project.decide("runs", "reject", of=of)
+    for side in ("golden", "runs"):
+        rename(project, side)
+    project.record("again", LOOK, LOOK, name="refund", **fields)
+    project.record("good", LOOK, name="refund", **fields)
+    assert [project.passes(side) for side in ("runs", "again", "good")] == [False, False, True]
+    assert "from 'task' to 'refund'" in remarks(project, "runs")
+    project.decide("runs", "accept")
+    assert project.passes("runs")
+
+
+def test_a_rejection_follows_a_golden_that_was_edited_and_then_renamed(project):
+    project.record("golden", LOOK, mail("ann@"))
+    project.record("runs", LOOK, LOOK, mail("ann@"))
+    project.decide("runs", "reject")
+    project.record("later", LOOK, mail("bob@"))
+    project.decide("later", "accept")
+    rename(project, "golden")
+    project.record("again", LOOK, LOOK, mail("bob@"), name="refund")
+    assert project.is_rejected("again")
+
+
+def test_a_rejection_follows_a_task_that_is_pinned_anew_under_another_name(project):
+    golden = project.record("golden", mail("ann@"), prompt="Mail me")
+    project.record("runs", mail("all@"), prompt="Mail me")
+    project.decide("runs", "reject")
+    golden.unlink()
+    for side in ("golden", "again"):
+        project.record(side, LOOK, mail("all@"), name="mail", prompt="Mail me")
+    assert project.is_rejected("again")
+
+
+def test_a_rejection_follows_tasks_that_are_numbered_anew(project):
+    for name, prompt in (("s1", "Refund me"), ("s2", "Where is it?")):
+        project.record("golden", LOOK, name=name, prompt=prompt)
+    project.record("runs", LOOK, LOOK, name="s1", prompt="Refund me")
+    project.decide("runs", "reject", word="get_order")
+    for name, prompt in (("s2", "Refund me"), ("s1", "Where is it?")):
+        project.record("golden", LOOK, name=name, prompt=prompt)
+    project.record("again", LOOK, LOOK, name="s2", prompt="Refund me")
+    assert project.is_rejected("again", "--partial")
+
+
+@pytest.fixture
+def removed(project):
+    """A refund was rejected in a scenario that is gone. Another has its prompt, and must refund."""
+    project.record("golden", LOOK, refund(1), name="eligible", prompt="Refund me")
+    project.record("later", LOOK, refund(1), name="eligible", prompt="Refund me")
+    golden = project.record("golden", LOOK, prompt="Refund me")
+    project.record("runs", LOOK, refund(1), prompt="Refund me")
+    project.decide("runs", "reject", word="refund")
+    assert "not checked" not in remarks(project, "later", "--partial")
+    golden.unlink()
+
+
+def test_a_rejection_that_finds_no_scenario_is_named_in_every_report(project, removed):
+    for flags in FORMATS:
+        done = project.cli("diff", "golden", "later", *flags)
+        assert (done.status, "rejections of 1 scenario are not checked" in done.out) == (0, True)
+    one_file = project.cli("diff", "golden/eligible.jsonl", "later")
+    assert (one_file.status, "not checked" in one_file.out) == (0, False)
+
+
+def test_accepting_that_a_scenario_is_gone_ends_its_rejections(project, removed):
+    assert project.cli("decide", "golden", "later", "accept", "--scenario", "task").status == 0
+    assert "not checked" not in remarks(project, "later")
+    assert project.cli("undo", "golden").status == 0
+    assert "'task'" in remarks(project, "later")
+
+
 # Tools with another name
 
 

@@ -18,6 +18,7 @@ from tuireview.review import relax
 from tuireview.review.proposal import Request
 from tuireview.review.reviewer import Reviewer
 from tuireview.review.user_settings import reviewer_name
+from tuireview.review.workspace import Workspace
 from tuireview.text import inert, visible
 
 _VERDICTS = ("accept", "reject", "relax", "variant", "waive", "defer")
@@ -87,6 +88,11 @@ def command(
     workspace.load()
     complain(workspace.problems())
     side = workspace.candidates[0]
+    person = Reviewer(workspace, reviewer_name(reviewer, workspace.store.home))
+    if verdict == "accept" and scenario and _is_lost(scenario, workspace):
+        person.accept_removal(scenario, note)
+        click.echo(decision_list.entries_text(person.made, workspace.store), nl=False)
+        return 0
     if scenario is None:
         findings, by_pattern = _named(ids, side.result, verdict)
     else:
@@ -104,7 +110,6 @@ def command(
         leave_out=by_pattern,
         restore=restore,
     )
-    person = Reviewer(workspace, reviewer_name(reviewer, workspace.store.home))
     proposal = person.propose(side, request)
     person.commit(proposal, note, row, until.date() if until else None)
     click.echo(decision_list.entries_text(person.made, workspace.store), nl=False)
@@ -114,6 +119,12 @@ def command(
         if side.result.find(each.scenario, each.id):
             click.echo(f"remains   {each.id}: another sample has it. `variant` keeps the next")
     return 0
+
+
+def _is_lost(name: str, workspace: Workspace) -> bool:
+    """Whether only rejections still name a scenario. A damaged file could be hiding it."""
+    lost = workspace.decisions.rejected_scenarios.lost(workspace.candidates[0].result)
+    return name in lost and not workspace.problems()
 
 
 def _named(ids: Sequence[str], result: Result, verdict: Verdict) -> tuple[list[Finding], bool]:

@@ -13,6 +13,7 @@ from tuireview.compare.result import Result
 from tuireview.model import Decision
 from tuireview.review import rejections, rejections_v1, remainders
 from tuireview.review.journal import Entry, Subject, prevailing
+from tuireview.review.rejected_scenarios import GoldenMarks, RejectedScenarios
 from tuireview.review.rejections import Hit, Rejection
 from tuireview.text import PAST, clip, scenario_label
 
@@ -38,7 +39,13 @@ class Disagreement(NamedTuple):
 class Decisions:
     """What a journal's standing verdicts mean on one day. It never changes."""
 
-    def __init__(self, standing: Sequence[Entry] = (), today: date | None = None) -> None:
+    def __init__(
+        self,
+        standing: Sequence[Entry] = (),
+        today: date | None = None,
+        goldens: GoldenMarks | None = None,
+    ) -> None:
+        """With `goldens`, rejections follow a golden that was renamed."""
         today = today or date.today()
         subjects = [(entry, subject) for entry in standing for subject in entry.findings]
         self.remainders = [each for entry in standing for each in entry.remainders]
@@ -52,6 +59,7 @@ class Decisions:
             and (entry.id, subject.finding) not in overruled
         ]
         """The rejections that no later verdict has lifted."""
+        self.rejected_scenarios = RejectedScenarios(self.rejections, standing, goldens)
         history: dict[str, dict[Decision, Subject]] = defaultdict(dict)
         for entry, subject in subjects:
             if entry.verdict != "reject":
@@ -70,7 +78,8 @@ class Decisions:
         """Return a result in which each finding has the verdict that stands on it."""
         result = self.with_remainders(compared)
         hits: dict[str, list[Hit]] = defaultdict(list)
-        for hit in rejections.hits(self.rejections, self._lifted, result):
+        located = self.rejected_scenarios.locate(result)
+        for hit in rejections.hits(self.rejections, self._lifted, located, result):
             hits[hit.finding.scenario].append(hit)
         names = hits.keys() | (self._postponed.keys() & result.findings.keys())
         return result.with_findings({n: self._decided(n, hits.get(n, []), result) for n in names})

@@ -9,24 +9,24 @@ it is confirmed, or the runs fail the stored checks nearly as often as the rejec
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
 from tuireview.compare.arguments import masked_at
 from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Change, Finding, Rate, identify
+from tuireview.compare.findings import Change, Finding, Rate
 from tuireview.compare.result import Result, weighed
 from tuireview.compare.stats import statistics
 from tuireview.compare.stats.statistics import Stratum
-from tuireview.formats.scenario_names import prompt_name
 from tuireview.model import ABSENT
 from tuireview.review import rejection_checks as checks
 from tuireview.review import rejections_v1
 from tuireview.review.check_choice import checks_for
 from tuireview.review.journal import Entry, RejectedPattern, Subject
+from tuireview.review.rejected_scenarios import recorded_as
 from tuireview.review.rejection_checks import Check
 from tuireview.text import visible
 
@@ -36,6 +36,9 @@ RATE_ALPHA = 0.01
 _ID_TELLS_TOO_LITTLE = ("latency", "cost", "new")
 """The ids of these kinds do not depend on what the runs did, so an equal id proves no repeat."""
 _ROUNDING = 1e-9
+
+Located: TypeAlias = Mapping[str, Sequence[Comparison]]
+"""What `RejectedScenarios.locate` returns."""
 
 
 class Rejection(NamedTuple):
@@ -78,7 +81,7 @@ def with_checks(
         subject,
         checks=own,
         runs=tuple(sorted(identities[j] for j in comparison.samples_showing(finding))),
-        recorded_as=_recorded_as(comparison),
+        recorded_as=recorded_as(comparison),
     )
 
 
@@ -96,58 +99,34 @@ def rejected_pattern(
     return RejectedPattern(finding.pattern, baseline, share, p)
 
 
-def hits(rejections: Sequence[Rejection], lifted: set[str], result: Result) -> Iterator[Hit]:
+def hits(
+    rejections: Sequence[Rejection], lifted: set[str], located: Located, result: Result
+) -> Iterator[Hit]:
     """Yield everything in a result that these standing rejections apply to."""
     by_entry: dict[str, list[Rejection]] = defaultdict(list)
     for rejection in rejections:
         by_entry[rejection.entry.id].append(rejection)
-    located = _locate([rejection.subject for rejection in rejections], result)
     for own in by_entry.values():
         pattern = own[0].entry.pattern
         by_checks = not pattern or _has_rejected_rate(pattern, own, located)
         for rejection in own:
-            if comparison := located.get(rejection.subject.scenario):
+            for comparison in located.get(rejection.subject.scenario, ()):
                 yield from _hits_in(comparison, rejection, result, by_checks)
         if pattern:
             confirmed = _confirmed_hits(pattern, own, located, result)
             yield from (hit for hit in confirmed if hit.rejection.key not in lifted)
 
 
-def _recorded_as(comparison: Comparison) -> tuple[str, str] | None:
-    runs = comparison.scenario.candidate
-    return (runs[0].scenario, identify(prompt_name(runs[0]))) if runs else None
-
-
-def _locate(subjects: Sequence[Subject], result: Result) -> dict[str, Comparison]:
-    """Return, by the name that a scenario was rejected under, the comparison of its runs.
-
-    Runs can be paired with a golden of another name, so a golden that is renamed, added or removed
-    can move them to another scenario. They are then found by their own name and first message.
-    """
-    located = {s.scenario: c for s in subjects if (c := result.comparisons.get(s.scenario))}
-    moved: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for subject in subjects:
-        named = located.get(subject.scenario)
-        if subject.recorded_as and not (named and named.scenario.candidate):
-            moved[subject.recorded_as].add(subject.scenario)
-    names = {name for name, _ in moved}
-    for comparison in result.comparisons.values() if moved else ():
-        runs = comparison.scenario.candidate
-        if runs and runs[0].scenario in names and (key := _recorded_as(comparison)):
-            located |= dict.fromkeys(moved.get(key, ()), comparison)
-    return located
-
-
 def _confirmed_hits(
-    pattern: RejectedPattern, own: list[Rejection], located: dict[str, Comparison], result: Result
+    pattern: RejectedPattern, own: list[Rejection], located: Located, result: Result
 ) -> Iterator[Hit]:
     """Yield a pattern's confirmed findings, and in its own scenarios those that a rule hides."""
     entry, rejected = own[0]
     hidden = (
         finding
         for name in dict.fromkeys(rejection.subject.scenario for rejection in own)
-        if name in located
-        for finding in _relaxed(located[name], result)
+        for comparison in located.get(name, ())
+        for finding in _relaxed(comparison, result)
         if finding.pattern == pattern.key
     )
     for finding in (*result.findings_of(pattern.key), *hidden):
@@ -156,16 +135,14 @@ def _confirmed_hits(
             yield Hit(finding, Rejection(entry, subject), True)
 
 
-def _has_rejected_rate(
-    pattern: RejectedPattern, own: list[Rejection], located: dict[str, Comparison]
-) -> bool:
+def _has_rejected_rate(pattern: RejectedPattern, own: list[Rejection], located: Located) -> bool:
     """Whether a candidate fails a pattern's checks more like the rejected runs than the golden.
 
     A pattern of few runs can never reach `RATE_ALPHA`. For that, it is enough if every run fails
     checks that no golden run did, on as much evidence as the rejection had.
     """
     rates = [
-        (Rate(*pattern.baseline[name]), _rate(name, each, located[name]))
+        (Rate(*pattern.baseline[name]), _rate(name, each, located[name][-1]))
         for name, each in _checks_by_scenario([rejection.subject for rejection in own]).items()
         if name in located and name in pattern.baseline
     ]

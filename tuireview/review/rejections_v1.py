@@ -42,7 +42,7 @@ def overruled(standing: Sequence[Entry]) -> set[tuple[str, str]]:
 
 def recover_checks(subject: Subject, comparison: Comparison) -> tuple[Check, ...]:
     """Return the checks that a rejection stands for, except any that the golden itself fails."""
-    runs = checks.hashed(comparison)
+    runs = checks.hashed(comparison, subject.scenario)
     # Version 1 knew of no aliases, so each tool stands for itself.
     tools = sorted({call.tool for run in comparison.scenario.candidate for call in run.calls})
     view = View(roots=comparison.config.roots, names=tuple((each, each) for each in tools))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tuireview.compare.findings import Finding
+from tuireview.compare.findings import Finding, identify
 from tuireview.compare.result import Result
 from tuireview.credentials import mask
 from tuireview.errors import InputError, Refused
@@ -97,6 +97,27 @@ class Reviewer:
                 workspace.take_writes([write.path])
             return entry
 
+    def accept_removal(self, scenario: str, note: str = "") -> Entry:
+        """Lift the rejections of a scenario that has no golden and no runs any more."""
+        workspace = self.workspace
+        with self._locked():
+            own = (r for r in workspace.decisions.rejections if r.subject.scenario == scenario)
+            subject = Subject(
+                identify(scenario, "missing"),
+                scenario,
+                "scenario-missing",
+                "it is gone, and its rejections end",
+                lifts=tuple(rejection.key for rejection in own),
+            )
+            blank = workspace.journal.new_entry(self.name)
+            entry = replace(blank, verdict="accept", note=mask(note), findings=(subject,))
+            try:
+                transaction.commit(workspace.store, entry, [])
+                self.made.append(entry)
+            finally:
+                workspace.take_writes([])
+            return entry
+
     def undo(self) -> Entry:
         """Take back this reviewer's last verdict. Return it."""
         workspace = self.workspace
@@ -184,6 +205,7 @@ class Reviewer:
         chosen = result.table[row].id if row else None
         subjects = tuple(self._subject(each, proposal, chosen) for each in proposal.findings)
         is_pattern = request.as_pattern and request.verdict == "reject"
+        rejected = sorted(request.scenarios) if request.verdict == "reject" else []
         known, dry_run = workspace.decisions, proposal.dry_run
         return replace(
             workspace.journal.new_entry(self.name),
@@ -192,6 +214,9 @@ class Reviewer:
             pattern=rejections.rejected_pattern(proposal.findings[0], subjects, result)
             if is_pattern
             else None,
+            marks=workspace.golden_marks.to_store(map(result.comparisons.__getitem__, rejected))
+            if rejected
+            else {},
             taken={
                 name: tuple(checks.hashed(result.comparisons[name]).identities[j] for j in samples)
                 for name, samples in proposal.taken.items()

@@ -27,6 +27,7 @@ from tuireview.git import Revision
 from tuireview.model import Run, Scenario
 from tuireview.review.decisions import Decisions
 from tuireview.review.journal import Entry, Journal
+from tuireview.review.rejected_scenarios import GoldenMarks
 from tuireview.review.sources import pairing
 from tuireview.review.sources.revision import open_side
 from tuireview.review.sources.side import Reading, Side, reading_notices, stamp
@@ -137,6 +138,7 @@ class Workspace:
         ]
         self.store = Store(baseline)
         self.journal = Journal(self.store, baseline if isinstance(baseline, Revision) else None)
+        self.golden_marks = GoldenMarks(self.baseline)
         self.decisions = Decisions()
 
     @property
@@ -296,6 +298,7 @@ class Workspace:
     def notices(self, candidate: Candidate) -> list[str]:
         """Say where reviewers disagree, and where it took a guess to understand the files."""
         notices = [str(each) for each in self.decisions.disagreements()]
+        notices += self.decisions.rejected_scenarios.notices(candidate.result)
         notices += [candidate.pairing.notice] if candidate.pairing.notice else []
         files = self.baseline.files + candidate.side.files
         runs = [run for file in files for run in file.runs]
@@ -309,7 +312,7 @@ class Workspace:
         return notices + reading_notices(files)
 
     def _decisions(self) -> Decisions:
-        return Decisions(self.journal.standing)
+        return Decisions(self.journal.standing, goldens=self.golden_marks)
 
     def _basis(self) -> dict[Candidate, Result]:
         return {candidate: candidate.compared for candidate in self.candidates}

@@ -33,6 +33,7 @@ from tuireview.formats.goldens.snapshot import is_snapshot
 from tuireview.model import Call, Contract, Decision, Run, Scenario
 from tuireview.review.decisions import Decisions, outgrows
 from tuireview.review.journal import Entry, Subject, golden_digest
+from tuireview.review.rejected_scenarios import GoldenMarks
 from tuireview.review.rejections import Rejection
 from tuireview.text import plural, visible
 
@@ -44,10 +45,14 @@ class UpdateDecisions(Decisions):
     """What the journal says about the changes between two versions of the goldens."""
 
     def __init__(
-        self, standing: Sequence[Entry], new: Sequence[Entry], removed: Sequence[Rejection]
+        self,
+        standing: Sequence[Entry],
+        new: Sequence[Entry],
+        removed: Sequence[Rejection],
+        goldens: GoldenMarks,
     ) -> None:
         """`new` are the verdicts given since the revision, and `removed` its lost rejections."""
-        super().__init__([entry for entry in standing if entry.verdict != "waive"])
+        super().__init__([entry for entry in standing if entry.verdict != "waive"], goldens=goldens)
         self._removed: dict[str, list[Rejection]] = defaultdict(list)
         for rejection in removed:
             self._removed[rejection.subject.scenario].append(rejection)

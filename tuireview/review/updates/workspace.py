@@ -104,7 +104,9 @@ class UpdateWorkspace(Workspace):
     def _decisions(self) -> Decisions:
         known = {entry.id for entry in self._old.entries}
         new = [entry for entry in self.journal.standing if entry.id not in known]
-        return UpdateDecisions(self.journal.standing, new, self._removed_rejections())
+        return UpdateDecisions(
+            self.journal.standing, new, self._removed_rejections(), self.golden_marks
+        )
 
     def _removed_rejections(self) -> list[Rejection]:
         """Return the revision's rejections whose lines are gone or altered. None ever should be."""

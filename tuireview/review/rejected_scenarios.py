@@ -1,0 +1,191 @@
+"""Finds the scenarios that rejections apply to, although names change.
+
+A rejection stores its scenario's name, and *marks*: hashes of the golden, of the candidate's runs
+and of their first user messages. It leaves out any mark that another golden has too. The
+rejection applies to the scenario of that name, and also:
+
+- if the golden of that name is gone or has none of the marks, to each golden that has one;
+- if those scenarios have no runs, to runs with the rejected runs' own name and first message, and
+  to new scenarios that have a mark.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from operator import is_
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from tuireview.compare.comparison import Comparison
+from tuireview.compare.findings import identify
+from tuireview.compare.result import Result
+from tuireview.formats.scenario_names import prompt_name
+from tuireview.model import Run
+from tuireview.review.journal import Entry, Subject, golden_digest
+from tuireview.review.sources.side import Side
+from tuireview.text import clip, plural, visible
+
+_MOST_NAMED = 3
+
+
+class Marks(NamedTuple):
+    """What identifies one side of a scenario, apart from its name."""
+
+    digest: str
+    """The `golden_digest` of its runs, which the journal has of each golden that was edited."""
+    own: frozenset[str]
+    """A hash of each first user message, and one of them all together with `digest`."""
+
+    @classmethod
+    def of(cls, runs: Sequence[Run]) -> "Marks":
+        prompts = sorted({identify(prompt) for run in runs if (prompt := prompt_name(run))})
+        digest = golden_digest(runs)
+        return cls(digest, frozenset([identify(digest, prompts), *prompts] if runs else ()))
+
+    def meet(self, wanted: set[str]) -> bool:
+        return bool(self.own) and (self.digest in wanted or not self.own.isdisjoint(wanted))
+
+
+class GoldenMarks:
+    """The marks of a baseline's goldens. Each is worked out when first needed, and kept."""
+
+    def __init__(self, baseline: Side) -> None:
+        self.baseline = baseline
+        self._known: dict[str, tuple[tuple[Run, ...], Marks]] = {}
+
+    def of(self, name: str) -> Marks:
+        runs = self.baseline.runs(name)
+        known, marks = self._known.get(name, ((), None))
+        if marks is None or len(known) != len(runs) or not all(map(is_, known, runs)):
+            marks = Marks.of(runs)
+            self._known[name] = runs, marks
+        return marks
+
+    def owners(self) -> dict[str, set[str]]:
+        """Return, by mark, the goldens that have it."""
+        found = defaultdict(set)
+        for name in list(self.baseline.names):
+            marks = self.of(name)
+            for mark in (marks.digest, *marks.own):
+                found[mark].add(name)
+        return found
+
+    def to_store(self, comparisons: Iterable[Comparison]) -> dict[str, tuple[str, ...]]:
+        """Return, by scenario, the marks that tell it from every other golden."""
+        owners, stored = self.owners(), {}
+        for each in comparisons:
+            own = self.of(each.name).own | _candidate_marks(each).own
+            stored[each.name] = tuple(sorted(m for m in own if owners.get(m, set()) <= {each.name}))
+        return stored
+
+
+_CANDIDATES: WeakKeyDictionary[Comparison, Marks] = WeakKeyDictionary()
+
+
+def _candidate_marks(comparison: Comparison) -> Marks:
+    if comparison not in _CANDIDATES:
+        _CANDIDATES[comparison] = Marks.of(comparison.scenario.candidate)
+    return _CANDIDATES[comparison]
+
+
+def recorded_as(comparison: Comparison) -> tuple[str, str] | None:
+    """Return the runs' own name and first message. They may be paired with another's golden."""
+    runs = comparison.scenario.candidate
+    return (runs[0].scenario, identify(prompt_name(runs[0]))) if runs else None
+
+
+class RejectedScenarios:
+    """The scenarios that have a standing rejection, each by the name that it then had."""
+
+    def __init__(
+        self,
+        rejections: Iterable[tuple[Entry, Subject]],
+        standing: Sequence[Entry],
+        goldens: GoldenMarks | None,
+    ) -> None:
+        """Without `goldens`, a golden that was renamed is not looked for."""
+        self._goldens = goldens
+        self._marks: dict[str, set[str]] = defaultdict(set)
+        self._recorded_as: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._expected: set[str] = set()
+        """The names that had a golden in this baseline, which may be one file of several."""
+        for entry, subject in rejections:
+            name = subject.scenario
+            self._marks[name].update(entry.marks.get(name, ()))
+            if subject.recorded_as:
+                self._recorded_as[subject.recorded_as].add(name)
+            is_elsewhere = entry.baseline == "." and goldens and goldens.baseline.is_file
+            if subject.row != "scenario-new" and not is_elsewhere:
+                self._expected.add(name)
+        self._own_names = {name for name, _ in self._recorded_as}
+        for entry in standing:
+            for name in entry.goldens.keys() & self._marks.keys():
+                self._marks[name].add(entry.goldens[name][1])
+
+    def locate(self, result: Result) -> dict[str, list[Comparison]]:
+        """Return the comparisons of each that has any. The last is the likeliest to be it."""
+        located = {
+            name: [result.comparisons[n] for n in (name, *others) if n in result.comparisons]
+            for name, others in self._renamed_goldens().items()
+        }
+        idle = {n for n, own in located.items() if not any(c.scenario.candidate for c in own)}
+        for comparison in result.comparisons.values() if idle else ():
+            for name in self._with_runs_of(comparison, idle):
+                located[name].append(comparison)
+        return {name: own for name, own in located.items() if own}
+
+    def lost(self, result: Result) -> list[str]:
+        """Return those that have no golden and no runs, under any name."""
+        if not self._goldens:
+            return []
+        renamed, located = self._renamed_goldens(), self.locate(result)
+        gone = self._expected - self._goldens.baseline.names - located.keys()
+        return sorted(name for name in gone if not renamed[name])
+
+    def notices(self, result: Result) -> Iterator[str]:
+        """Say which rejections were applied under another name, and which to nothing."""
+        moves = [
+            f"from {_quoted(name)} to {_quoted(each.name)}"
+            for name, own in sorted(self.locate(result).items())
+            for each in own
+            if each.name != name
+        ]
+        if moves:
+            yield f"Rejections follow what looks like a rename: {_listed(moves)}."
+        if lost := self.lost(result):
+            yield (
+                f"The rejections of {plural(len(lost), 'scenario')} are not checked, since no"
+                f" golden or run has the name: {_listed(list(map(_quoted, lost)))}. If one was"
+                " renamed, reject the change again under its new name. To end the old rejections:"
+                " tuireview decide BASELINE CANDIDATE accept --scenario OLD_NAME"
+            )
+
+    def _renamed_goldens(self) -> dict[str, list[str]]:
+        """Return, for each, the goldens that have its marks if its own golden does not."""
+        renamed: dict[str, list[str]] = {name: [] for name in self._marks}
+        if goldens := self._goldens:
+            changed = [n for n, own in self._marks.items() if own and not goldens.of(n).meet(own)]
+            owners = goldens.owners() if changed else {}
+            for name in changed:
+                renamed[name] = sorted({n for m in self._marks[name] for n in owners.get(m, ())})
+        return renamed
+
+    def _with_runs_of(self, comparison: Comparison, names: set[str]) -> set[str]:
+        """Return those of some names whose runs a comparison seems to have."""
+        if not comparison.scenario.candidate:
+            return set()
+        own_name = comparison.scenario.candidate[0].scenario
+        key = own_name in self._own_names and recorded_as(comparison)
+        found = names.intersection(self._recorded_as.get(key, ())) if key else set()
+        if not comparison.scenario.baseline:
+            marks = _candidate_marks(comparison)
+            found.update(name for name in names if marks.meet(self._marks[name]))
+        return found
+
+
+def _quoted(name: str) -> str:
+    return f"'{visible(clip(name, 80))}'"
+
+
+def _listed(items: Sequence[str]) -> str:
+    more = len(items) - _MOST_NAMED
+    return ", ".join(items[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
