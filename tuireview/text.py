@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import islice
 
@@ -94,6 +94,12 @@ def contrast(before: Json, after: Json, limit: int = 40) -> tuple[str, str]:
 def plural(count: int, noun: str) -> str:
     """Return a count with its noun: `1 call`, `2 calls`."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def listed(items: Sequence[str], most: int = 3) -> str:
+    """Return `a, b, c and 2 more`."""
+    rest = len(items) - most
+    return ", ".join(items[:most]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def scenario_label(name: str) -> str:

@@ -147,6 +147,13 @@ def test_a_rejection_that_finds_no_scenario_is_listed_once(drifted):
     assert drifted.output.count("rejections of 1 scenario are not checked") == 1
 
 
+def test_a_value_that_only_matches_a_mask_is_listed(project):
+    project.write(ONE_TEST)
+    assert project.pytest(calls=[["settle", {"authorization": "[masked]"}]]) == "1 skipped"
+    assert project.pytest(calls=[["settle", {"authorization": "approved"}]]) == "1 passed"
+    assert "any value matches [masked]: settle authorization" in project.output
+
+
 def test_no_rule_hides_a_rejected_finding(drifted):
     drifted.decide("reject")
     (drifted.root / "tuireview.toml").write_text('[[ignore]]\nrow = "args-changed"\n')

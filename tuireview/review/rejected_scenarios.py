@@ -22,9 +22,7 @@ from tuireview.formats.scenario_names import prompt_name
 from tuireview.model import Run
 from tuireview.review.journal import Entry, Subject, golden_digest
 from tuireview.review.sources.side import Side
-from tuireview.text import clip, plural, visible
-
-_MOST_NAMED = 3
+from tuireview.text import clip, listed, plural, visible
 
 
 class Marks(NamedTuple):
@@ -150,11 +148,11 @@ class RejectedScenarios:
             if each.name != name
         ]
         if moves:
-            yield f"Rejections follow what looks like a rename: {_listed(moves)}."
+            yield f"Rejections follow what looks like a rename: {listed(moves)}."
         if lost := self.lost(result):
             yield (
                 f"The rejections of {plural(len(lost), 'scenario')} are not checked, since no"
-                f" golden or run has the name: {_listed(list(map(_quoted, lost)))}. If one was"
+                f" golden or run has the name: {listed(list(map(_quoted, lost)))}. If one was"
                 " renamed, reject the change again under its new name. To end the old rejections:"
                 " tuireview decide BASELINE CANDIDATE accept --scenario OLD_NAME"
             )
@@ -184,8 +182,3 @@ class RejectedScenarios:
 
 def _quoted(name: str) -> str:
     return f"'{visible(clip(name, 80))}'"
-
-
-def _listed(items: Sequence[str]) -> str:
-    more = len(items) - _MOST_NAMED
-    return ", ".join(items[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
