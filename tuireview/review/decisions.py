@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
 from tuireview.compare import different_path
+from tuireview.compare.comparison import Comparison
 from tuireview.compare.findings import Finding, urgency, worst
 from tuireview.compare.result import Result
 from tuireview.model import Decision
@@ -18,6 +19,7 @@ from tuireview.review.rejections import Hit, Rejection
 from tuireview.text import PAST, clip, scenario_label
 
 _WRITING_VERDICTS = ("accept", "relax", "variant", "adopt")
+_Postponed: TypeAlias = dict[str, tuple[Decision, Subject]]
 
 
 class Disagreement(NamedTuple):
@@ -67,8 +69,10 @@ class Decisions:
         latest = {d: own[d] for own in history.values() if (d := prevailing(own))}
         self._taken_in = {d.finding: d for d in latest if d.verdict in _WRITING_VERDICTS}
         """By finding. If such a change shows again, it is a new question."""
-        self._postponed: dict[str, dict[str, tuple[Decision, Subject]]] = defaultdict(dict)
+        self._postponed: dict[str, _Postponed] = defaultdict(dict)
         """The waivers and deferrals, by scenario and finding."""
+        old = {entry.decision(each) for entry, each in subjects if entry.version == 1}
+        self._of_version_1 = old.intersection(latest)
         for decision, subject in latest.items():
             has_ended = decision.until and decision.until < today.isoformat()
             if decision.verdict not in _WRITING_VERDICTS and not has_ended:
@@ -110,15 +114,29 @@ class Decisions:
             by_id[hit.finding.id].append(hit)
         listed = {f.id: f for f in different_path.take_out(result.findings.get(name, ()), by_id)}
         listed |= {id: own[0].finding for id, own in by_id.items() if id not in listed}
+        postponed = self._postponed_in(result.comparisons[name], list(listed.values()))
         decided = (
             _with_decision(finding, decision, result)
-            if (decision := self._decision(finding, by_id.get(id, [])))
+            if (decision := self._decision(finding, by_id.get(id, []), postponed.get(id)))
             else finding
             for id, finding in listed.items()
         )
         return tuple(sorted(decided, key=urgency))
 
-    def _decision(self, finding: Finding, hits: list[Hit]) -> Decision | None:
+    def _postponed_in(self, comparison: Comparison, findings: Sequence[Finding]) -> _Postponed:
+        """Return a scenario's waivers and deferrals, by the ids that their findings now have."""
+        own = self._postponed.get(comparison.name, {})
+        followed = {
+            id: (decision, subject)
+            for decision, subject in own.values()
+            if decision in self._of_version_1
+            for id in rejections_v1.renumbered(subject, comparison, findings)
+        }
+        return followed | own
+
+    def _decision(
+        self, finding: Finding, hits: list[Hit], postponed: tuple[Decision, Subject] | None
+    ) -> Decision | None:
         """Return the verdict that stands on a finding, given the rejections that apply to it.
 
         A waiver lifts no rejection. It only suspends, for its own finding, those that its reviewer
@@ -126,7 +144,7 @@ class Decisions:
         """
         own = {hit.rejection.key for hit in hits if hit.is_same_finding}
         inherited = {hit.rejection.key for hit in hits} - own
-        decision, subject = self._postponed.get(finding.scenario, {}).get(finding.id, (None, None))
+        decision, subject = postponed or (None, None)
         if not subject or outgrows(finding, subject):
             decision, subject = None, None
         if standing := [h for h in hits if not subject or h.rejection.key not in subject.suspends]:

@@ -1,14 +1,18 @@
 """Reads the rejections of a version 1 journal, which name a finding's id and store no check.
 
 Such an id is a hash of the call or value that was rejected. So the check can be found again, by
-hashing the calls and values of the runs at hand until one matches.
+hashing the calls and values of the runs at hand until one matches. It also tells which findings a
+deferral is about, where calls are now paired or folded in another way, and so have other ids.
 """
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from tuireview.compare.arguments import nodes
 from tuireview.compare.comparison import Comparison
+from tuireview.compare.findings import CALL_KINDS, Finding, identify
+from tuireview.credentials import mask_for_id
 from tuireview.review import rejection_checks as checks
 from tuireview.review.check_choice import in_view, more_than
 from tuireview.review.hashed_run import HashedRun, View
@@ -40,6 +44,17 @@ def overruled(standing: Sequence[Entry]) -> set[tuple[str, str]]:
     }
 
 
+def renumbered(subject: Subject, comparison: Comparison, findings: Sequence[Finding]) -> list[str]:
+    """Return the ids of the findings that show a subject's change, if none has its own id."""
+    if any(part.id == subject.finding for each in findings for part in each.with_members):
+        return []
+    runs, own = checks.hashed(comparison), recover_checks(subject, comparison)
+    if any(isinstance(check, checks.MakesOnly) for check in own):
+        return [f.id for f in findings if f.change.kind in CALL_KINDS and f.severity != "breaking"]
+    return [f.id for f in findings if any(runs.is_shown_by(check, f) for check in own)]
+
+
+@lru_cache(maxsize=1024)
 def recover_checks(subject: Subject, comparison: Comparison) -> tuple[Check, ...]:
     """Return the checks that a rejection stands for, except any that the golden itself fails."""
     runs = checks.hashed(comparison, subject.scenario)
@@ -52,7 +67,16 @@ def recover_checks(subject: Subject, comparison: Comparison) -> tuple[Check, ...
     found = {
         in_view(check, view) for run in candidate for check in _matching(subject, baseline, run)
     }
+    if subject.finding == _path_id(subject.scenario, candidate):
+        found |= {checks.MakesOnly(run.all_calls, view=view) for run in candidate}
     return tuple(sorted((c for c in found if not runs.baseline_offenders(c)), key=repr))
+
+
+def _path_id(scenario: str, runs: Sequence[HashedRun]) -> str:
+    """Return the id of the `different-path` finding of some runs."""
+    calls = (zip(each.run.calls, each.args, strict=True) for each in runs)
+    digests = {identify([(call.tool, mask_for_id(args)) for call, args in own]) for own in calls}
+    return identify(scenario, "path", identify(sorted(digests)))
 
 
 def _matching(subject: Subject, baseline: Sequence[HashedRun], run: HashedRun) -> Iterator[Check]:
