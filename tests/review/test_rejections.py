@@ -364,6 +364,18 @@ def test_a_hidden_pattern_needs_both_the_rejected_rate_and_enough_runs(project):
     assert [project.is_rejected(side, "--partial") for side in sides] == [True, False, False]
 
 
+def test_a_good_agent_passes_a_rejected_pattern_with_one_run_a_side(project):
+    for n in range(12):
+        project.record("golden", LOOK, name=f"s{n}", samples=1)
+        project.record("runs", LOOK, SEARCH, name=f"s{n}", samples=1)
+        project.record("good", LOOK, *[SEARCH] * (n == 0), name=f"s{n}", samples=1)
+    project.decide("runs", "reject", of="patterns")
+    assert project.passes("good", "--only-confirmed")
+    # By itself, as under pytest, that one run cannot be told from the rejected agent's.
+    project.record("alone", LOOK, SEARCH, name="s0", samples=1)
+    assert project.is_rejected("alone", "--partial")
+
+
 def test_one_finding_of_a_rejected_pattern_can_be_overruled(project):
     for n in range(3):
         project.record("golden", LOOK, name=f"s{n}")

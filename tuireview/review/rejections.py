@@ -10,8 +10,7 @@ it is confirmed, or the runs fail the stored checks nearly as often as the rejec
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
@@ -39,6 +38,9 @@ _ROUNDING = 1e-9
 
 Located: TypeAlias = Mapping[str, Sequence[Comparison]]
 """What `RejectedScenarios.locate` returns."""
+Likeness: TypeAlias = Literal["same", "unsure", "other"]
+"""Whether a candidate fails a pattern's checks at the rejected rate: beyond chance, only as far as
+its few runs tell, or at a rate nearer to the golden's. A rejection with no pattern is `same`."""
 
 
 class Rejection(NamedTuple):
@@ -108,10 +110,10 @@ def hits(
         by_entry[rejection.entry.id].append(rejection)
     for own in by_entry.values():
         pattern = own[0].entry.pattern
-        by_checks = not pattern or _has_rejected_rate(pattern, own, located)
+        likeness = _likeness(pattern, own, located) if pattern else "same"
         for rejection in own:
             for comparison in located.get(rejection.subject.scenario, ()):
-                yield from _hits_in(comparison, rejection, result, by_checks)
+                yield from _hits_in(comparison, rejection, result, likeness)
         if pattern:
             confirmed = _confirmed_hits(pattern, own, located, result)
             yield from (hit for hit in confirmed if hit.rejection.key not in lifted)
@@ -135,7 +137,7 @@ def _confirmed_hits(
             yield Hit(finding, Rejection(entry, subject), True)
 
 
-def _has_rejected_rate(pattern: RejectedPattern, own: list[Rejection], located: Located) -> bool:
+def _likeness(pattern: RejectedPattern, own: list[Rejection], located: Located) -> Likeness:
     """Whether a candidate fails a pattern's checks more like the rejected runs than the golden.
 
     A pattern of few runs can never reach `RATE_ALPHA`. For that, it is enough if every run fails
@@ -148,8 +150,10 @@ def _has_rejected_rate(pattern: RejectedPattern, own: list[Rejection], located: 
     ]
     before, after, p = _pooled(rates)
     if (before, after) == (0, 1) and p <= pattern.p + _ROUNDING:
-        return True
-    return after >= (before + pattern.share) / 2 and p <= RATE_ALPHA
+        return "same"
+    if after < (before + pattern.share) / 2:
+        return "other"
+    return "same" if p <= RATE_ALPHA else "unsure"
 
 
 def _pooled(rates: Iterable[tuple[Rate, Rate]]) -> tuple[float, float, float]:
@@ -179,16 +183,16 @@ def _relaxed(comparison: Comparison, result: Result) -> Iterator[Finding]:
 
 
 def _hits_in(
-    comparison: Comparison, rejection: Rejection, result: Result, by_checks: bool
+    comparison: Comparison, rejection: Rejection, result: Result, likeness: Likeness
 ) -> Iterator[Hit]:
     """Yield the findings in one scenario that show what was rejected.
 
     If runs do what was rejected and no finding shows it, yield a finding that says so.
     """
-    subject = rejection.subject
+    subject, by_checks = rejection.subject, likeness == "same"
     runs = checks.hashed(comparison, subject.scenario)
     is_version_1 = rejection.entry.version == 1
-    own = _recovered(subject, comparison) if is_version_1 else subject.checks
+    own = rejections_v1.recover_checks(subject, comparison) if is_version_1 else subject.checks
     offenders = {check: runs.offenders(check) for check in own if by_checks}
     rejected_runs = _rejected_runs(subject, runs.identities, by_checks)
     failing = rejected_runs.union(*offenders.values())
@@ -198,7 +202,8 @@ def _hits_in(
     for finding in (part for each in (*listed, *relaxed) for part in each.with_members):
         if finding.id == subject.finding:
             tells = is_version_1 or finding.change.kind not in _ID_TELLS_TOO_LITTLE
-            is_hit = bool(failing) or (tells and (by_checks or finding.evidence == "unsampled"))
+            cannot_be_weighed = likeness == "unsure" and finding.evidence == "unsampled"
+            is_hit = bool(failing) or (tells and (by_checks or cannot_be_weighed))
         else:
             is_hit = any(runs.is_shown_by(check, finding) for check in offenders)
         if is_hit:
@@ -207,11 +212,6 @@ def _hits_in(
             yield Hit(finding, rejection, is_same)
     if failing and not is_shown:
         yield Hit(_check_finding(subject, offenders, failing, comparison, result), rejection, True)
-
-
-@lru_cache(maxsize=1024)
-def _recovered(subject: Subject, comparison: Comparison) -> tuple[Check, ...]:
-    return rejections_v1.recover_checks(subject, comparison)
 
 
 def _rejected_runs(subject: Subject, identities: list[str], singly: bool) -> set[int]:
