@@ -93,7 +93,11 @@ def test_records_a_whole_conversation(proxy, upstream, name, api, stream):
     assert run.schemas == {t["function"]["name"]: t["function"]["parameters"] for t in TOOLS}
     first, *later = proxy.events(name, "llm_call")
     assert first["tools"] == TOOLS
-    assert not any("tools" in event for event in later)
+    assert first["messages"] == [
+        {"role": "system", "content": SYSTEM},
+        {"role": "user", "content": "Refund A-1."},
+    ]
+    assert not any("tools" in event or "messages" in event for event in later)
     assert [(each.role, each.content, each.before_call) for each in run.messages] == [
         ("system", SYSTEM, 0),
         ("user", "Refund A-1.", 0),

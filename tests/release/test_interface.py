@@ -161,6 +161,20 @@ def test_record_cases_and_replay_with_every_flag(stored):
     assert {file: file.read_bytes() for file in Path("answers").iterdir()} == answers
 
 
+def test_the_proxy_writes_every_field_that_it_did(stored):
+    def events(folder):
+        lines = Path(folder, "status.jsonl").read_text().splitlines()
+        return [each for each in map(json.loads, lines) if each["type"] != "message"]
+
+    stored("recording")
+    with scripted_model() as origin:
+        record_a_conversation("again", origin)
+    for then, now in zip(events("golden"), events("again"), strict=True):
+        assert (
+            now.items() >= (then | {key: now[key] for key in then.keys() & {"latency_ms"}}).items()
+        )
+
+
 def test_the_recorder(tmp_path):
     async def fetch(path):
         return {"size": 3}

@@ -4,7 +4,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import count, groupby
 
 from tuireview.formats.json_fields import Record, as_text, mapping, objects, string
-from tuireview.formats.messages import read_schemas
+from tuireview.formats.messages import (
+    AssistantMessage,
+    Step,
+    SystemMessage,
+    ToolResult,
+    ToolUse,
+    UserMessage,
+    read_schemas,
+)
 from tuireview.model import Call, Json, Message, Run
 
 
@@ -60,6 +68,23 @@ def chat_messages(run: Run) -> Iterator[tuple[Record, list[Call]]]:
         yield reply, []
 
 
+def request_messages(steps: Iterable[Step]) -> Iterator[Record]:
+    """Yield the steps of any provider's request as chat messages, with the calls' own ids."""
+    for step in steps:
+        match step:
+            case SystemMessage(text) if text:
+                yield {"role": "system", "content": text}
+            case UserMessage(text):
+                yield {"role": "user", "content": text}
+            case AssistantMessage(text, uses) if uses:
+                calls = [_tool_call(use.id, use) for use in uses]
+                yield {"role": "assistant", "content": text, "tool_calls": calls}
+            case AssistantMessage(text) if text:
+                yield {"role": "assistant", "content": text}
+            case ToolResult(id):
+                yield _tool_result(id, step)
+
+
 def _in_order(run: Run) -> Iterator[Message | list[Call]]:
     """Yield the messages and the batches of calls. The prompt and reply fill in where none are."""
     messages = list(run.messages)
@@ -90,7 +115,7 @@ def _assistant(said: list[Message]) -> Record:
     return {**message, "reasoning_content": reasoning} if reasoning else message
 
 
-def _tool_call(id: str, call: Call) -> Record:
+def _tool_call(id: str | None, call: Call | ToolUse) -> Record:
     function = {"name": call.tool, "arguments": as_text(call.args or {})}
     record: Record = {"id": id, "type": "function", "function": function}
     if call.signature:
@@ -98,7 +123,7 @@ def _tool_call(id: str, call: Call) -> Record:
     return record
 
 
-def _tool_result(id: str, call: Call) -> Record:
+def _tool_result(id: str | None, call: Call | ToolResult) -> Record:
     content = (call.error or "") if call.result is None else as_text(call.result)
     return {"role": "tool", "tool_call_id": id, "content": content}
 

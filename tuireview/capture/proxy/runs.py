@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tuireview.capture.api_errors import decode
-from tuireview.capture.chat_format import chat_tools
+from tuireview.capture.chat_format import chat_tools, request_messages
 from tuireview.capture.proxy.output import Output
 from tuireview.capture.proxy.responses import UNREADABLE, ModelResult, decompressor
 from tuireview.compare.malformed import CALL_AS_TEXT, is_call_as_text
@@ -100,8 +100,7 @@ class Recording:
         return is_same_agent and not has_grown and _history(request) == _history(first)
 
     def add_request(self, request: ApiRequest) -> Iterator[Record]:
-        recent = takewhile(lambda step: not isinstance(step, AssistantMessage), request.steps[::-1])
-        said = [step for step in recent if isinstance(step, UserMessage)][::-1]
+        said = _latest_user_messages(request)
         if self._first is None:
             self._first = request
             self._transcript.extend(_without_calls(request.steps))
@@ -127,10 +126,12 @@ class Recording:
             self._failed_attempts[sent.digest] = record
             return
         if response.steps:
+            new = _latest_user_messages(sent.request) if self._has_response else sent.request.steps
             self._has_response, self._unanswered = True, []
             known, self._tools = self._tools, chat_tools(sent.request.tools)
             extras = {
                 "stop_reason": result.stop_reason,
+                "messages": list(request_messages(new)),
                 "tools": self._tools != known and self._tools,
             }
             record |= {key: value for key, value in extras.items() if value}
@@ -173,6 +174,12 @@ class Recording:
             yield events.message_record(self.name, message)
         yield from (events.call_record(self.name, call) for call in calls[position:])
         self.calls, self._messages_written = list(calls), len(self._transcript.messages)
+
+
+def _latest_user_messages(request: ApiRequest) -> list[UserMessage]:
+    """Return what the user has said since the model's last output."""
+    recent = takewhile(lambda step: not isinstance(step, AssistantMessage), request.steps[::-1])
+    return [step for step in recent if isinstance(step, UserMessage)][::-1]
 
 
 def _history(request: ApiRequest) -> list[Step]:

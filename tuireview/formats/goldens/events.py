@@ -68,7 +68,7 @@ class LlmCallEvent(_Event, tag="llm_call"):
     tokens: Tokens | None = None
     cost_usd: float | None = None
     messages: Json = None
-    """What was new in the request, as chat messages. Only the proxy of release 1 wrote this."""
+    """What was new in the request, as chat messages. The proxy writes it."""
     tools: Json = None
     """The tools' definitions, where they differ from those of the run's previous request."""
 
