@@ -181,6 +181,20 @@ def test_no_kind_reaches_a_report_or_the_journal(tmp_path, verdict):
     assert SECRET not in done.stdout + stored_text(golden)
 
 
+def test_show_prints_no_kind_unless_asked(tmp_path):
+    text = f"password={SECRET}"
+    said = {"type": "message", "role": "user", "content": text}
+    failed = call("get_key") | {"result": text, "error": text}
+    write(tmp_path / "talk.jsonl", run("talk", said, failed, reply=text, patch=text))
+    trace(tmp_path / "runs.jsonl")
+
+    for flags in [], ["--json"]:
+        shown = tuireview("show", tmp_path, *flags).stdout
+        assert (SECRET in shown, MASK in shown) == (False, True)
+    runs = json.loads(tuireview("show", tmp_path, "--json", "--unmasked").stdout)["runs"]
+    assert {each["scenario"]: each["calls"][0]["args"] for each in runs} == KINDS | {"talk": {}}
+
+
 def test_a_golden_that_holds_a_credential_in_clear_matches_a_masked_run(tmp_path):
     golden = trace(tmp_path / "golden.jsonl")
 

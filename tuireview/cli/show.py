@@ -12,11 +12,15 @@ from tuireview.report import run_list
 @click.command("show")
 @click.argument("path", type=options.PATH)
 @click.option("--json", is_flag=True, help="Print JSON.")
+@click.option("--unmasked", is_flag=True, help="With --json: print credentials as they are.")
 @options.format_option
 @options.config_option
-def command(path: Path, json: bool, format: str | None, config: Path | None) -> int:
+def command(path: Path, json: bool, unmasked: bool, format: str | None, config: Path | None) -> int:
     """Print what was read: format, scenarios, messages, calls."""
+    if unmasked and not json:
+        raise click.UsageError("--unmasked goes with --json.")
     files, problems = read_all([path], format, config)
-    click.echo(run_list.runs_json(files, problems) if json else run_list.runs_text(files), nl=False)
+    text = run_list.runs_json(files, problems, unmasked) if json else run_list.runs_text(files)
+    click.echo(text, nl=False)
     complain(problems)
     return 2 if problems else 0

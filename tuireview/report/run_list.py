@@ -7,6 +7,7 @@ from operator import itemgetter
 from tuireview.compare.arguments import summary
 from tuireview.credentials import mask
 from tuireview.errors import Problem
+from tuireview.formats.goldens.events_writer import masked_run
 from tuireview.formats.loader import TraceFile
 from tuireview.model import ABSENT, Call, Json, Message, Run
 from tuireview.report import json
@@ -21,9 +22,14 @@ def _statuses(files: Sequence[TraceFile]) -> Iterator[tuple[Run, str]]:
     return ((run, "running" if marks_ends and not run.ended else run.status) for run in runs)
 
 
-def runs_json(files: Sequence[TraceFile], problems: Iterable[Problem]) -> str:
+def runs_json(
+    files: Sequence[TraceFile], problems: Iterable[Problem], unmasked: bool = False
+) -> str:
     numbers = _sample_numbers(run for file in files for run in file.runs)
-    runs = [_run(run, status, next(numbers)) for run, status in _statuses(files)]
+    runs = [
+        _run(run if unmasked else masked_run(run), status, next(numbers))
+        for run, status in _statuses(files)
+    ]
     skipped = sum(file.is_skipped for file in files)
     found = {"problems": json.problems(problems), "skipped": skipped, "runs": runs}
     return json.dumps({"schema": json.SCHEMA, **found})
