@@ -255,6 +255,23 @@ def test_masking_twice_changes_nothing(text):
         assert mask(mask_shapes(text)) == mask(text)
 
 
+@pytest.mark.parametrize(
+    "start",
+    ["sk-", "sk_", "rk-", "rk_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-",
+     "hf_", "npm_", "xoxb-", "AIza" + "0" * 11, "Bearer ", "Basic ", "eyJ00000000.eyJ00000000."],
+)  # fmt: skip
+def test_each_shape_is_masked_with_no_other_sign_around_it(start):
+    assert KEY not in mask(start + KEY)
+    assert KEY not in mask_shapes(start + KEY)
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), max_size=7).map("".join))
+def test_skipping_plain_text_skips_no_credential(text):
+    """Text that is not ASCII is never skipped."""
+    assert mask(f"é is a letter\n{text}")[1:] == mask(f"e is a letter\n{text}")[1:]
+
+
 def test_a_value_is_masked_alike_alone_and_in_its_place():
     assert mask_at(KINDS["argv"], ("argv", 2)) == MASK
     assert mask_at(KINDS["key"], ("quotas", f"{MASK} 2")) == 2

@@ -34,6 +34,8 @@ def mask(value: Json, key: object = None) -> Json:
         kind = _kind_of(key) if value and isinstance(key, str) else None
         return _mask_named(kind, text) if kind else text
     if isinstance(value, dict):
+        if _are_ordinary(key, *value):
+            return {name: mask(item) for name, item in value.items()}
         items = {name: mask(item, _name_of(value, name, key)) for name, item in value.items()}
         return _with_masked_keys(items)
     if isinstance(value, list):
@@ -142,6 +144,15 @@ def _name_of(parent: Json, step: str | int, parent_name: object) -> object:
     return "token" if is_cookie and not _kind_of(step) else step
 
 
+@lru_cache(maxsize=4096)
+def _are_ordinary(*names: object) -> bool:
+    """Whether none of these names is a credential, or can make its value one."""
+    return not any(
+        isinstance(name, str) and (name == "value" or _kind_of(name) or _holds_credential(name))
+        for name in names
+    )
+
+
 def _with_masked_keys(items: Json) -> Json:
     """Mask the credentials that are an object's keys, and number those that then collide."""
     if not isinstance(items, dict) or not any(map(_holds_credential, items)):
@@ -224,23 +235,40 @@ def _looks_random(value: str) -> bool:
     return any(len(run) >= 16 or not (run.isalpha() or run.isdigit()) for run in words)
 
 
-# Text, first pass: shapes
+# Text
+
+_NAMES = ("pass", "secret", "key", "token", "authorization", "cookie")
+_COMMANDS = ("curl", "mysql", "mariadb", "sshpass", " login")
+_SHAPE_STARTS = (
+    "sk-", "sk_", "rk-", "rk_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-",
+    "hf_", "npm_", "xox", "akia", "asia", "aiza", "eyj", "bearer ", "basic ", "://",
+)  # fmt: skip
+_SIGNS = _NAMES + _COMMANDS + _SHAPE_STARTS
+"""In lower case. Neither pass changes an ASCII text that has none of these."""
 
 
-def _cached(function: Callable[[str], str]) -> Callable[[str], str]:
-    """Remember the results for many short texts and a few long ones.
+def _quick(function: Callable[[str], str]) -> Callable[[str], str]:
+    """Skip the texts with no sign of a credential, and remember many short and a few long ones.
 
     One argument is masked for each id and message that has it, and for each repaint.
     """
-    short, long = lru_cache(maxsize=4096)(function), lru_cache(maxsize=64)(function)
+
+    def checked(text: str) -> str:
+        is_plain = text.isascii() and not any(map(text.lower().__contains__, _SIGNS))
+        return text if is_plain else function(text)
+
+    short, long = lru_cache(maxsize=4096)(checked), lru_cache(maxsize=64)(checked)
     return wraps(function)(lambda text: short(text) if len(text) < 2000 else long(text))
 
 
-@_cached
+@_quick
 def _mask_text(text: str) -> str:
     if mask_shapes(text) != text:
         text = _mask_shapes(text, any_authorization=False)
     return _mask_commands(_mask_assignments(text))
+
+
+# Text, first pass: shapes
 
 
 def _anywhere(before: str) -> bool:
@@ -307,7 +335,7 @@ _SHAPES = (
 )
 
 
-@_cached
+@_quick
 def mask_shapes(text: str) -> str:
     """Apply the first pass alone. Its result never changes, so a stored name may depend on it."""
     return _mask_shapes(text, any_authorization=True)
@@ -415,7 +443,7 @@ _OPTIONS: tuple[tuple[str, str, _Kind], ...] = (
 
 
 def _mask_commands(text: str) -> str:
-    if not any(word in text for word in ("curl", "mysql", "mariadb", "sshpass", " login")):
+    if not any(word in text for word in _COMMANDS):
         return text
     for command, option, kind in _OPTIONS:
         text = _compiled(f" {option}").sub(partial(_replace_option, command, kind), text)
