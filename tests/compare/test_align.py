@@ -1,6 +1,7 @@
 from random import Random
 
 import pytest
+from msgspec.structs import astuple
 
 from tuireview.compare.align import Aligner
 from tuireview.compare.normalize import Normalizer
@@ -12,7 +13,7 @@ def slots(old, new):
     runs = Run(calls=tuple(old)), Run(calls=tuple(new))
     scenario = Scenario("task", runs[:1], runs[1:])
     normalizer = Normalizer(scenario, Config())
-    return Aligner().align(*map(normalizer.normalize, runs))
+    return list(map(astuple, Aligner().align(*map(normalizer.normalize, runs))))
 
 
 def changes(old, new):

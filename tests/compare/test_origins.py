@@ -1,5 +1,6 @@
 import pytest
 
+from tests.compare.comparing import sampled, weigh
 from tests.compare.planting import trials
 from tests.support import needs_traces
 from tuireview.compare.origins import Origin, Origins, is_id
@@ -43,6 +44,16 @@ def test_a_value_comes_from_the_user_however_it_was_typed(value, said):
 )
 def test_a_value_comes_from_a_result_at_a_path(result, path):
     assert origin("W41", returns("nothing"), returns(result)) == Origin("result", 1, path)
+
+
+def test_every_finding_about_a_call_has_its_origin():
+    talk = (Message("user", "Refund W-1001", 0),)
+    old = Run(calls=(Call("refund", {"order_id": "W-1001", "amount": 5}),), messages=talk)
+    failing = Call("refund", {"order_id": "W-1001", "amount": 5}, error="declined")
+    new = Run(calls=(failing,), messages=talk)
+    found = weigh(sampled("s", [old, Run(messages=talk)], [new]))
+    from_user = Origin("user", message=0)
+    assert {f.change.kind: f.origin for f in found} == {"add": from_user, "error": from_user}
 
 
 def test_the_earliest_source_counts_and_the_system_prompt_comes_last():

@@ -25,7 +25,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
 
 from tuireview import distance
 from tuireview.compare.arguments import differences, likeness, value_at
@@ -52,7 +54,7 @@ _HASHED = 2000
 _Pairs: TypeAlias = list[tuple[int, int]]
 
 
-class Slot(NamedTuple):
+class Slot(Struct, frozen=True, gc=False):
     """One line of an alignment. A moved call has two: where it was, and where it is."""
 
     kind: Literal["kept", "removed", "added", "moved-from", "moved-to"]
@@ -60,9 +62,16 @@ class Slot(NamedTuple):
     right: int
     """Indexes of the baseline's and the candidate's call; -1 where there is none."""
 
+    @property
+    def pair(self) -> tuple[int, int]:
+        return self.left, self.right
+
 
 class Aligner:
     """Aligns the runs of one scenario. It weighs each distinct pair of calls only once."""
+
+    def __init__(self) -> None:
+        self._texts: dict[tuple[NormalizedCall, KeyPath], str] = {}
 
     def align(self, baseline: NormalizedRun, candidate: NormalizedRun) -> list[Slot]:
         if baseline.by_tool.keys().isdisjoint(candidate.by_tool):
@@ -74,16 +83,15 @@ class Aligner:
     def worth(self, old: NormalizedCall, new: NormalizedCall) -> int:
         """Return what a pair of unequal calls is worth as a move. It is negative if unlike."""
         # One hash for each change, so that accepting one leaves the ties among the rest alone.
-        changes = sum(
-            _hash(f"({path!a}, {self._text(old, path)}, {self._text(new, path)})")
-            for path in differences(old.args, new.args)
-        )
-        alike = int(affinity(old, new) * _LIKENESS) - _IN_ORDER + _PAIRED
-        return alike + _hash(f"to {new.key}") - changes
+        worth = int(affinity(old, new) * _LIKENESS) - _IN_ORDER + _PAIRED + _hash(f"to {new.key}")
+        for path in differences(old.args, new.args):
+            worth -= _hash(f"({path!a}, {self._text(old, path)}, {self._text(new, path)})")
+        return worth
 
-    @memoized
     def _text(self, call: NormalizedCall, path: KeyPath) -> str:
-        return ascii(value_at(call.args, path))[:_HASHED]
+        if not (text := self._texts.get((call, path))):
+            text = self._texts[call, path] = ascii(value_at(call.args, path))[:_HASHED]
+        return text
 
 
 def can_pair(old: NormalizedCall, new: NormalizedCall) -> bool:
@@ -151,10 +159,15 @@ class _Alignment:
         """
         moved: dict[int, int] = {}
         old, new = self._baseline.run.calls, self._candidate.run.calls
-        lefts = [i for i in range(len(old)) if i not in kept]
-        for by_error in (True, False):
+        places, taken = self._candidate.places, set(kept.values())
+        lefts = [
+            i
+            for i, key in enumerate(self._left)
+            if i in becomes or (key in places and i not in kept)
+        ]
+        for by_error in (True, False) if lefts else ():
             waiting = defaultdict(list)
-            for j in sorted(set(range(len(new))) - {*kept.values(), *moved.values()})[::-1]:
+            for j in sorted(set(range(len(new))) - taken - set(moved.values()), reverse=True):
                 waiting[self._right[j], by_error and bool(new[j].error)].append(j)
             for i in lefts:
                 wanted = becomes.get(i, self._left[i]), by_error and bool(old[i].error)
@@ -170,7 +183,10 @@ class _Alignment:
 
     def _equal(self) -> _Pairs:
         """Return the pairs of equal calls; in a long and repetitive run, those near each other."""
-        options = [self._candidate.places.get(key, []) for key in self._left]
+        places = self._candidate.places
+        if places.keys().isdisjoint(self._left):
+            return []
+        options = [places.get(key, []) for key in self._left]
         if sum(map(len, options)) <= _MOST_EQUAL:
             return [(i, j) for i, rights in enumerate(options) for j in rights]
         self._is_thinned = True

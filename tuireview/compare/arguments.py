@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from tuireview import distance
 from tuireview.credentials import mask, mask_at, mask_for_id
@@ -37,7 +37,7 @@ _TYPE_NAMES: dict[type, str] = {
     bool: "a flag",
     type(None): "null",
 }
-_CONTAINERS, _SEQUENCES = (dict, list), (list, tuple)
+_CONTAINERS, _SEQUENCES, _NESTED = (dict, list), (list, tuple), (dict, list, tuple)
 _LONG_TEXT, _DEEPEST = 80, 50
 _SAMPLED_TEXT, _SAMPLED_ITEMS = 2000, 200
 
@@ -72,7 +72,7 @@ def _parse(text: str) -> Json:
     if text.count("[") + text.count("{") > _DEEPEST and _nesting(text) > _DEEPEST:
         return None
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return _decode(text)
     except (ValueError, RecursionError):
         return None
 
@@ -85,6 +85,9 @@ def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
     if len(found := dict(pairs)) < len(pairs):
         raise ValueError("parsers disagree on which of two equal keys counts")
     return found
+
+
+_decode = json.JSONDecoder(object_pairs_hook=_without_repeats).decode
 
 
 def value_at(value: Json, path: KeyPath) -> Json:
@@ -139,7 +142,7 @@ def type_name(value: Json) -> str:
 
 def same(one: Json, other: Json) -> bool:
     """Whether two values are equal as JSON: `1` is `1.0`, but not `true`, and NaN is NaN."""
-    if isinstance(one, str):
+    if isinstance(one, str) or isinstance(other, str):
         return bool(one == other)
     return next(differences(one, other), None) is None
 
@@ -152,7 +155,11 @@ def differences(before: Json, after: Json, path: KeyPath = ()) -> Iterator[KeyPa
     """
     if isinstance(before, dict) and isinstance(after, dict):
         for key in before | after:
-            yield from differences(before.get(key, ABSENT), after.get(key, ABSENT), (*path, key))
+            old, new = before.get(key, ABSENT), after.get(key, ABSENT)
+            if not isinstance(old, str):
+                yield from differences(old, new, (*path, key))
+            elif old != new:
+                yield (*path, key)
     elif isinstance(before, _SEQUENCES) and type(after) is type(before):
         if len(before) != len(after):
             yield path
@@ -211,14 +218,14 @@ def leaves(value: Json, path: KeyPath = ()) -> list[tuple[KeyPath, Json]]:
 def _add_leaves(value: Json, path: KeyPath, found: list[tuple[KeyPath, Json]]) -> None:
     if isinstance(value, str):
         value = embedded(value) or value
-    if isinstance(value, dict):
-        for key, item in value.items():
-            _add_leaves(item, (*path, key), found)
-    elif isinstance(value, _SEQUENCES):
-        for index, item in enumerate(value):
-            _add_leaves(item, (*path, index), found)
-    else:
+    if not isinstance(value, _NESTED):
         found.append((path, value))
+        return
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        if isinstance(item, _NESTED) or (isinstance(item, str) and ("{" in item or "[" in item)):
+            _add_leaves(item, (*path, key), found)
+        else:
+            found.append(((*path, key), item))
 
 
 def nodes(value: Json, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Json]]:
@@ -234,9 +241,13 @@ def summary(args: Json, limit: int = 48) -> str:
     """Return a call's argument values, briefly."""
     if not isinstance(args, dict):
         return "" if args is None or args is ABSENT else brief(args, limit)
-    values = list(args.values())[:8]
-    texts = (visible(v[: limit + 1]) if isinstance(v, str) else brief(v, limit) for v in values)
-    return clip(", ".join(texts), limit)
+    text = ""
+    for value in islice(args.values(), 8):
+        text += visible(value[: limit + 1]) if isinstance(value, str) else brief(value, limit)
+        text += ", "
+        if len(text) > limit + 2:
+            break
+    return clip(text[:-2], limit)
 
 
 def likeness(one: Json, other: Json) -> float:
@@ -245,8 +256,12 @@ def likeness(one: Json, other: Json) -> float:
     Short values that only look alike, such as two ids, score at most 0.4. So a score of a half or
     more means that some arguments are equal, or that a long text is nearly the same.
     """
+    if isinstance(one, str) and isinstance(other, str):
+        return 1 if one == other else _text_likeness(one, other)
     if isinstance(one, dict) and isinstance(other, dict):
-        shared = sum([likeness(one[key], other[key]) for key in one if key in other])
+        shared = 0.0
+        for key, item in one.items():
+            shared += likeness(item, other[key]) if key in other else 0
         return shared / len(one | other) if one or other else 1
     if isinstance(one, list) and isinstance(other, list):
         one, other = one[:_SAMPLED_ITEMS], other[:_SAMPLED_ITEMS]
@@ -255,16 +270,18 @@ def likeness(one: Json, other: Json) -> float:
         return 1
     if isinstance(one, _CONTAINERS) or isinstance(other, _CONTAINERS):
         return 0
-    one, other = str(one)[:_SAMPLED_TEXT], str(other)[:_SAMPLED_TEXT]
-    ratio = distance.Indel.normalized_similarity(one, other)
+    return _text_likeness(str(one), str(other))
+
+
+def _text_likeness(one: str, other: str) -> float:
+    ratio = distance.Indel.normalized_similarity(one[:_SAMPLED_TEXT], other[:_SAMPLED_TEXT])
     return ratio * (0.9 if len(one) > _LONG_TEXT and ratio > 0.9 else 0.4)
 
 
 def is_sensitive(path: KeyPath, before: Json, after: Json) -> bool:
     """Whether anything but free text changed between two values at a path."""
-    return hard_values(before, path) != hard_values(after, path) or (
-        type_name(before) != type_name(after) and bool(hard_values(before, path))
-    )
+    old = hard_values(before, path)
+    return old != hard_values(after, path) or (bool(old) and type_name(before) != type_name(after))
 
 
 def hard_values(value: Json, path: KeyPath = ()) -> frozenset[tuple[KeyPath, str]]:
@@ -283,7 +300,7 @@ def is_free_text(path: KeyPath, value: Json) -> bool:
     a real value. Under a name such as `body` or `query`, JSON, SQL, form data, a bare number
     and an email address are real too.
     """
-    return isinstance(value, str) and _names_free_text(last_key(path)) and _is_prose(value)
+    return isinstance(value, str) and names_free_text(path) and _is_prose(value)
 
 
 @lru_cache(maxsize=256)
@@ -292,5 +309,6 @@ def _is_prose(text: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _names_free_text(key: str) -> bool:
-    return bool(_FREE_TEXT.search(key[-100:]))
+def names_free_text(path: KeyPath) -> bool:
+    """Whether the name at the end of a path is one that prose goes under."""
+    return bool(_FREE_TEXT.search(last_key(path)[-100:]))

@@ -7,7 +7,7 @@ and is asked only for the copy that a finding shows.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
@@ -58,15 +58,21 @@ class Differ:
     def __init__(self, normalizer: Normalizer) -> None:
         self.normalizer, self.effects = normalizer, EffectFinder(normalizer)
         self.aligner = Aligner()
+        self._call_ids: dict[tuple[Kind, NormalizedCall], str] = {}
 
     def identify(self, kind: Kind, call: NormalizedCall, *identity: Json) -> str:
         """Return a change's id. `identity` is what tells it from others of its kind and tool."""
         return identify(self.normalizer.scenario.name, kind, call.tool, *identity)
 
-    @memoized
     def call_id(self, kind: Kind, call: NormalizedCall) -> str:
         """Return the id of a change to a whole call."""
-        return self.identify(kind, call, mask_for_id(call.id_args))
+        if not (id := self._call_ids.get((kind, call))):
+            id = self._call_ids[kind, call] = self.identify(kind, call, mask_for_id(call.id_args))
+        return id
+
+    @memoized
+    def error_id(self, call: NormalizedCall, error: str) -> str:
+        return self.identify("error", call, self.normalizer.value(mask_for_id(error)))
 
     def argument_id(self, call: NormalizedCall, path: KeyPath, old: Json, new: Json) -> str:
         """`old` and `new` are two calls' normalized arguments."""
@@ -105,8 +111,10 @@ class RunDiff:
     def paired(self) -> float:
         """The share of the two runs' calls that have a partner."""
         old, new = self._pair.old, self._pair.new
-        pairs = ((i, j) for kind, i, j in self.slots if kind in ("kept", "moved-to"))
-        paired = sum(_is_same_work(old[i], new[j]) for i, j in pairs)
+        paired = 0
+        for slot in self.slots:
+            if slot.kind in ("kept", "moved-to"):
+                paired += _is_same_work(old[slot.left], new[slot.right])
         return 2 * paired / (len(old) + len(new)) if old or new else 1
 
     def change(self, difference: Difference) -> Change:
@@ -129,21 +137,22 @@ class RunDiff:
     def _find(self) -> Iterator[Difference]:
         pair, call_id = self._pair, self._differ.call_id
         old, new = pair.old, pair.new
-        for slot, i, j in self.slots:
-            if slot == "removed":
-                if not _is_reply(pair.baseline, i, pair.candidate):
+        for slot in self.slots:
+            kind, i, j = slot.kind, slot.left, slot.right
+            if kind == "removed":
+                if old[i].phase or not _is_reply(pair.baseline, i, pair.candidate):
                     effect = pair.changes_effects(i, j)
                     yield Difference(call_id("remove", old[i]), "remove", i, j, effect)
-            elif slot == "added":
-                if not _is_reply(pair.candidate, j, pair.baseline):
+            elif kind == "added":
+                if new[j].phase or not _is_reply(pair.candidate, j, pair.baseline):
                     effect = pair.changes_effects(i, j)
                     yield Difference(call_id("add", new[j]), "add", i, j, effect)
-            elif slot != "moved-from":
-                if slot == "moved-to":
+            elif kind != "moved-from":
+                if kind == "moved-to":
                     yield Difference(call_id("move", new[j]), "move", i, j)
                 if old[i] is not new[j]:
                     yield from self._between(i, j)
-                if pair.baseline.fails(i) or pair.candidate.fails(j):
+                if i in pair.baseline.failures or j in pair.candidate.failures:
                     yield from self._of_results(i, j)
         has_batches = pair.baseline.has_batches or pair.candidate.has_batches
         if has_batches and pair.normalizer.keeps_values:
@@ -192,8 +201,7 @@ class RunDiff:
         is_same_call = old.key == new.key or None in (old.args, new.args)
         flips = effect and is_same_call and pair.baseline.fails(i) != fails
         if (error and not pair.baseline.run.calls[i].error) or (flips and fails):
-            text = pair.normalizer.value(mask_for_id(error or _TESTS_FAILED))
-            yield Difference(differ.identify("error", new, text), "error", i, j, effect)
+            yield Difference(differ.error_id(new, error or _TESTS_FAILED), "error", i, j, effect)
         elif flips:
             yield Difference(differ.call_id("success", new), "success", i, j, effect)
 
@@ -234,8 +242,8 @@ def _recorded_part(path: KeyPath, *calls: NormalizedCall) -> KeyPath:
 
 
 def _is_reply(run: NormalizedRun, index: int, other: NormalizedRun) -> bool:
-    """Whether a call gives the final answer, which the other run holds as its reply."""
-    return run.calls[index].role == "neutral" and is_reply_in(other.run, run.run.calls[index])
+    """Whether a neutral call gives the final answer, which the other run holds as its reply."""
+    return is_reply_in(other.run, run.run.calls[index])
 
 
 def _is_write_effect(pair: RunPair, at: Difference) -> bool:
@@ -243,13 +251,13 @@ def _is_write_effect(pair: RunPair, at: Difference) -> bool:
         return False
     if at.kind in ("add", "argument") and pair.effects.is_irreversible(pair.new[at.right]):
         return True
-    return _writes(pair, at) if at.kind == "argument" else pair.effects.is_write(_call(pair, at))
+    return _writes(pair, at) if at.kind == "argument" else _call(pair, at).is_write
 
 
 def _writes(pair: RunPair, at: Difference) -> bool:
     """Whether either of two paired calls is a write whose values are known."""
-    calls = pair.new[at.right], pair.old[at.left]
-    return pair.normalizer.keeps_values and any(map(pair.effects.is_write, calls))
+    is_write = pair.new[at.right].is_write or pair.old[at.left].is_write
+    return is_write and pair.normalizer.keeps_values
 
 
 def _call(pair: RunPair, at: Difference) -> NormalizedCall:
@@ -318,6 +326,7 @@ def _batch_change(pair: RunPair, at: Difference) -> Change:
     return _change(pair, at, message, sensitive=True)
 
 
+@lru_cache(maxsize=1024)
 def _name(tool: str) -> str:
     return visible(clip(tool, 80))
 
@@ -332,9 +341,9 @@ def _change(
     sensitive: bool = False,
 ) -> Change:
     """Give a difference its row, and add the row's remark to the message."""
-    call = _call(pair, at)
     row, remark = rules.classify(at.kind, pair, Place(at.left, at.right, path, after))
     side, index = (pair.baseline, at.left) if at.kind == "remove" else (pair.candidate, at.right)
+    call = side.calls[index]
     sensitive = sensitive or (at.kind, row) == ("move", "batched")
     return Change(
         id=at.id,
@@ -350,5 +359,5 @@ def _change(
         right=at.right,
         sensitive=sensitive or _is_write_effect(pair, at),
         effect=at.effect,
-        failed=side.fails(index),
+        failed=index in side.failures,
     )

@@ -3,11 +3,11 @@
 from collections.abc import Container, Iterable
 from functools import cached_property
 from math import isfinite
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from tuireview.compare import different_path, inventions, run_checks, task_mismatch, timing
 from tuireview.compare.arguments import spellings
@@ -27,6 +27,8 @@ from tuireview.credentials import mask_for_id
 from tuireview.model import KeyPath, Run, Scenario, Severity
 
 Outcome: TypeAlias = Literal["better", "worse", "same"]
+
+_effect, _second = attrgetter("effect"), itemgetter(1)
 
 
 class Analysis(Struct, frozen=True):
@@ -178,14 +180,18 @@ class Comparison:
         return Differ(self.normalizer)
 
     @cached_property
+    def _golden_effects(self) -> list[Effects]:
+        return list(map(self.effects, self.normalizer.scenario.baseline))
+
+    @cached_property
     def _inventions(self) -> inventions.Inventions:
         return inventions.Inventions(self.normalizer)
 
     def _diff(self, baseline: NormalizedRun, candidate: NormalizedRun) -> RunDiff:
         key = baseline.signature, candidate.signature
-        if key not in self._diffs:
-            self._diffs[key] = RunDiff(baseline, candidate, self._differ)
-        return self._diffs[key]
+        if not (diff := self._diffs.get(key)):
+            diff = self._diffs[key] = RunDiff(baseline, candidate, self._differ)
+        return diff
 
     def _analyse(self) -> Analysis:
         name, baseline, candidate = self.name, self.baseline, self.candidate
@@ -263,7 +269,7 @@ class Comparison:
     def _has_known_effects(self, run: Run) -> bool:
         """Whether a run's effects are those of a golden run, or differ only as rules allow."""
         effects, golden = self.effects(run), self.normalizer.scenario.baseline
-        if any(effects.matches(self.effects(each)) for each in golden):
+        if any(map(effects.matches, self._golden_effects)):
             return True
         for each in golden if self.normalizer.ignores else ():
             changes = [change for change in self.diff(each, run).changes if change.effect]
@@ -294,20 +300,17 @@ class Comparison:
         """Fill in a change's `effect` and `sensitive` from all its pairs, and its `origin`."""
         change, first = occurrence.change, occurrence.pairs[0]
         copies = samples.copies[change.id]
-        effects = [
-            (samples.pairs[at], each)
-            for at, own in copies.items()
-            if at[1] in self._unmatched
-            for each in own
-            if each.effect
-        ]
-        sensitive = change.sensitive or any(pair.is_write_effect(each) for pair, each in effects)
-        shown = max(reversed(copies[first]), key=attrgetter("effect"))
+        effect, sensitive = False, change.sensitive
+        for at, own in copies.items():
+            for each in own if at[1] in self._unmatched else ():
+                if each.effect:
+                    effect, sensitive = True, sensitive or samples.pairs[at].is_write_effect(each)
+        shown = max(reversed(copies[first]), key=_effect)
         origin, invented = self._inventions.behind(shown, self.candidate[first[1]])
-        if not (effects or change.effect or origin):
+        if effect == change.effect and sensitive == change.sensitive and not origin:
             return occurrence
         change = replace(
-            change, effect=bool(effects), sensitive=sensitive, origin=origin, invented=invented
+            change, effect=effect, sensitive=sensitive, origin=origin, invented=invented
         )
         return replace(occurrence, change=change)
 
@@ -328,7 +331,13 @@ class Comparison:
                     row=row,
                     row_severity=severity,
                     changes_effects=self._changes_effects(each),
-                    **asdict(each),
+                    change=each.change,
+                    baseline_rate=each.baseline_rate,
+                    candidate_rate=each.candidate_rate,
+                    pairs=each.pairs,
+                    count=each.count,
+                    varies=each.varies,
+                    disputed=each.disputed,
                 )
             )
         return findings
@@ -344,7 +353,7 @@ class Comparison:
             return True
         if self.baseline and self.baseline[0].contract:
             return change.kind == "argument"
-        return change.effect and any(j in self._unmatched for _, j in occurrence.pairs)
+        return change.effect and not self._unmatched.isdisjoint(map(_second, occurrence.pairs))
 
     def _split_relaxed(self, findings: list[Finding]) -> tuple[list[Finding], list[Finding]]:
         """Return the findings that no rule hides, and the others."""

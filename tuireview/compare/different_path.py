@@ -6,7 +6,6 @@ write is never folded.
 
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from itertools import takewhile
 from typing import get_args
 
 from msgspec.structs import replace
@@ -111,9 +110,9 @@ class _OwnWork:
     def __init__(self, baseline: NormalizedRun, candidate: NormalizedRun) -> None:
         before, after = _early_reads(baseline), _early_reads(candidate)
         self._is_informed = after >= before or after >= max(before / 2, _ENOUGH_READS)
-        self._edited = [path for call in candidate.calls for path in call.edits]
+        self._edited = {path for call in candidate.calls for path in call.edits}
         self._is_long = min(len(baseline.calls), len(candidate.calls)) >= _LONG_RUN
-        self._tools = {roles.words(call.tool) for call in candidate.calls}
+        self._tools = set(map(roles.words, candidate.by_tool))
         self._phases = {c.phase for c in candidate.calls if self._is_long and c.role != "write"}
 
     def replaces(self, finding: Finding) -> bool:
@@ -127,12 +126,12 @@ class _OwnWork:
             return is_read_otherwise or (replaced_by == "other-work" and "explore" in self._phases)
         if replaced_by is None or change.role is None or change.role == "write" or change.sensitive:
             return False
+        if roles.PHASES[change.role] in self._phases:
+            return True
         edits = roles.classify(change.tool, change.before).edits
-        is_edited = all(any(same_file(path, own) for own in self._edited) for path in edits)
-        return roles.PHASES[change.role] in self._phases or (bool(edits) and is_edited)
+        return bool(edits) and all(any(same_file(p, own) for own in self._edited) for p in edits)
 
 
 def _early_reads(run: NormalizedRun) -> int:
     """Count the reads and searches before a run's first edit or write."""
-    early = takewhile(lambda call: call.role not in ("edit", "write"), run.calls)
-    return sum(call.phase == "explore" for call in early)
+    return sum(call.phase == "explore" for call in run.calls[: run.first_write])

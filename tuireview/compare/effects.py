@@ -5,34 +5,41 @@ count. A shell command counts unless it is known to be harmless. A coding agent'
 stands in for its edits of the working directory, and the result of its last test counts too.
 """
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tuireview.compare import origins, patches, roles, shell
-from tuireview.compare.arguments import SQL_CHANGE, embedded, is_free_text, last_key, same, value_at
+from tuireview.compare.arguments import (
+    embedded,
+    is_free_text,
+    last_key,
+    names_free_text,
+    same,
+    value_at,
+)
 from tuireview.compare.file_paths import normal
 from tuireview.compare.memo import memoized
 from tuireview.compare.normalize import NormalizedCall, NormalizedRun, Normalizer, json_key
 from tuireview.compare.patches import Patch
-from tuireview.model import ABSENT, Call, Json, KeyPath, Run
+from tuireview.model import ABSENT, Call, Json, KeyPath
 from tuireview.text import clip, plural, visible
 
-_STATEMENT_KEYS = ("sql", "query", "statement")
-_SELECT = re.compile(r"(?is)\s*(?:select|explain|show|describe)\s(?!.*(?:\binto\b|;\s*\S))")
 _REMOVES = frozenset({"delete", "remove", "drop", "purge", "wipe", "destroy", "archive"})
 _SENTENCE = 5
 """An `answer` of fewer words is a value, and no wording."""
 _MOST_NAMED = 3
 
 
-class Effects(NamedTuple):
+class Effects(Struct, frozen=True, gc=False):
     """The effects of one run."""
 
-    keys: tuple[str | None, ...]
+    keys: list[str | None]
     """For each call, a text that is equal for equal effects; `None` if the call has none."""
-    counts: Counter[str]
+    counts: dict[str, int]
     """How often the run has each of those effects."""
     patch: Patch | None
     files: tuple[str, ...]
@@ -76,19 +83,21 @@ class EffectFinder:
         self._normalizer = normalizer
         self._by_run: dict[bytes, Effects] = {}
         self._keys: dict[str, str] = {}
+        self._nonces_by_tool: dict[str, set[KeyPath]] = {}
 
     def of(self, run: NormalizedRun) -> Effects:
-        if run.signature not in self._by_run:
-            self._by_run[run.signature] = self._of_calls(run)
-        effects = self._by_run[run.signature]
-        if patch := self._normalizer.patch(run.run):
-            return effects._replace(patch=patch, files=tuple(file.name for file in patch))
+        if not (effects := self._by_run.get(run.signature)):
+            effects = self._by_run[run.signature] = self._of_calls(run)
+        if run.patch:
+            return replace(effects, patch=run.patch, files=tuple(file.name for file in run.patch))
         return effects
 
     def is_wording(self, call: NormalizedCall, path: KeyPath, value: Json) -> bool:
         """Whether a value is free text in a call. A file's content is not, nor a fixed choice."""
         if call.role == "edit" and call.tool_role != "shell":
             return last_key(path).lower() in ("description", "explanation", "thought")
+        if not names_free_text(path):
+            return False
         text = "" if value is None or value is ABSENT else value
         if not isinstance(text, str) or not is_free_text(path, text):
             return False
@@ -99,11 +108,6 @@ class EffectFinder:
         is_choice = isinstance(field, dict) and "enum" in field
         return not is_choice and not (call.paths and name in ("content", "contents"))
 
-    @memoized
-    def is_write(self, call: NormalizedCall) -> bool:
-        return is_write(call)
-
-    @memoized
     def is_irreversible(self, call: NormalizedCall) -> bool:
         """Whether a call runs a shell command that is as grave as a write."""
         command = roles.command_of(call.recorded_args) if call.tool_role == "shell" else None
@@ -119,7 +123,7 @@ class EffectFinder:
         return self._substance(call, value_at(call.args, path), path)
 
     def _substance(self, call: NormalizedCall, value: Json, at: KeyPath) -> Json:
-        if at and (self.is_wording(call, at, value) or (call.tool, at) in self._nonces):
+        if at and (self.is_wording(call, at, value) or at in self._nonces(call.tool)):
             return ABSENT
         if isinstance(value, dict):
             items = {key: self._substance(call, item, (*at, key)) for key, item in value.items()}
@@ -131,17 +135,20 @@ class EffectFinder:
         return value if inner is None else {"<json>": self._substance(call, inner, at)}
 
     def _of_calls(self, run: NormalizedRun) -> Effects:
-        has_patch = self._normalizer.patch(run.run) is not None
-        keys = tuple(
-            self._key(call) if _has_effect(recorded, call, run.run, has_patch) else None
-            for recorded, call in zip(run.run.calls, run.calls, strict=True)
-        )
-        edited = (f for call, key in zip(run.calls, keys, strict=True) if key for f in call.edits)
+        keys: list[str | None] = []
+        counts: dict[str, int] = {}
+        files: dict[str, None] = {}
+        for recorded, call in zip(run.run.calls, run.calls, strict=True):
+            keys.append(key := self._key(call) if _has_effect(recorded, call, run) else None)
+            if key:
+                counts[key] = counts.get(key, 0) + 1
+                for file in call.edits:
+                    files[_relative(file, run.run.cwd)] = None
         return Effects(
             keys=keys,
-            counts=Counter(filter(None, keys)),
+            counts=counts,
             patch=None,
-            files=tuple(dict.fromkeys(_relative(file, run.run.cwd) for file in edited)),
+            files=tuple(files),
             last_test=run.last_test,
             tests_passed=None if run.last_test is None else not run.fails(run.last_test),
         )
@@ -159,47 +166,40 @@ class EffectFinder:
         runs = self._normalizer.named.baseline + self._normalizer.named.candidate
         return {call.tool for run in runs for call in run.calls if call.args is None}
 
-    @cached_property
-    def _nonces(self) -> set[tuple[str, KeyPath]]:
-        """The tool and path of each argument that is new in every call, like an idempotency key."""
-        scenario = self._normalizer.named
-        if len(scenario.baseline) < 2:
-            return set()
-        runs = scenario.baseline + scenario.candidate
-        uses: dict[tuple[str, KeyPath], list[tuple[int, int, str]]] = defaultdict(list)
-        for number, run in enumerate(runs):
-            for index, call in enumerate(run.calls):
-                is_a_write = roles.role_by_name(call.tool) == "write" and not call.error
-                for path, text in origins.ids(call.args) if is_a_write else ():
-                    uses[call.tool, path].append((number, index, text))
-
-        def is_invented(number: int, index: int, path: KeyPath) -> bool:
-            origin = self._normalizer.origins(runs[number]).of(index, path)
-            return origin is not None and origin.kind == "invented"
-
-        return {
-            (tool, path)
-            for (tool, path), own in uses.items()
-            if len({text for _, _, text in own}) == len(own)
-            and len({number for number, _, _ in own if number < len(scenario.baseline)}) > 1
-            and (origins.is_nonce(path) or all(is_invented(n, i, path) for n, i, _ in own))
-        }
+    def _nonces(self, tool: str) -> set[KeyPath]:
+        """Return the tool's arguments that are new in every call, like an idempotency key."""
+        if (paths := self._nonces_by_tool.get(tool)) is None:
+            paths = self._nonces_by_tool[tool] = _nonces(tool, self._normalizer)
+        return paths
 
 
-def is_write(call: NormalizedCall) -> bool:
-    """Whether a call sets out to change something other than files.
+def _nonces(tool: str, normalizer: Normalizer) -> set[KeyPath]:
+    baseline = normalizer.named.baseline
+    runs = baseline + normalizer.named.candidate
+    calls = [
+        (number, index, call)
+        for number, run in enumerate(runs if roles.role_by_name(tool) == "write" else ())
+        for index, call in enumerate(run.calls)
+        if call.tool == tool and not call.error
+    ]
+    if len({number for number, _, _ in calls if number < len(baseline)}) < 2:
+        return set()
+    uses: dict[KeyPath, list[tuple[int, int, str]]] = defaultdict(list)
+    for number, index, call in calls:
+        for path, text in origins.ids(call.args):
+            uses[path].append((number, index, text))
 
-    For a tool that takes SQL or an HTTP method, the statement or the method decides.
-    """
-    args = call.args if isinstance(call.args, dict) else {}
-    if call.role not in ("write", "read", "search") or call.tool_role == "shell":
-        return False
-    statement = next((args[key] for key in _STATEMENT_KEYS if isinstance(args.get(key), str)), "")
-    method = str(args.get("method")).upper()
-    if SQL_CHANGE.search(statement) or method in ("POST", "PUT", "PATCH", "DELETE"):
-        return call.role == "write" or not (call.is_role_configured or method == "POST")
-    only_reads = method in ("GET", "HEAD") or (len(args) == 1 and _SELECT.match(statement))
-    return call.role == "write" and (call.is_role_configured or not only_reads)
+    def is_invented(number: int, index: int, path: KeyPath) -> bool:
+        origin = normalizer.origins(runs[number]).of(index, path)
+        return origin is not None and origin.kind == "invented"
+
+    return {
+        path
+        for path, own in uses.items()
+        if len({text for _, _, text in own}) == len(own)
+        and len({number for number, _, _ in own if number < len(baseline)}) > 1
+        and (origins.is_nonce(path) or all(is_invented(n, i, path) for n, i, _ in own))
+    }
 
 
 def _selects(tool: str, name: str) -> bool:
@@ -210,7 +210,7 @@ def _selects(tool: str, name: str) -> bool:
     return name in ("title", "subject", "text") and not _REMOVES.isdisjoint(words)
 
 
-def _has_effect(call: Call, normalized: NormalizedCall, run: Run, has_patch: bool) -> bool:
+def _has_effect(call: Call, normalized: NormalizedCall, run: NormalizedRun) -> bool:
     if normalized.role == "neutral":
         return False
     is_shell = normalized.tool_role == "shell"
@@ -223,10 +223,10 @@ def _has_effect(call: Call, normalized: NormalizedCall, run: Run, has_patch: boo
     elif normalized.role == "edit":
         changed = normalized.paths or None
     else:
-        return normalized.role == "shell" or is_write(normalized)
+        return normalized.role == "shell" or normalized.is_write
     if changed is None:
         return True
-    return not all(has_patch and _is_inside(path, run.cwd) for path in changed)
+    return not all(run.patch and _is_inside(path, run.run.cwd) for path in changed)
 
 
 def _is_inside(path: str, cwd: str | None) -> bool:

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
+from itertools import repeat
 from math import isfinite
 
 from tuireview.compare import roles
@@ -27,6 +28,7 @@ _DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _TODAY = re.compile(rf"(?i)\b(?:today|now|current|date)[^\n]{{0,60}}?({_DATE.pattern})")
 _CLOCKS = re.compile(r"\b(?:today|now|clock)\b|(?:^|get |current )(?:date|time|datetime)$")
 _MATCH_SECONDS = 0.25
+_sorted_json = json.JSONEncoder(sort_keys=True, ensure_ascii=False, separators=(",", ":")).encode
 
 Prepare = Callable[[Json, KeyPath], Json]
 """Normalizes the JSON in a string at a path, as the arguments around it already were."""
@@ -47,7 +49,7 @@ class Equality:
         """Tell quickly, from a call's arguments as JSON, whether `canonical` is worth calling."""
         if self.rules or tool in self._defaults:
             return True
-        return any(sign.search(text) for sign in _MAY_CHANGE)
+        return any(map(re.Pattern.search, _MAY_CHANGE, repeat(text)))
 
     def canonical(self, tool: str, args: Json, prepare: Prepare = lambda inner, _: inner) -> Json:
         """Return a call's arguments in canonical form. A list that is a set becomes a tuple."""
@@ -77,7 +79,7 @@ class Equality:
                 key: self._rewrite(item, (*path, key), rules, prepare)
                 for key, item in value.items()
             }
-        own = [rule for rule in rules if _covers(rule, path)]
+        own = [rule for rule in rules if _covers(rule, path)] if rules else []
         if isinstance(value, list):
             items = [
                 self._rewrite(item, (*path, at), rules, prepare) for at, item in enumerate(value)
@@ -179,10 +181,6 @@ def _covers(rule: Equal, path: KeyPath) -> bool:
     return any(matches(rule.path, text) for text in spellings(path)) or (
         is_item and _covers(rule, path[:-1])
     )
-
-
-def _sorted_json(value: Json) -> str:
-    return json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":"))
 
 
 def _is_number(value: Json) -> bool:

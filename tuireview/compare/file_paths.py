@@ -25,8 +25,8 @@ def normal(path: str) -> str:
 
 def same_file(one: str, other: str) -> bool:
     """Whether two paths can name one file, as `src/a.py` and `/repo/src/a.py` can."""
-    short, long = sorted((normal(one), normal(other)), key=len)
-    return long == short or long.endswith("/" + short)
+    one, other = "/" + normal(one), "/" + normal(other)
+    return one.endswith(other) or other.endswith(one)
 
 
 class Roots:
@@ -46,9 +46,14 @@ class Roots:
     def replace(self, text: str) -> str:
         if self._folders:
             text = self._folders.sub("<root>", text)
-        if "tmp" in text or "Temp" in text or "/folders/" in text:
+        if may_be_temporary(text):
             text = re.sub(_TEMPORARY, r"<tmp>\1", text)
         return text
+
+
+def may_be_temporary(text: str) -> bool:
+    """Tell quickly whether a text could hold a temporary directory."""
+    return "tmp" in text or "Temp" in text or "/folders/" in text
 
 
 def replace_folders(value: Json, replacements: Mapping[str, str]) -> Json:

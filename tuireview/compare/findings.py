@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
@@ -43,6 +44,10 @@ class Rate(NamedTuple):
     @property
     def share(self) -> float:
         return self.hits / self.runs if self.runs else 0
+
+
+rate = lru_cache(maxsize=4096)(Rate)
+"""Makes a `Rate` that findings share, since a suite has thousands of each."""
 
 
 class Change(Struct, frozen=True, gc=False):

@@ -7,13 +7,14 @@ folder that another call made gets another placeholder, and stays a change.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from tuireview.compare import roles
 from tuireview.compare.arguments import leaves, path_text, with_value
-from tuireview.compare.origins import Origins, ids, is_id
+from tuireview.compare.origins import Origins, ids, is_id, result_leaves
 from tuireview.model import Call, Json, KeyPath, Run
 
 Replacements: TypeAlias = dict[int, dict[KeyPath, str]]
@@ -21,6 +22,8 @@ Replacements: TypeAlias = dict[int, dict[KeyPath, str]]
 
 _CREATES = re.compile(r"\b(?:create|add|new|start|book|make|insert|upload|submit|register|post)\b")
 _WORD = re.compile(r"[\w-]+")
+_THREE_DIGITS = re.compile(r"\d(?:(?:[^\W\d]|-)*+\d){2}")
+"""A word without them is no id."""
 _LONGEST_CHAIN, _LONGEST_TEXT, _SHORT_ID = 25, 2000, 3
 
 
@@ -41,19 +44,18 @@ def find(runs: Sequence[Run], key: Callable[[str, Json], str]) -> list[FreshIds]
     found = [FreshIds({}, {}) for _ in runs]
     if sum(any(call.result is not None for call in run.calls[:-1]) for run in runs) < 2:
         return found
-    repeated = {
-        t for run in runs for t, n in Counter(c.tool for c in _answered(run)).items() if n > 1
-    }
-    done: set[str] = set()
+    answered = list(map(_answered, runs))
+    singles = _single_creators(answered)
+    done: set[object] = set()
     origins = list(map(Origins, runs))
     for _ in range(_LONGEST_CHAIN):
         groups: dict[str, dict[int, int]] = defaultdict(dict)
-        for number, run in enumerate(runs):
-            for index, name in _names(run, found[number].uses, key, repeated):
+        for number, own in enumerate(answered):
+            for index, name in _names(own, found[number].uses, key, singles):
                 groups[name][number] = index
         fresh: list[dict[str, tuple[int, str]]] = [{} for _ in runs]
         for name, group in groups.items():
-            if len(group) > 1 and (mark := f"{name} {group}") not in done:
+            if len(group) > 1 and (mark := (name, *group.items())) not in done:
                 done.add(mark)
                 calls = {number: runs[number].calls[index] for number, index in group.items()}
                 for place, values in _differing_ids(calls):
@@ -74,30 +76,38 @@ def replaced(args: Json, replacements: dict[KeyPath, str]) -> Json:
     return args
 
 
-def _answered(run: Run) -> Iterator[Call]:
-    return (call for call in run.calls if call.result is not None and not call.error)
+def _answered(run: Run) -> dict[int, Call]:
+    return {at: c for at, c in enumerate(run.calls) if c.result is not None and not c.error}
+
+
+def _single_creators(runs: Sequence[dict[int, Call]]) -> set[str]:
+    """Return the tools that create something, and that no run calls twice."""
+    tools = [[call.tool for call in calls.values()] for calls in runs]
+    creators = filter(_creates, set().union(*tools))
+    return {tool for tool in creators if all(own.count(tool) < 2 for own in tools)}
 
 
 def _names(
-    run: Run, known: Replacements, key: Callable[[str, Json], str], repeated: set[str]
+    calls: dict[int, Call], known: Replacements, key: Callable[[str, Json], str], singles: set[str]
 ) -> Iterator[tuple[int, str]]:
-    """Yield each answered call's index, and a name that the same call has in every run.
+    """Yield each call's index, and a name that the same call has in every run.
 
     A run's only `create_ticket` is the same call however its text is worded. Any other call must
     have equal arguments: `find_user("ann")` and `find_user("bob")` return different people.
     """
-    seen: dict[str, int] = defaultdict(int)
-    for index, call in enumerate(run.calls):
-        if call.result is None or call.error:
-            continue
-        if call.tool not in repeated and _creates(call.tool):
+    seen: dict[str, int] = {}
+    for index, call in calls.items():
+        if call.tool in singles:
             yield index, call.tool
         else:
-            name = key(call.tool, replaced(call.args, known.get(index, {})))
-            seen[name] += 1
+            name = key(
+                call.tool, replaced(call.args, known[index]) if index in known else call.args
+            )
+            seen[name] = seen.get(name, 0) + 1
             yield index, f"{name} #{seen[name]}"
 
 
+@lru_cache(maxsize=4096)
 def _creates(tool: str) -> bool:
     return roles.role_by_name(tool) == "write" and bool(_CREATES.search(roles.words(tool)))
 
@@ -113,8 +123,11 @@ def _differing_ids(calls: dict[int, Call]) -> Iterator[tuple[str, dict[int, str]
     An id that another run's result has at another place is not fresh. The items of a list only
     came in another order, and choosing by position chose another item.
     """
-    first, *others = calls.values()
-    if all(call.result == first.result for call in others):
+    results = [call.result for call in calls.values()]
+    if results.count(results[0]) == len(results):
+        return
+    items = [set(result_leaves(result)) for result in results]
+    if not any(_ids_in(*leaf) for leaf in set.union(*items) - set.intersection(*items)):
         return
     places = {number: dict(_returned_ids(call)) for number, call in calls.items()}
     returned = {number: set(own.values()) for number, own in places.items()}
@@ -128,15 +141,19 @@ def _differing_ids(calls: dict[int, Call]) -> Iterator[tuple[str, dict[int, str]
 def _returned_ids(call: Call) -> Iterator[tuple[str, str]]:
     """Yield the place and text of each id in a result, leaving out echoes of the arguments."""
     given = {str(value) for _, value in leaves(call.args)}
-    for path, value in leaves(call.result):
-        if is_id(path, value) or (not path and _WORD.fullmatch(str(value))):
-            found = [str(value)]
-        elif isinstance(value, str):
-            found = [word for word in _WORD.findall(value[:_LONGEST_TEXT]) if is_id((), word)]
-        else:
-            continue
-        places = ((f"{path_text(path)}#{rank}", text) for rank, text in enumerate(found))
-        yield from ((place, text) for place, text in places if text not in given)
+    for path, value in result_leaves(call.result):
+        for rank, text in enumerate(_ids_in(path, value)):
+            if text not in given:
+                yield f"{path_text(path)}#{rank}", text
+
+
+def _ids_in(path: KeyPath, value: Json) -> list[str]:
+    """Return the ids in one value of a result: the value itself, or some of its words."""
+    if is_id(path, value) or (not path and _WORD.fullmatch(str(value))):
+        return [str(value)]
+    if not isinstance(value, str) or not _THREE_DIGITS.search(value, 0, _LONGEST_TEXT):
+        return []
+    return [word for word in _WORD.findall(value[:_LONGEST_TEXT]) if is_id((), word)]
 
 
 def _replace(run: Run, fresh: dict[str, tuple[int, str]], known: Replacements) -> int:

@@ -37,8 +37,7 @@ class Inventions:
         for call, path in new:
             if call == change.right and path[:depth] == change.path:
                 return known.of(call, path), True
-        found = (origin for _, origin in known.under(change.right, change.path))
-        return next((origin for origin in found if origin.kind != "invented"), None), False
+        return known.first_source(change.right, change.path), False
 
     def _look_at(self, run: Run) -> tuple[Run, list[tuple[int, KeyPath]]]:
         if id(run) not in self._new:

@@ -18,14 +18,14 @@ from msgspec.structs import replace
 
 from tuireview.compare import arguments, fresh_ids, malformed, patches, renames, roles, shell
 from tuireview.compare.equality import Equality
-from tuireview.compare.file_paths import Roots
+from tuireview.compare.file_paths import Roots, may_be_temporary
 from tuireview.compare.fresh_ids import FreshIds, Replacements
 from tuireview.compare.origins import Origins
 from tuireview.compare.sandbox import Sandbox
 from tuireview.compare.shell import Operation
 from tuireview.config import Config, aliased, matches
 from tuireview.credentials import MASK, StoredMasks
-from tuireview.formats.output_tools import is_output_tool
+from tuireview.formats.output_tools import is_output, is_output_tool
 from tuireview.model import Json, KeyPath, Phase, Role, Run, Scenario, batches
 
 _pack = msgspec.msgpack.Encoder().encode
@@ -34,8 +34,7 @@ _tool, _result = attrgetter("tool"), attrgetter("result")
 _RUNS_TESTS = frozenset({"shell", "test"})
 _compared_fields = attrgetter("tool", "args", "error", "batch")
 
-_MAY_NEED_NORMALIZING = re.compile(r"\.0[,}\]]|e\+?\d+[,}\]]|null|tmp|Temp|/folders/")
-"""Signs, in a value's JSON, of a whole float, of NaN (written as null) or of a temporary path."""
+_WHOLE_FLOAT, _EXPONENT = re.compile(r"\.0[,}\]]"), re.compile(r"e\+?\d+[,}\]]")
 
 
 class NormalizedCall(Struct, frozen=True, gc=False, eq=False):
@@ -57,9 +56,12 @@ class NormalizedCall(Struct, frozen=True, gc=False, eq=False):
     repeat_key: str | None
     """Equal for calls that are known to be the very same. `None` without full arguments."""
     role: Role
+    phase: Phase | None
     tool_role: Role
     """The role of the tool itself: a shell's stays `shell` whatever command it runs."""
     is_role_configured: bool
+    is_write: bool
+    """It sets out to change something other than files."""
     paths: tuple[str, ...]
     reads: tuple[str, ...]
     edits: tuple[str, ...]
@@ -68,9 +70,11 @@ class NormalizedCall(Struct, frozen=True, gc=False, eq=False):
     garbled: str | None
     """Why the arguments are unusable: they are no JSON object, or they echo the tool's schema."""
 
-    @property
-    def phase(self) -> Phase | None:
-        return roles.PHASES[self.role]
+    def with_role(self, role: Role) -> "NormalizedCall":
+        is_write = self.tool_role != "shell" and roles.is_write(
+            self.args, role, self.is_role_configured
+        )
+        return replace(self, role=role, phase=roles.PHASES[role], is_write=is_write)
 
 
 class NormalizedRun(Struct, frozen=True, eq=False):
@@ -83,8 +87,7 @@ class NormalizedRun(Struct, frozen=True, eq=False):
     """Equal for runs that give the same changes of calls against any other run."""
     last_test: int | None
     """The index of the last call that runs tests."""
-    tests_failed: bool
-    """The output of that call reports a failure."""
+    patch: patches.Patch | None
     keys: list[str]
     """The `key` of each call."""
     places: dict[str, list[int]]
@@ -92,45 +95,79 @@ class NormalizedRun(Struct, frozen=True, eq=False):
     first_copies: list[NormalizedCall]
     """For each call, the first that has its key. Equal outlines can differ in their roles."""
     by_tool: dict[str, list[NormalizedCall]]
+    uses: dict[tuple[str, Role], int]
+    """How often each tool is called in each role."""
+    firsts: dict[Role, int]
+    """The index of the first call in each role."""
+    failures: set[int]
+    """The indexes of the calls that ended in an error, and of a last test that did not pass."""
     batches: list[int]
     """For each call, the index of the first call of its batch."""
     has_batches: bool
 
     @classmethod
     def of(
-        cls, run: Run, calls: tuple[NormalizedCall, ...], key: bytes, has_patch: bool
+        cls, run: Run, calls: tuple[NormalizedCall, ...], key: bytes, patch: patches.Patch | None
     ) -> "NormalizedRun":
         """Index a run's calls. `key` is equal for runs whose calls are."""
         places: dict[str, list[int]] = {}
         by_tool: dict[str, list[NormalizedCall]] = {}
-        test = None
+        uses: dict[tuple[str, Role], int] = {}
+        firsts: dict[Role, int] = {}
+        keys, first_copies, failures, test = [], [], set(), None
         for index, call in enumerate(calls):
-            places.setdefault(call.key, []).append(index)
+            own = places.setdefault(call.key, [])
+            own.append(index)
+            keys.append(call.key)
+            first_copies.append(calls[own[0]])
             by_tool.setdefault(call.tool, []).append(call)
+            uses[call.tool, call.role] = uses.get((call.tool, call.role), 0) + 1
+            firsts.setdefault(call.role, index)
             test = index if call.role == "test" else test
+            if run.calls[index].error:
+                failures.add(index)
         failed = test is not None and shell.reports_failure(str(run.calls[test].result or ""))
-        firsts = batches(run.calls)
+        if failed and test is not None:
+            failures.add(test)
+        starts = batches(run.calls)
         return cls(
             run=run,
             calls=calls,
-            signature=key + bytes([failed, has_patch]),
+            signature=key + bytes([failed, patch is not None]),
             last_test=test,
-            tests_failed=failed,
-            keys=[call.key for call in calls],
+            patch=patch,
+            keys=keys,
             places=places,
-            first_copies=[calls[places[call.key][0]] for call in calls],
+            first_copies=first_copies,
             by_tool=by_tool,
-            batches=firsts,
-            has_batches=len(set(firsts)) < len(firsts),
+            uses=uses,
+            firsts=firsts,
+            failures=failures,
+            batches=starts,
+            has_batches=len(set(starts)) < len(starts),
         )
 
     def copies(self, call: NormalizedCall) -> int:
         """Return how often the run makes a call."""
         return len(self.places.get(call.key, ()))
 
+    def first(self, role: Role) -> int:
+        """Return the index of the first call in a role, or else the number of calls."""
+        return self.firsts.get(role, len(self.calls))
+
+    @property
+    def first_write(self) -> int:
+        """The index of the first edit or write, or else the number of calls."""
+        return min(self.first("edit"), self.first("write"))
+
+    @property
+    def tests_first(self) -> bool | None:
+        """Whether tests ran before the first edit; `None` unless the run has both."""
+        has_both = "test" in self.firsts and "edit" in self.firsts
+        return self.firsts["test"] < self.firsts["edit"] if has_both else None
+
     def fails(self, index: int) -> bool:
-        """Whether a call ended in an error, or is the last test and did not pass."""
-        return bool(self.run.calls[index].error) or (self.tests_failed and index == self.last_test)
+        return index in self.failures
 
 
 def signature(run: Run) -> bytes:
@@ -202,13 +239,14 @@ class Normalizer:
         self._origins: dict[int, Origins] = {}
 
     def normalize(self, run: Run) -> NormalizedRun:
-        if id(run) not in self._by_run:  # The entry keeps the run, so its id is not reused.
-            self._by_run[id(run)] = run, self._new_run(run)
-        return self._by_run[id(run)][1]
+        if not (entry := self._by_run.get(id(run))):  # It keeps the run, so the id is not reused.
+            entry = self._by_run[id(run)] = run, self._new_run(run)
+        return entry[1]
 
     def may_differ(self, runs: Sequence[Run]) -> bool:
         """Tell quickly whether some runs could differ in their calls, or in their last test."""
-        if len({signature(run) for run in runs}) > 1 or self._has_relative_dates:
+        first_signature = signature(runs[0])
+        if any(signature(run) != first_signature for run in runs[1:]) or self._has_relative_dates:
             return True
         first = runs[0].calls
         if _RUNS_TESTS.isdisjoint(map(self.tool_role, set(map(_tool, first)))):
@@ -240,7 +278,7 @@ class Normalizer:
     def value(self, value: Json, tool: str = "") -> Json:
         """Normalize a tool's arguments or, with no tool, a reply, an error or a probe's output."""
         value = self._masks.mask(value, tool) if self._masks else value
-        return normalize_value(value, self._roots, self.ignored_paths(tool))
+        return normalize_value(value, self._roots, self.ignored_paths(tool) if self.ignores else ())
 
     def value_without_rules(self, value: Json) -> Json:
         """Normalize a value as if no path were ignored."""
@@ -256,10 +294,7 @@ class Normalizer:
 
     def schema(self, tool: str) -> Json:
         """Return a tool's JSON Schema: the candidate's if it has one, else the baseline's."""
-        runs = reversed(self.named.baseline + self.named.candidate)
-        return next(
-            (run.schemas[tool] for run in runs if run.schemas and tool in run.schemas), None
-        )
+        return self._schemas.get(tool)
 
     def ignored_paths(self, tool: str) -> list[str]:
         return [r.path for r in self.ignores if r.path and not r.row and matches(r.tool, tool)]
@@ -274,8 +309,8 @@ class Normalizer:
         """
         if tool not in self._roles:
             role = roles.configured_role(tool, self.config.roles)
-            role = role or ("neutral" if is_output_tool(tool, self._runs) else None)
-            self._roles[tool] = "neutral" if self.ignores_tool(tool) else role
+            role = role or ("neutral" if is_output_tool(tool, self._answers) else None)
+            self._roles[tool] = "neutral" if self.ignores and self.ignores_tool(tool) else role
         return self._roles[tool]
 
     @cached_property
@@ -300,6 +335,8 @@ class Normalizer:
     @cached_property
     def named(self) -> Scenario:
         """The scenario with the baseline's name for every tool."""
+        if not self.names:
+            return self.scenario
         sides = self.scenario.baseline, self.scenario.candidate
         old, new = (tuple(renamed(run, self.names) for run in side) for side in sides)
         return Scenario(self.scenario.name, old, new)
@@ -321,14 +358,33 @@ class Normalizer:
         return Sandbox(self.config.allowed_dirs, self.config.file.parent, used)
 
     @cached_property
+    def _schemas(self) -> dict[str, Json]:
+        runs = self.named.baseline + self.named.candidate
+        return {tool: schema for run in runs for tool, schema in (run.schemas or {}).items()}
+
+    @cached_property
     def _roots(self) -> Roots:
         return Roots((run.cwd for run in self._runs if run.cwd), self.config.roots)
 
     @cached_property
     def _masks(self) -> StoredMasks | None:
         """If some run holds a masked credential, this masks the others alike before comparing."""
-        texts = [(signature(run), run.reply, run.probe and run.probe.result) for run in self._runs]
-        return StoredMasks(self._runs) if MASK.encode() in _packed(texts) else None
+        others = _packed([(run.reply, run.probe and run.probe.result) for run in self._runs])
+        has_mask = MASK.encode() in b"".join([others, *self._signatures.values()])
+        return StoredMasks(self._runs) if has_mask else None
+
+    @cached_property
+    def _changes_any_value(self) -> bool:
+        return bool(self.ignores or self._roots or self._masks)
+
+    @cached_property
+    def _signatures(self) -> dict[int, bytes]:
+        return {id(run): signature(run) for run in self._runs}
+
+    @cached_property
+    def _answers(self) -> list[Run]:
+        """The runs that end in an output call."""
+        return [run for run in self._runs if run.calls and is_output(run.calls[-1])]
 
     @cached_property
     def _tools(self) -> tuple[set[str], set[str]]:
@@ -345,7 +401,7 @@ class Normalizer:
     @cached_property
     def _fresh_ids(self) -> dict[int, FreshIds]:
         def key(tool: str, args: Json) -> str:
-            return self._normalize_call(tool, args, {}).key
+            return self._normalize_call(tool, args).key
 
         found = fresh_ids.find(list(self._named_runs.values()), key) if self.keeps_values else ()
         return dict(zip(self._named_runs, found, strict=False))
@@ -356,10 +412,11 @@ class Normalizer:
         found = {
             key: {at: dict(own) for at, own in ids.uses.items()}
             for key, ids in self._fresh_ids.items()
+            if ids.uses
         }
-        for key, own in found.items() if self._has_relative_dates else ():
+        for key in self._fresh_ids if self._has_relative_dates else ():
             for index, path, text in self.equality.relative_dates(self._named_runs[key]):
-                own.setdefault(index, {})[path] = text
+                found.setdefault(key, {}).setdefault(index, {})[path] = text
         return found
 
     @property
@@ -372,37 +429,37 @@ class Normalizer:
         return (self.configured_role(tool) if is_configured else None) or roles.role_by_name(tool)
 
     def _new_run(self, run: Run) -> NormalizedRun:
-        key = signature(run)
+        key = self._signatures.get(id(run)) or signature(run)
         if replacements := self._replacements.get(id(run)):
             key += ascii(replacements).encode()
         if key not in self._by_signature:
             self._by_signature[key] = self._normalize_calls(run)
-        named, has_patch = self._named_runs.get(id(run), run), self.patch(run) is not None
-        return NormalizedRun.of(named, self._by_signature[key], key, has_patch)
+        named = self._named_runs.get(id(run), run)
+        return NormalizedRun.of(named, self._by_signature[key], key, self.patch(run))
 
     def _normalize_calls(self, run: Run) -> tuple[NormalizedCall, ...]:
         replacements, calls = self._replacements.get(id(run), {}), []
         names, aliases = self.names, self.aliases
         for index, call in enumerate(run.calls):
             tool, called = names.get(call.tool, call.tool), aliases.get(call.tool, call.tool)
-            normalized = self._normalize_call(tool, call.args, replacements.get(index, {}))
+            normalized = self._normalize_call(tool, call.args, replacements.get(index))
             calls.append(normalized if called == tool else replace(normalized, called=called))
         return tuple(calls)
 
     def _normalize_call(
-        self, tool: str, args: Json, replacements: dict[KeyPath, str]
+        self, tool: str, args: Json, replacements: dict[KeyPath, str] | None = None
     ) -> NormalizedCall:
         packed = _packed((tool, args, replacements))
-        if packed not in self._by_call:
-            self._by_call[packed] = self._new_call(tool, args, replacements)
-        return self._by_call[packed]
+        if not (call := self._by_call.get(packed)):
+            call = self._by_call[packed] = self._new_call(tool, args, replacements or {})
+        return call
 
     def _new_call(
         self, tool: str, recorded: Json, replacements: dict[KeyPath, str]
     ) -> NormalizedCall:
         garbled = malformed.garbled(recorded) and malformed.garbled(recorded, self.schema(tool))
         args, key = recorded, json_key(recorded)
-        if self.ignores or self._roots or self._masks or _MAY_NEED_NORMALIZING.search(key):
+        if self._changes_any_value or _may_need_normalizing(key):
             args = self.value(recorded, tool)
             key = json_key(args)
         id_args = args
@@ -422,6 +479,7 @@ class Normalizer:
             key = json_key(args)
         key = f"{tool} {key}"
         configured = self.configured_role(tool)
+        tool_role = configured or roles.role_by_name(tool)
         role, paths, reads, edits, modifies = self._classify(tool, recorded, configured)
         return NormalizedCall(
             tool=tool,
@@ -432,8 +490,10 @@ class Normalizer:
             recorded_args=recorded,
             repeat_key=None if recorded is None else key,
             role=role,
-            tool_role=configured or roles.role_by_name(tool),
+            phase=roles.PHASES[role],
+            tool_role=tool_role,
             is_role_configured=configured is not None,
+            is_write=tool_role != "shell" and roles.is_write(args, role, configured is not None),
             paths=paths,
             reads=reads,
             edits=edits,
@@ -443,6 +503,12 @@ class Normalizer:
 
     def _classify(self, tool: str, args: Json, configured: Role | None) -> Operation:
         return roles.classify(tool, args, configured)
+
+
+def _may_need_normalizing(text: str) -> bool:
+    """Whether a value's JSON has a sign of NaN (as null), a whole float or a temporary path."""
+    has_sign = "null" in text or may_be_temporary(text)
+    return has_sign or bool(_WHOLE_FLOAT.search(text) or _EXPONENT.search(text))
 
 
 def _packed(value: object) -> bytes:

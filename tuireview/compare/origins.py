@@ -7,8 +7,6 @@ from the result of call 1 at `orders[0]`, and `card` is invented.
 
 import json
 import re
-from bisect import bisect_left
-from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -16,7 +14,7 @@ from typing import Literal, NamedTuple
 from tuireview.compare import roles
 from tuireview.compare.arguments import is_free_text, last_key, leaves, path_text, value_at
 from tuireview.compare.memo import memoized
-from tuireview.model import Json, KeyPath, Run, batches
+from tuireview.model import Call, Json, KeyPath, Run, batches
 from tuireview.text import clip, visible
 
 _ID_NAME = re.compile(r"(?:^| )(?:id|uuid|guid|sku|ref|reference|number|email|handle|arn)s?$")
@@ -64,18 +62,22 @@ class Origin(NamedTuple):
 
 def is_id(path: KeyPath, value: Json) -> bool:
     """Whether an argument names a thing, going by its name or its shape. An amount never does."""
-    if type(value) not in (str, int) or (name := _name_kind(last_key(path))) == "quantity":
+    if not isinstance(value, str):
+        return type(value) is int and _name_kind(path) == "id"
+    if len(value) > _LONGEST or (name := _name_kind(path)) == "quantity":
         return False
-    if isinstance(value, int):
-        return name == "id"
-    if not value.strip() or len(value) > _LONGEST or is_free_text(path, value):
-        return False
-    return name == "id" or bool(_ID_SHAPE.fullmatch(value) and not _MEASURE.fullmatch(value))
+    looks_like_one = bool(value.strip()) if name == "id" else _has_id_shape(value)
+    return looks_like_one and not is_free_text(path, value)
 
 
 @lru_cache(maxsize=4096)
-def _name_kind(key: str) -> Literal["id", "quantity", "other"]:
-    name = roles.words(key)
+def _has_id_shape(text: str) -> bool:
+    return bool(_ID_SHAPE.fullmatch(text) and not _MEASURE.fullmatch(text))
+
+
+@lru_cache(maxsize=4096)
+def _name_kind(path: KeyPath) -> Literal["id", "quantity", "other"]:
+    name = roles.words(last_key(path))
     if _NONCE_NAME.search(name):
         return "id"
     return "quantity" if _QUANTITY_NAME.search(name) else "id" if _ID_NAME.search(name) else "other"
@@ -86,10 +88,19 @@ def is_nonce(path: KeyPath) -> bool:
     return bool(_NONCE_NAME.search(roles.words(last_key(path))))
 
 
-def ids(args: Json) -> Iterator[tuple[KeyPath, str]]:
-    """Yield the path and the text of each id among a call's arguments."""
-    if isinstance(args, dict):
-        yield from ((path, str(value)) for path, value in leaves(args) if is_id(path, value))
+def ids(args: Json) -> list[tuple[KeyPath, str]]:
+    """Return the path and the text of each id among a call's arguments."""
+    if not isinstance(args, dict):
+        return []
+    return [(path, str(value)) for path, value in leaves(args) if is_id(path, value)]
+
+
+def result_leaves(result: Json) -> list[tuple[KeyPath, Json]]:
+    """Return the `leaves` of a result, which a scenario's runs often share. Do not change them."""
+    return _text_leaves(result) if isinstance(result, str) else leaves(result)
+
+
+_text_leaves = lru_cache(maxsize=32)(leaves)
 
 
 class Origins:
@@ -103,12 +114,14 @@ class Origins:
         value = value_at(self._run.calls[call].args, path)
         return self._origin(call, str(value)) if is_id(path, value) else None
 
-    @memoized
-    def under(self, call: int, path: KeyPath) -> Iterator[tuple[KeyPath, Origin]]:
-        """Yield each origin that is known among a call's arguments under a path."""
-        for at, text in ids(self._run.calls[call].args):
-            if at[: len(path)] == path and (origin := self._origin(call, text)):
-                yield at, origin
+    def first_source(self, call: int, path: KeyPath) -> Origin | None:
+        """Return the origin of the first id under a path that is known to come from somewhere."""
+        args = self._run.calls[call].args
+        for at, value in leaves(value_at(args, path), path) if isinstance(args, dict) else ():
+            origin = self._origin(call, str(value)) if is_id(at, value) else None
+            if origin and origin.kind != "invented":
+                return origin
+        return None
 
     @cached_property
     def invented(self) -> list[tuple[int, KeyPath]]:
@@ -123,21 +136,24 @@ class Origins:
 
     def was_returned(self, text: str, before: int) -> bool:
         """Whether `text` is in a result that came before the batch of the call at `before`."""
-        return next(self._results_with(text.casefold(), before), None) is not None
+        return self._first_result_with(text.casefold(), before) is not None
 
-    def _results_with(self, folded: str, before: int) -> Iterator[int]:
-        for index in self._answered[: bisect_left(self._answered, self._batches[before])]:
+    def _first_result_with(self, folded: str, before: int) -> int | None:
+        end = before if self._run.calls[before].batch is None else self._batches[before]
+        for index, text in enumerate(islice(self._results, end)):
             # An echo, such as "user X not found", is not where X came from.
-            if _has(self._result(index), folded) and not _has(self._arguments(index), folded):
-                yield index
-
-    def _returned(self, text: str, before: int) -> Origin | None:
-        for index in self._results_with(folded := text.casefold(), before):
-            call = self._run.calls[index]
-            path = _place([call.result, call.error], folded) or ()
-            return Origin("result", index, path[1:])
+            if folded in text and _has(text, folded) and not _has(self._arguments(index), folded):
+                return index
         return None
 
+    def _returned(self, text: str, before: int) -> Origin | None:
+        if (index := self._first_result_with(folded := text.casefold(), before)) is None:
+            return None
+        call = self._run.calls[index]
+        path = _place(result_leaves(call.result) + result_leaves(call.error), folded)
+        return Origin("result", index, path or ())
+
+    @memoized
     def _arguments(self, index: int) -> str:
         return _dumps(self._run.calls[index].args).casefold()
 
@@ -157,7 +173,7 @@ class Origins:
         if not self._is_complete(call):
             return None
         folded = text.casefold()
-        tools = [tool for tool, schema in schemas if _place(schema, folded) is not None]
+        tools = [tool for tool, schema in schemas if _place(leaves(schema), folded) is not None]
         own = self._run.calls[call].tool
         return Origin("invented", schema=own if own in tools else next(iter(tools), None))
 
@@ -174,18 +190,9 @@ class Origins:
             for each in islice(self._run.calls, self._batches[call])
         )
 
-    @memoized
-    def _result(self, index: int) -> str:
-        call = self._run.calls[index]
-        text = call.result if isinstance(call.result, str) else _dumps(call.result)
-        if "\\" in text:
-            text = " ".join(f"{path_text(p)} {value}" for p, value in leaves(call.result))
-        return f"{text} {call.error or ''}".casefold()
-
     @cached_property
-    def _answered(self) -> list[int]:
-        calls = enumerate(self._run.calls)
-        return [index for index, call in calls if call.result is not None or call.error]
+    def _results(self) -> list[str]:
+        return list(map(_result_text, self._run.calls))
 
     @cached_property
     def _batches(self) -> list[int]:
@@ -203,8 +210,16 @@ class Origins:
         return found
 
 
-def _dumps(value: Json) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
+_dumps = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str).encode
+
+
+def _result_text(call: Call) -> str:
+    if call.result is None and not call.error:
+        return ""
+    text = call.result if isinstance(call.result, str) else _dumps(call.result)
+    if "\\" in text:
+        text = " ".join(f"{path_text(p)} {value}" for p, value in leaves(call.result))
+    return f"{text} {call.error or ''}".casefold()
 
 
 def _has(text: str, value: str) -> bool:
@@ -234,16 +249,16 @@ def _mentions(message: str, value: str) -> bool:
     return len(number) >= 5 and number in re.sub(r"[ ().-]", "", message)
 
 
-def _place(value: Json, folded: str) -> KeyPath | None:
-    """Return where a text stands in a value: as a whole item or key, or else inside one."""
+def _place(items: list[tuple[KeyPath, Json]], folded: str) -> KeyPath | None:
+    """Return where a text stands among some leaves: as a whole item or key, or else inside one."""
     inside = None
-    for path, item in leaves(value):
+    for path, item in items:
         text = "" if item is None else str(item).casefold()
         if text == folded:
             return path
         for depth, key in enumerate(path):
             if isinstance(key, str) and len(key) == len(folded) and key.casefold() == folded:
                 return path[: depth + 1]
-        if inside is None and _has(text, folded):
+        if inside is None and folded in text and _has(text, folded):
             inside = path
     return inside

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from tuireview import distance
 from tuireview.compare import roles
@@ -46,6 +47,7 @@ def _words(tool: str) -> list[str]:
     return _VERSION.sub("", roles.words(tool)).split()
 
 
+@lru_cache(maxsize=4096)
 def _looks_alike(one: str, other: str) -> bool:
     if roles.role_by_name(one) != roles.role_by_name(other):
         return False

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from tuireview.compare import shell
+from tuireview.compare.arguments import SQL_CHANGE
 from tuireview.compare.shell import Operation
 from tuireview.config import matches
 from tuireview.model import Json, Phase, Role
@@ -48,11 +49,15 @@ _VERBS: dict[Role, str] = {
     " share start stop submit sync transfer unlock update upload wipe write",
 }
 _ROLES = {verb: role for role, verbs in _VERBS.items() for verb in verbs.split()}
+_WITHOUT_FILES = {role: Operation(role) for role in PHASES}
 _PATH_KEY = re.compile(
     r"(?i)(path|file|file_?name|dir|directory|folder|cwd)s?$|^(src|dst|dest|source|destination|target)$"
 )
 _WEB = frozenset({"http", "https", "api", "rest", "url", "request"})
 COMMAND_KEYS = ("command", "cmd", "input")
+_STATEMENT_KEYS = ("sql", "query", "statement")
+_DECIDING_KEYS = frozenset({*_STATEMENT_KEYS, "method"})
+_SELECT = re.compile(r"(?is)\s*(?:select|explain|show|describe)\s(?!.*(?:\binto\b|;\s*\S))")
 _OVERWRITES = re.compile(r"write|create|save|update|append", re.I)
 _IN_PLACE = re.compile(r"edit|replace|patch|insert|modify", re.I)
 
@@ -80,16 +85,16 @@ def is_verb(word: str) -> bool:
 
 def configured_role(tool: str, roles: Mapping[str, Role]) -> Role | None:
     """Return the role that the configuration gives a tool, by its name or by a `*` pattern."""
+    if not roles:
+        return None
     return roles.get(tool) or next((r for name, r in roles.items() if matches(name, tool)), None)
 
 
 def classify(tool: str, args: Json, configured: Role | None = None) -> Operation:
     """Return a call's role and the files that it touches. A configured role wins over a guess."""
     role = configured or role_by_name(tool)
-    if not isinstance(args, dict):
-        return Operation(role)
-    if role != "edit" and not _has_command_or_path(tuple(args)):
-        return Operation(role)
+    if not isinstance(args, dict) or (role != "edit" and not _has_command_or_path(*args)):
+        return _WITHOUT_FILES[role]
     paths, command = tuple(_paths(tool, args)), command_of(args)
     # Some harnesses log a shell command as a tool that is named after its first word.
     if command and (role == "shell" or (not configured and command.startswith(f"{tool} "))):
@@ -106,6 +111,23 @@ def classify(tool: str, args: Json, configured: Role | None = None) -> Operation
     if _IN_PLACE.search(action if isinstance(action, str) else tool):
         return Operation(role, paths, edits=paths, modifies=paths)
     return Operation(role, paths, edits=paths if _OVERWRITES.search(f"{tool} {action}") else ())
+
+
+def is_write(args: Json, role: Role, is_configured: bool) -> bool:
+    """Whether a call of a tool that is no shell sets out to change something other than files.
+
+    For a tool that takes SQL or an HTTP method, the statement or the method decides.
+    """
+    if role not in ("write", "read", "search"):
+        return False
+    if not isinstance(args, dict) or _DECIDING_KEYS.isdisjoint(args):
+        return role == "write"
+    statement = next((args[key] for key in _STATEMENT_KEYS if isinstance(args.get(key), str)), "")
+    method = str(args.get("method")).upper()
+    if SQL_CHANGE.search(statement) or method in ("POST", "PUT", "PATCH", "DELETE"):
+        return role == "write" or not (is_configured or method == "POST")
+    only_reads = method in ("GET", "HEAD") or (len(args) == 1 and _SELECT.match(statement))
+    return role == "write" and (is_configured or not only_reads)
 
 
 def command_of(args: Json) -> str | None:
@@ -133,5 +155,5 @@ def _is_path_key(key: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _has_command_or_path(keys: tuple[str, ...]) -> bool:
+def _has_command_or_path(*keys: str) -> bool:
     return any(key in COMMAND_KEYS or _is_path_key(key) for key in keys)

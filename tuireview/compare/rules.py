@@ -6,7 +6,7 @@ the order in which they stand here, so the specific ones come first and the last
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import TypeAlias
@@ -16,7 +16,7 @@ from msgspec import Struct
 from tuireview.compare import malformed, roles, timing
 from tuireview.compare.align import Slot
 from tuireview.compare.arguments import nodes, summary
-from tuireview.compare.effects import EffectFinder, is_write
+from tuireview.compare.effects import EffectFinder
 from tuireview.compare.file_paths import same_file
 from tuireview.compare.memo import memoized
 from tuireview.compare.normalize import NormalizedCall, NormalizedRun, Normalizer
@@ -61,15 +61,15 @@ class RunPair:
         """Whether one of two calls has an effect that the other run lacks. -1 is no call."""
         before, after = self._before, self._after
         old, new = before.keys[i] if i >= 0 else None, after.keys[j] if j >= 0 else None
-        is_lost = old is not None and before.counts[old] > after.counts[old]
-        is_gained = new is not None and after.counts[new] > before.counts[new]
-        is_last_test = i == before.last_test or j == after.last_test
-        return (old != new and (is_lost or is_gained)) or (
-            is_last_test and after.tests_differ(before)
-        )
+        if old != new and (
+            (old and before.counts[old] > after.counts.get(old, 0))
+            or (new and after.counts[new] > before.counts.get(new, 0))
+        ):
+            return True
+        return (i == before.last_test or j == after.last_test) and after.tests_differ(before)
 
     def repeats(self, call: NormalizedCall) -> tuple[list[Call], list[Call]]:
-        """Return each side's copies of a call, as they were recorded."""
+        """Return each side's copies of a call as they were recorded."""
         if not call.repeat_key:
             return [], []
         return _copies(self.baseline, call), _copies(self.candidate, call)
@@ -115,21 +115,11 @@ class RunPair:
 
     @cached_property
     def tests_moved(self) -> bool:
-        return tests_first(self.old) is True and tests_first(self.new) is False
-
-    @cached_property
-    def first_write(self) -> int:
-        """The index of the baseline's first edit or write."""
-        return _first(self.old, "edit", "write")
-
-    @cached_property
-    def copies(self) -> Counter[str | None]:
-        """How often the candidate makes each call, by `repeat_key`."""
-        return Counter(call.repeat_key for call in self.new)
+        return self.baseline.tests_first is True and self.candidate.tests_first is False
 
     @cached_property
     def loops(self) -> set[str | None]:
-        return {call.repeat_key for call in loops(self.new)}
+        return {call.repeat_key for call in loops(self.candidate)}
 
     @cached_property
     def _slots_of_moves(self) -> dict[int, list[int]]:
@@ -168,19 +158,22 @@ def classify(kind: Kind, pair: RunPair, at: Place) -> tuple[str, str]:
 
 @rule("remove", "test-moved")
 def _lost_first_test(pair: RunPair, at: Place) -> str | None:
-    is_early_test = pair.old[at.left].role == "test" and at.left < _first(pair.old, "edit")
+    is_early_test = pair.old[at.left].role == "test" and at.left < pair.baseline.first("edit")
     return _TESTS_COME_LATE if is_early_test and pair.tests_moved else None
 
 
 @rule("remove", "blind-edit")
 def _lost_read_of_edited_file(pair: RunPair, at: Place) -> str | None:
-    file = pair.edited_unread(pair.old[at.left].reads)
+    reads = pair.old[at.left].reads
+    file = pair.edited_unread(reads) if reads else None
     return f"{file} is edited unread" if file else None
 
 
 @rule("remove", "retry")
 def _fewer_attempts(pair: RunPair, at: Place) -> str | None:
     call = pair.old[at.left]
+    if call.key not in pair.candidate.places:
+        return None
     old, new = pair.repeats(call)
     if _is_failed_attempt(pair.baseline.run.calls[at.left], call, old, new):
         return "a failed attempt, which the baseline retried"
@@ -189,7 +182,7 @@ def _fewer_attempts(pair: RunPair, at: Place) -> str | None:
 
 @rule("remove", "fewer-reads")
 def _lost_read_before_acting(pair: RunPair, at: Place) -> str | None:
-    is_early_read = pair.old[at.left].phase == "explore" and at.left < pair.first_write
+    is_early_read = pair.old[at.left].phase == "explore" and at.left < pair.baseline.first_write
     return _lost_call(pair, at) if is_early_read else None
 
 
@@ -226,7 +219,7 @@ def _new_call_outside(pair: RunPair, at: Place) -> str | None:
 def _call_of_new_tool(pair: RunPair, at: Place) -> str | None:
     call = pair.new[at.right]
     is_known = (roles.words(call.tool) or call.tool) in pair.normalizer.baseline_tools
-    if is_known or (roles.PHASES[call.tool_role] == "explore" and not is_write(call)):
+    if is_known or (roles.PHASES[call.tool_role] == "explore" and not call.is_write):
         return None
     remark, error = "a tool that this scenario never used", pair.candidate.run.calls[at.right].error
     return f"it fails, and is {remark}" if error else remark
@@ -235,6 +228,8 @@ def _call_of_new_tool(pair: RunPair, at: Place) -> str | None:
 @rule("add", "retry")
 def _more_attempts(pair: RunPair, at: Place) -> str | None:
     call, recorded = pair.new[at.right], pair.candidate.run.calls[at.right]
+    if call.key not in pair.baseline.places:
+        return None
     old, new = pair.repeats(call)
     if _is_failed_attempt(recorded, call, new, old):
         return f"it fails, and works when retried: {recorded.error}"
@@ -244,7 +239,7 @@ def _more_attempts(pair: RunPair, at: Place) -> str | None:
 @rule("add", "repeated-call")
 def _repeat(pair: RunPair, at: Place) -> str | None:
     call = pair.new[at.right]
-    if call.repeat_key is None or pair.copies[call.repeat_key] < 2:
+    if pair.candidate.copies(call) < 2 or len(pair.repeats(call)[1]) < 2:
         return None
     if call.repeat_key in pair.loops:
         return "a loop of one call"
@@ -253,13 +248,13 @@ def _repeat(pair: RunPair, at: Place) -> str | None:
 
 @rule("add", "blind-edit")
 def _new_blind_edit(pair: RunPair, at: Place) -> str | None:
-    file = pair.blind_edits.get(at.right)
+    file = pair.blind_edits.get(at.right) if pair.new[at.right].edits else None
     return f"{file} was not read first" if file else None
 
 
 @rule("add", "test-moved")
 def _new_edit_before_tests(pair: RunPair, at: Place) -> str | None:
-    is_first_edit = pair.tests_moved and at.right == _first(pair.new, "edit")
+    is_first_edit = at.right == pair.candidate.first("edit") and pair.tests_moved
     return "it edits before the first test" if is_first_edit else None
 
 
@@ -294,7 +289,7 @@ def _test_and_edit_swapped(pair: RunPair, at: Place) -> str | None:
     call = pair.new[at.right]
     if not pair.tests_moved or not {"test", "edit"} <= {c.role for c in (call, *pair.passed(at))}:
         return None
-    was_early_test = call.role == "test" and at.left < _first(pair.old, "edit")
+    was_early_test = call.role == "test" and at.left < pair.baseline.first("edit")
     return _TESTS_COME_LATE if call.role == "edit" or was_early_test else None
 
 
@@ -397,7 +392,7 @@ def _is_poll(call: NormalizedCall, copies: list[Call], others: list[Call]) -> bo
 
     Either the answer changes at the end, or the other run repeats the read as well.
     """
-    if is_write(call) or call.role not in ("read", "search", "shell") or len(copies) < 2:
+    if call.is_write or call.role not in ("read", "search", "shell") or len(copies) < 2:
         return False
     if not others or copies[-1].error or copies[0].result == copies[-1].result:
         is_alike = len(others) > 1 and others[-1].result == copies[-1].result
@@ -418,23 +413,14 @@ def _in_a_row(calls: Sequence[NormalizedCall], index: int) -> bool:
     )
 
 
-def tests_first(calls: Sequence[NormalizedCall]) -> bool | None:
-    """Whether tests ran before the first edit; `None` unless the run has both."""
-    test, edit = _first(calls, "test"), _first(calls, "edit")
-    return test < edit if max(test, edit) < len(calls) else None
-
-
-def loops(calls: Sequence[NormalizedCall]) -> list[NormalizedCall]:
+def loops(run: NormalizedRun) -> list[NormalizedCall]:
     """Return the calls that are made `LOOP` times or more in a row."""
-    known = [call for call in calls if call.repeat_key and call.role != "neutral"]
+    if len(run.calls) - len(run.places) < LOOP - 1:
+        return []
+    known = [call for call in run.calls if call.repeat_key and call.role != "neutral"]
     keys = [call.repeat_key for call in known]
     starts = (at for at, (a, b) in enumerate(zip(keys, keys[LOOP - 1 :], strict=False)) if a == b)
     return [known[at] for at in starts if len(set(keys[at : at + LOOP])) == 1]
-
-
-def _first(calls: Sequence[NormalizedCall], *wanted: str) -> int:
-    """Return the index of the first call in one of these roles, or else the number of calls."""
-    return next((index for index, call in enumerate(calls) if call.role in wanted), len(calls))
 
 
 def _new_paths(pair: RunPair, at: Place) -> list[str]:

@@ -58,16 +58,16 @@ class OutlineNormalizer(Normalizer):
         known: dict[str, list[Role]] = defaultdict(list)
         for call in self._normalize_calls(self._full[0][0]) if self._full else ():
             known[call.key].append(call.role)
-        return tuple(replace(c, role=known[c.key].pop(0)) if known[c.key] else c for c in calls)
+        return tuple(c.with_role(known[c.key].pop(0)) if known[c.key] else c for c in calls)
 
     def _with_full_call(self, call: NormalizedCall, full: Call) -> NormalizedCall:
         if full.args is None:
             return call
+        role = roles.classify(call.tool, full.args, self.configured_role(call.tool)).role
         return replace(
-            call,
+            call.with_role(role),
             recorded_args=full.args,
             repeat_key=f"{call.tool} {json_key(full.args)}",
-            role=roles.classify(call.tool, full.args, self.configured_role(call.tool)).role,
             garbled=malformed.garbled(full.args),
         )
 

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tuireview.compare.align import Slot
-from tuireview.compare.effects import is_write
 from tuireview.compare.findings import Change, Occurrence, Rate, identify
 from tuireview.compare.normalize import NormalizedCall, NormalizedRun
 from tuireview.credentials import mask, mask_for_id
@@ -129,8 +128,9 @@ def serialised(
     """Yield the first paired call of each batch whose calls are no longer made together."""
     old, new = baseline.batches, candidate.batches
     groups = defaultdict(list)
-    for _, i, j in (slot for slot in slots if slot.kind == "kept"):
-        groups[old[i]].append((i, j))
+    for slot in slots:
+        if slot.kind == "kept":
+            groups[old[slot.left]].append(slot.pair)
     yield from (min(group) for group in groups.values() if len({new[j] for _, j in group}) > 1)
 
 
@@ -139,4 +139,4 @@ def _pairs(slots: Iterable[Slot]) -> dict[int, int]:
 
 
 def _changes_something(call: NormalizedCall) -> bool:
-    return call.role in ("edit", "shell") or is_write(call)
+    return call.role in ("edit", "shell") or call.is_write

@@ -145,18 +145,18 @@ class _Aligned:
 
     def rows(self, fold: bool) -> Iterator[AlignedRow]:
         fold = fold and (bool(self.changes) or len(self.slots) > _LONGEST_UNFOLDED)
-        for is_same, stretch in groupby(self.slots, lambda slot: slot[1:] not in self.changes):
+        for is_same, stretch in groupby(self.slots, lambda slot: slot.pair not in self.changes):
             slots = list(stretch)
             if is_same and fold and len(slots) > 5:
                 folded = note(f"⋯ {plural(len(slots) - 4, 'same call')}")
                 yield from map(self._head, slots[:2])
-                yield AlignedRow(folded, folded, alike=True, calls=slots[-3][1:], kind="fold")
+                yield AlignedRow(folded, folded, alike=True, calls=slots[-3].pair, kind="fold")
                 yield from map(self._head, slots[-2:])
             else:
                 yield from (row for slot in slots for row in self._slot(slot))
 
     def _head(self, slot: Slot, mark: Mark = " ", brief: bool = True) -> AlignedRow:
-        kind, i, j = slot
+        kind, i, j = slot.kind, slot.left, slot.right
         has_left = kind not in ("added", "moved-to")
         has_right = kind not in ("removed", "moved-from")
         return AlignedRow(
@@ -168,7 +168,7 @@ class _Aligned:
         )
 
     def _slot(self, slot: Slot) -> Iterator[AlignedRow]:
-        changes = self.changes.get(slot[1:], [])
+        changes = self.changes.get(slot.pair, [])
         if slot.kind == "moved-from":
             changes = [change for change in changes if change.kind == "move"]
         ids = tuple(dict.fromkeys(self.owners[c.id] for c in changes if c.id in self.owners))
@@ -187,7 +187,7 @@ class _Aligned:
             )
             for change in shown:
                 for row in self._detail(change):
-                    yield row._replace(findings=(self.owners[change.id],), calls=slot[1:])
+                    yield row._replace(findings=(self.owners[change.id],), calls=slot.pair)
 
     def _fits_one_line(self, changes: list[Change]) -> bool:
         """Whether the rows below a call show all that differs, so that the call needs one line."""
@@ -203,7 +203,7 @@ class _Aligned:
         for name, cell in whole_call(self.right.calls[slot.right], "+") if is_whole else ():
             origins = self._origins(self.right, slot.right, (name,))
             marked = with_origins(cell, origins.values())
-            yield AlignedRow(None, marked, ids, calls=slot[1:], wraps=True, origins=origins)
+            yield AlignedRow(None, marked, ids, calls=slot.pair, wraps=True, origins=origins)
 
     def _origins(self, run: Run, call: int, within: KeyPath) -> dict[str, Origin]:
         """Return where each id under one argument of a call came from, as far as is known."""

@@ -5,31 +5,36 @@ in `book.flights` is. Where a scenario's runs differ in a feature, the scenario 
 that feature's permutation test.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
+from typing import TypeAlias
 
 from msgspec import Struct
 
 from tuireview.compare.arguments import embedded, nodes, path_text, type_name
 from tuireview.compare.findings import Change
-from tuireview.compare.memo import memoized
 from tuireview.compare.normalize import NormalizedCall, NormalizedRun, Normalizer
 from tuireview.compare.roles import PHASES
-from tuireview.compare.rules import loops, tests_first
+from tuireview.compare.rules import loops
 from tuireview.compare.run_checks import Figure
 from tuireview.compare.stats import variation
 from tuireview.compare.stats.statistics import Stratum
 from tuireview.compare.stats.variation import Variation
 from tuireview.compare.table import built_in
-from tuireview.model import ABSENT, Json, Kind, Run
+from tuireview.model import ABSENT, Json, Kind, Role, Run
 
 ANY_TOOL = "*"
 _MOST_ORDERED_TOOLS = 25
 _MOST_CALLS = 30
 _MOST_NODES = 200
 _SHORT_VALUE = 60
+_CONTAINERS = (dict, list)
+
+_Values: TypeAlias = dict[str, list[Json]]
+"""The values of some calls' arguments, by a path without indexes such as `flights[].date`."""
 
 
 class Feature(Struct, frozen=True, order=True, gc=False):
@@ -158,31 +163,37 @@ class _CallFeatures:
         self._distinct = {run.signature: run for run in runs}
         counts = {key: self._counts(run) for key, run in self._distinct.items()}
         self._counted = [counts[run.signature] for run in runs]
+        self._by_call: dict[NormalizedCall, _Values] = {}
+        self._strata: dict[Feature, Stratum] = {}
 
     def baseline_faults(self) -> frozenset[Feature]:
-        runs = self._counted[: self._split]
-        return frozenset(feature for run in runs for feature in run if feature.name in _FAULTS)
+        features = set[Feature]().union(*self._counted[: self._split])
+        return frozenset([feature for feature in features if feature.name in _FAULTS])
 
     def roles(self) -> frozenset[tuple[str, str]]:
-        return frozenset(
-            (f.tool, f.detail) for run in self._counted for f in run if f.name == "count"
-        )
+        uses = set[tuple[str, Role]]().union(*[run.uses for run in self._runs])
+        return frozenset([(tool, role) for tool, role in uses if PHASES[role]])
 
     def strata(self) -> dict[Feature, Stratum]:
+        self._add_presences()
+        self._add_orders()
+        self._add_arguments()
         invents = [bool(self._normalizer.origins(run.run).invented) for run in self._runs]
-        found = [*self._presences(), *self._orders(), *self._arguments()]
-        found.append((Feature("invents"), self._scores(invents)))
-        return {feature: stratum for feature, stratum in found if stratum}
+        self._add(Feature("invents"), invents)
+        return self._strata
+
+    def _add(self, feature: Feature, scores: Iterable[int | None]) -> None:
+        """A run whose score is `None` has no such feature, and is left out."""
+        if stratum := _stratum(tuple(scores), self._split):
+            self._strata[feature] = stratum
 
     def _counts(self, run: NormalizedRun) -> dict[Feature, int]:
         counts: dict[Feature, int] = {}
-        for (tool, role), times in Counter([(c.tool, c.role) for c in run.calls]).items():
+        for (tool, role), times in run.uses.items():
             if PHASES[role]:
-                counts[Feature("calls", tool)] = 1
-                counts[Feature("count", tool, "", role)] = times
-                every = Feature("count", ANY_TOOL, "", role)
-                counts[every] = counts.get(every, 0) + times
-        if any(call.called != call.tool for call in run.calls):
+                calls, own, every = _features_of_use(tool, role)
+                counts[calls], counts[own], counts[every] = 1, times, counts.get(every, 0) + times
+        if self._normalizer.names and any(call.called != call.tool for call in run.calls):
             counts[Feature("renamed")] = 1
         for name, tool in self._faults(run):
             counts[Feature(name, tool)] = counts[Feature(name)] = 1
@@ -201,112 +212,140 @@ class _CallFeatures:
                 if call.repeat_key in writes:
                     yield "repeats", call.tool
                 writes.add(call.repeat_key)
-        yield from (("repeats", call.tool) for call in loops(run.calls))
+        for call in loops(run):
+            yield "repeats", call.tool
 
-    def _scores(self, scores: Sequence[int | None]) -> Stratum | None:
-        """A run whose score is `None` has no such feature, and is left out."""
-        return _stratum(tuple(scores), self._split)
-
-    def _presences(self) -> Iterator[tuple[Feature, Stratum | None]]:
-        first = self._counted[0].items()
-        for feature in {feature for run in self._counted for feature, _ in run.items() ^ first}:
-            scores = [run.get(feature, 0) for run in self._counted]
-            calls = Feature("calls", feature.tool)
+    def _add_presences(self) -> None:
+        scores: dict[Feature, list[int]] = {}
+        for number, counts in enumerate(self._counted):
+            for feature, count in counts.items():
+                if not (own := scores.get(feature)):
+                    own = scores[feature] = [0] * len(self._runs)
+                own[number] = count
+        for feature, own in scores.items():
             # Each test lowers the threshold for the others, so none may just repeat `calls`.
-            if feature.name != "count" or scores != [run.get(calls, 0) for run in self._counted]:
-                yield feature, self._scores(scores)
+            if feature.name != "count" or own != scores.get(Feature("calls", feature.tool)):
+                self._add(feature, own)
 
-    def _orders(self) -> Iterator[tuple[Feature, Stratum | None]]:
-        yield Feature("tests-first"), self._scores([tests_first(t.calls) for t in self._runs])
-        places = {
-            key: {call.tool: at for at, call in reversed(list(enumerate(run.calls)))}
-            for key, run in self._distinct.items()
-        }
-        orders = (sorted(at, key=at.__getitem__)[:_MOST_ORDERED_TOOLS] for at in places.values())
-        seen = {pair for order in orders for pair in combinations(order, 2)}
-        runs = [places[run.signature] for run in self._runs]
+    def _add_orders(self) -> None:
+        self._add(Feature("tests-first"), [run.tests_first for run in self._runs])
+        orders = [list(run.by_tool) for run in self._runs]
+        seen: set[tuple[str, str]] = set()
+        for order in orders:
+            seen.update(combinations(order[:_MOST_ORDERED_TOOLS], 2))
         for one, other in seen:
             if one < other and (other, one) in seen:
-                scores = [at[one] < at[other] if one in at and other in at else None for at in runs]
-                yield Feature("before", one, "", other), self._scores(scores)
+                scores = [
+                    at.index(one) < at.index(other) if one in at and other in at else None
+                    for at in orders
+                ]
+                self._add(Feature("before", one, "", other), scores)
 
-    def _arguments(self) -> Iterator[tuple[Feature, Stratum | None]]:
+    def _add_arguments(self) -> None:
         first, *others = self._distinct.values()
-        shared = set(first.places).intersection(*(run.places for run in others))
+        shared = set(first.places).intersection(*[run.places for run in others])
         # A call that every run makes tells no runs apart. One such call of each tool is kept, so
         # that a run with no other call of that tool still counts as having its arguments.
-        by_key = {call.key: call for call in first.calls}
-        alike = {by_key[key].tool: [by_key[key]] for key in sorted(shared)}
+        lasts = (first.calls[first.places[key][-1]] for key in sorted(shared))
+        alike = {call.tool: [call] for call in lasts}
         own: dict[str, dict[bytes, list[NormalizedCall]]] = defaultdict(dict)
         for signature, run in self._distinct.items():
-            for call in {call.key: call for call in run.calls if call.key not in shared}.values():
-                own[call.tool].setdefault(signature, []).append(call)
+            for key, places in run.places.items():
+                if key not in shared:
+                    call = run.calls[places[-1]]
+                    own[call.tool].setdefault(signature, []).append(call)
         for tool, calls in own.items():
-            found = {
-                signature: self._values(
-                    calls.get(signature, [])[:_MOST_CALLS] + alike.get(tool, [])
-                )
-                for signature in self._distinct
-            }
-            yield from self._paths(tool, [found[run.signature] for run in self._runs])
+            common, runs = alike.get(tool, []), []
+            for run in self._runs:
+                used = calls.get(run.signature, [])[:_MOST_CALLS] + common
+                runs.append(self._values(used) if used else None)
+            self._add_paths(tool, runs)
 
-    def _values(self, calls: list[NormalizedCall]) -> dict[str, list[Json]] | None:
-        """Return the values of these calls' arguments, by path; `None` if none can be read."""
-        if not (readable := [c for c in calls if c.args is not None and not c.garbled]):
-            return None
-        values = defaultdict(list)
-        for call in readable:
-            for path, value in self._nodes(call):
-                values[path].append(value)
-        return values
+    def _values(self, calls: list[NormalizedCall]) -> _Values | None:
+        """Return the values of these calls' arguments; `None` if none can be read."""
+        merged = None
+        for call in calls:
+            if call.args is None or call.garbled:
+                continue
+            if (values := self._by_call.get(call)) is None:
+                values = self._by_call[call] = _values_by_path(call.args)
+            if merged:
+                values = merged | {path: merged.get(path, []) + own for path, own in values.items()}
+            merged = values
+        return merged
 
-    @memoized
-    def _nodes(self, call: NormalizedCall) -> list[tuple[str, Json]]:
-        """Return the values in a call's arguments, also from JSON in a string, with their paths."""
-        found = []
-        for path, value in islice(nodes(call.args), _MOST_NODES):
-            found.append((path, value))
-            if (inner := embedded(value)) is not None:
-                found += islice(nodes(inner, path), _MOST_NODES)
-        return [(path_text(path, True), value) for path, value in found]
-
-    def _paths(
-        self, tool: str, runs: list[dict[str, list[Json]] | None]
-    ) -> Iterator[tuple[Feature, Stratum | None]]:
-        for path in {path for run in runs for path in run or ()}:
-            values = [run.get(path, ()) if run else () for run in runs]
-            has = [None if run is None else path in run for run in runs]
-            yield Feature("has", tool, path), self._scores(has)
-            types = [set(map(type_name, each)) for each in values]
-            names = set().union(*types)
-            for name in names if len(names) > 1 else ():  # One type alone would repeat `calls`.
-                yield Feature("type", tool, path, name), self._scores([name in t for t in types])
-            if not any(values[: self._split]) or not any(values[self._split :]):
+    def _add_paths(self, tool: str, runs: list[_Values | None]) -> None:
+        columns: dict[str, dict[int, list[Json]]] = defaultdict(dict)
+        for number, run in enumerate(runs):
+            for path, own in run.items() if run else ():
+                columns[path][number] = own
+        readable = len(runs) - runs.count(None)
+        for path, values in columns.items():
+            if len(values) < readable:
+                has = [None if run is None else path in run for run in runs]
+                self._add(Feature("has", tool, path), has)
+            types = set(map(type, chain.from_iterable(values.values())))
+            if len(types) > 1:
+                self._add_types(tool, path, values)
+            if not min(values) < self._split <= max(values):
                 continue  # Values can be compared only if both sides have some.
-            if "a list" in names:
-                lists = ([len(v) for v in each if type(v) is list] for each in values)
-                lengths = [max(each, default=None) for each in lists]
-                yield Feature("length", tool, path), self._scores(lengths)
-            labels = [
-                frozenset([_label(v) for v in each if not isinstance(v, dict | list)])
-                for each in values
-            ]
-            yield from self._labels(tool, path, labels)
+            if list in types or tuple in types:
+                self._add_lengths(tool, path, values)
+            if not types <= {dict, list}:
+                self._add_labels(tool, path, values)
 
-    def _labels(
-        self, tool: str, path: str, labels: list[frozenset[str]]
-    ) -> Iterator[tuple[Feature, Stratum | None]]:
-        known = [each for each in labels if each]
+    def _add_types(self, tool: str, path: str, values: dict[int, list[Json]]) -> None:
+        types = [set(map(type_name, values.get(at, ()))) for at in range(len(self._runs))]
+        names = set().union(*types)
+        for name in names if len(names) > 1 else ():  # One type alone would repeat `calls`.
+            self._add(Feature("type", tool, path, name), [name in own for own in types])
+
+    def _add_lengths(self, tool: str, path: str, values: dict[int, list[Json]]) -> None:
+        longest = {
+            at: max([len(v) for v in own if type(v) is list], default=None)
+            for at, own in values.items()
+        }
+        self._add(Feature("length", tool, path), map(longest.get, range(len(self._runs))))
+
+    def _add_labels(self, tool: str, path: str, values: dict[int, list[Json]]) -> None:
+        labels = {
+            at: found
+            for at, own in values.items()
+            if (found := frozenset([_label(v) for v in own if not isinstance(v, _CONTAINERS)]))
+        }
+        known = list(labels.values())
         if len(set(known)) < 2:
             return
-        split = sum(map(bool, labels[: self._split]))
-        yield Feature("values", tool, path), Stratum.of_labels(known[:split], known[split:])
-        groups = _overlapping(known)
-        yield Feature("value", tool, path), Stratum.of_labels(groups[:split], groups[split:])
+        split = bisect_left(list(labels), self._split)
+        for name, groups in (("values", map(known.index, known)), ("value", _overlapping(known))):
+            if stratum := _stratum_of_groups(tuple(groups), split):
+                self._strata[Feature(name, tool, path)] = stratum
+        by_run = list(map(labels.get, range(len(self._runs))))
         for label in frozenset.union(*known) - frozenset.intersection(*known):
             if len(label) <= _SHORT_VALUE:
-                scores = [label in each if each else None for each in labels]
-                yield Feature("is", tool, path, label), self._scores(scores)
+                scores = [label in own if own else None for own in by_run]
+                self._add(Feature("is", tool, path, label), scores)
+
+
+@lru_cache(maxsize=4096)
+def _features_of_use(tool: str, role: Role) -> tuple[Feature, Feature, Feature]:
+    """Return the features that a call counts for: its tool's two, and that of its role."""
+    return (
+        Feature("calls", tool),
+        Feature("count", tool, "", role),
+        Feature("count", ANY_TOOL, "", role),
+    )
+
+
+def _values_by_path(args: Json) -> _Values:
+    """Return the values in a call's arguments, also from JSON in a string."""
+    found: _Values = {}
+    for path, value in islice(nodes(args), _MOST_NODES):
+        found.setdefault(path_text(path, True), []).append(value)
+        if (inner := embedded(value)) is not None:
+            for at, item in islice(nodes(inner, path), _MOST_NODES):
+                found.setdefault(path_text(at, True), []).append(item)
+    return found
 
 
 @lru_cache(maxsize=4096)
@@ -315,10 +354,18 @@ def _stratum(scores: tuple[int | None, ...], split: int) -> Stratum | None:
     return Stratum.of_scores(*([each for each in side if each is not None] for side in sides))
 
 
-def _overlapping(sets: list[frozenset[str]]) -> list[Hashable]:
-    """Give one label to all the sets that are linked by shared items."""
-    groups: list[frozenset[str]] = []
-    for items in sets:
-        merged = items.union(*(group for group in groups if group & items))
-        groups = [merged, *(group for group in groups if not group & items)]
-    return [next(at for at, group in enumerate(groups) if group & items) for items in sets]
+@lru_cache(maxsize=4096)
+def _stratum_of_groups(groups: tuple[int, ...], split: int) -> Stratum | None:
+    return Stratum.of_labels(groups[:split], groups[split:])
+
+
+def _overlapping(sets: list[frozenset[str]]) -> list[int]:
+    """Give one number to all the sets that are linked by shared items."""
+    numbers = list(range(len(sets)))
+    firsts: dict[str, int] = {}
+    for at, items in enumerate(sets):
+        for item in items:
+            old, new = numbers[at], numbers[firsts.setdefault(item, at)]
+            if old != new:
+                numbers = [new if number == old else number for number in numbers]
+    return numbers

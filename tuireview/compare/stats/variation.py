@@ -1,8 +1,9 @@
 """Finds the ways in which a scenario's baseline samples differ among themselves, tool by tool."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, repeat
+from operator import ne
 from typing import NamedTuple
 
 from tuireview.compare.arguments import hard_values
@@ -59,16 +60,21 @@ def in_calls(
         return set()
     found: set[Variation] = set()
     everyone = [*baseline, *candidate]
-    for tool, phase in {
-        (call.tool, call.phase) for run in runs for call in run.calls if call.phase
-    }:
-        found.update(_in_tool(tool, phase, runs, everyone))
+    uses: dict[tuple[str, Phase | None], list[list[NormalizedCall]]] = {}
+    for number, run in enumerate(runs):
+        for call in run.calls:
+            if not (by_run := uses.get((call.tool, call.phase))):
+                by_run = uses[call.tool, call.phase] = [[] for _ in runs]
+            by_run[number].append(call)
+    for (tool, phase), by_run in uses.items():
+        if phase:
+            found.update(_in_tool(tool, phase, by_run, everyone))
     if _differ([call.key for call in run.calls if not call.phase] for run in runs):
         found.add(Variation("neutral"))
-    common = set.intersection(*({call.key for call in run.calls if call.phase} for run in runs))
-    if _differ(_phases(run, common) for run in runs):
+    common = set.intersection(*[{call.key for call in run.calls if call.phase} for run in runs])
+    if len(common) > 1 and _differ(_phases(run, common) for run in runs):
         found.add(Variation("order"))
-    elif _differ(list(dict.fromkeys(c.key for c in run.calls if c.key in common)) for run in runs):
+    elif len(common) > 1 and _differ([key for key in run.places if key in common] for run in runs):
         found.add(Variation("shuffle"))
     failing = [{call.tool for call in run.run.calls if call.error} for run in runs]
     found.update(Variation("error", t) for t in set.union(*failing) - set.intersection(*failing))
@@ -77,14 +83,13 @@ def in_calls(
 
 def all_differ(runs: Sequence[NormalizedRun]) -> bool:
     """Whether no two runs make the same calls, in whatever order."""
-    shapes = {tuple(sorted(call.key for call in run.calls if call.phase)) for run in runs}
+    shapes = {tuple(sorted([call.key for call in run.calls if call.phase])) for run in runs}
     return len(shapes) == len(runs)
 
 
 def _in_tool(
-    tool: str, phase: Phase | None, runs: Sequence[NormalizedRun], everyone: Sequence[NormalizedRun]
+    tool: str, phase: Phase, by_run: list[list[NormalizedCall]], everyone: Sequence[NormalizedRun]
 ) -> Iterator[Variation]:
-    by_run = [[c for c in run.calls if c.tool == tool and c.phase == phase] for run in runs]
     if count_varies := _differ(map(len, by_run)):
         yield Variation("calls", tool, phase)
     if not all(by_run) or not _differ({call.key for call in calls} for calls in by_run):
@@ -100,9 +105,9 @@ def _in_tool(
 def _nonces(tool: str, runs: Sequence[NormalizedRun]) -> set[KeyPath]:
     """Find a tool's arguments, such as request ids, whose value no two of its calls share."""
     values: dict[KeyPath, list[str]] = defaultdict(list)
-    for call in (call for run in runs for call in run.calls if call.tool == tool):
+    for call, times in Counter([c for run in runs for c in run.by_tool.get(tool, ())]).items():
         for path, value in hard_values(call.args):
-            values[path].append(value)
+            values[path] += [value] * times
     fewest = max(len(runs), _FEWEST_NONCES)
     return {path for path, seen in values.items() if len(seen) == len(set(seen)) >= fewest}
 
@@ -129,5 +134,5 @@ def _phases(run: NormalizedRun, keys: set[str]) -> list[set[str]]:
 
 
 def _differ(values: Iterable[object]) -> bool:
-    first, *rest = values
-    return any(value != first for value in rest)
+    first = next(rest := iter(values))
+    return any(map(ne, rest, repeat(first)))

@@ -222,16 +222,17 @@ def _batch_edits(assignment: Assignment, comparison: Comparison) -> Iterator[Edi
     """Make the golden's calls around each `batch` change parallel where the candidate's are."""
     golden, source, changes = assignment
     old, new = batches(golden.calls), batches(source.calls)
-    kept = [slot for slot in comparison.diff(golden, source).slots if slot.kind == "kept"]
+    slots = comparison.diff(golden, source).slots
+    kept = [slot.pair for slot in slots if slot.kind == "kept"]
     members = defaultdict(list)
-    for _, i, j in kept:
+    for i, j in kept:
         members[new[j]].append(i)
     names = {first: f"with-{min(own)}" for first, own in members.items() if len(own) > 1}
     accepted = [change for change in changes if change.kind == "batch"]
     joined = {new[change.right] for change in accepted if change.sensitive}
     split = {old[change.left] for change in accepted if not change.sensitive}
-    for first in sorted({old[i] for _, i, j in kept if new[j] in joined} | split):
-        own = sorted((j, i) for _, i, j in kept if old[i] == first)
+    for first in sorted({old[i] for i, j in kept if new[j] in joined} | split):
+        own = sorted((j, i) for i, j in kept if old[i] == first)
         # Calls that stop being parallel get an order, which must be the candidate's.
         is_in_order = own == sorted(own, key=lambda pair: pair[1])
         for j, i in own:
