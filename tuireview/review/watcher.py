@@ -15,6 +15,8 @@ from tuireview.review.sources.side import Reading, Side, stamp
 from tuireview.review.workspace import Workspace
 
 _TICK_MS = 200
+_QUIET_MS = 25
+"""Events are reported once none has come for this long, or else after a tick."""
 _RESCAN_SECONDS = 0.6
 _RESCAN_SHARE = 0.03
 """A large tree is rescanned less often, so that rescans take at most this share of the time."""
@@ -70,6 +72,7 @@ class Watcher:
                     *roots,
                     watch_filter=None,
                     debounce=_TICK_MS,
+                    step=_QUIET_MS,
                     rust_timeout=_TICK_MS,
                     yield_on_timeout=True,
                     stop_event=self._stop,

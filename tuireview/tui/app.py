@@ -145,7 +145,9 @@ class ReviewApp(App[None], inherit_bindings=False):
 
     @property
     def is_on_review(self) -> bool:
-        return self.state.is_loaded and len(self.screen_stack) == 2
+        """Whether the review has the keys, with no page or question over it."""
+        is_on_top = self.state.is_loaded and len(self.screen_stack) == 2
+        return is_on_top and not cast("BaseScreen", self.screen).is_asking
 
     async def return_to_review(self) -> None:
         while len(self.screen_stack) > 2:

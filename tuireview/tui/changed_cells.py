@@ -32,6 +32,21 @@ class _Pen(NamedTuple):
 _Cell: TypeAlias = tuple[str, _Pen]
 
 
+class _Cells(dict[str, _Cell]):
+    """The cell of each character in one pen. Equal cells are one object, and compare quickly."""
+
+    def __init__(self, pen: _Pen) -> None:
+        self._pen = pen
+        is_seen = pen.attributes & _SHOWN_ON_BLANKS
+        self[" "] = " ", pen if is_seen else _Pen(frozenset(), None, pen.background)
+
+    def __missing__(self, character: str) -> _Cell:
+        return self.setdefault(character, (character, self._pen))
+
+
+_cells_of = cache(_Cells)
+
+
 class FrameFilter:
     """Rewrites frames, which are cursor moves, styles and text. Other output passes as it is."""
 
@@ -72,8 +87,7 @@ class FrameFilter:
         return "".join(self._sent) + f"\x1b[0m\x1b[{y};{x}H"
 
     def _update(self, y: int, x: int, text: str, pen: _Pen) -> None:
-        blank = " ", pen if pen.attributes & _SHOWN_ON_BLANKS else _Pen(frozenset(), None, pen[2])
-        cells = [blank if character == " " else (character, pen) for character in text]
+        cells = list(map(_cells_of(pen).__getitem__, text))
         row = self._rows.setdefault(y, [])
         row += [None] * (x + len(cells) - len(row))
         old, row[x : x + len(cells)] = row[x : x + len(cells)], cells
@@ -98,7 +112,12 @@ class FrameFilter:
 
 
 def _has_one_cell_each(text: str) -> bool:
-    return text.isascii() or all(cell_len(character) == 1 for character in set(text))
+    return text.isascii() or all(map(_is_one_cell, set(text)))
+
+
+@cache
+def _is_one_cell(character: str) -> bool:
+    return cell_len(character) == 1
 
 
 @cache

@@ -1,8 +1,9 @@
 """What there is to review, in an order that stays put, and the reviewer's place in it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_left, insort
+from collections.abc import Callable, Collection, Iterator
 from itertools import product
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from tuireview.compare.comparison import Comparison
 from tuireview.compare.findings import Finding, PatternKey, urgency
@@ -72,17 +73,35 @@ class Queue:
     def __init__(self, result: Result, by_pattern: bool, filter: Filter) -> None:
         self.result, self.by_pattern, self.filter = result, by_pattern, filter
         self.keys: list[LineKey] = []
-        self.index: dict[LineKey, int] = {}
         self.headings: dict[int, Group] = {}
         """The group that starts at each of these lines."""
         self.titles: dict[LineKey, str] = {}
         """What each pattern said, for after its findings are gone."""
         self.had_findings: set[str] = set()
         self.longest_name = 0
-        self._ranks: dict[str, tuple[int, tuple[object, ...], str]] = {}
+        self._ranks: dict[LineKey, tuple[Any, ...]] = {}
+        """What `keys` is sorted by. A scenario's starts with the number of its group."""
+        self._admitted: dict[LineKey, list[Finding]] = {}
         self._take_in(result.comparisons, None)
 
+    def __contains__(self, key: LineKey) -> bool:
+        return key in self._ranks
+
+    def line_of(self, key: LineKey | None) -> int | None:
+        if key is None or key not in self._ranks:
+            return None
+        return self._first_from(self._ranks[key])
+
+    def _first_from(self, rank: tuple[Any, ...]) -> int:
+        return bisect_left(self.keys, rank, key=self._ranks.__getitem__)
+
     def findings(self, key: LineKey) -> list[Finding]:
+        known = self._admitted  # A search calls this on another thread, perhaps during `update`.
+        if key not in known:
+            known[key] = self._admit(key)
+        return known[key]
+
+    def _admit(self, key: LineKey) -> list[Finding]:
         if isinstance(key, str):
             found = self.result.findings.get(key, ())
         else:
@@ -95,36 +114,39 @@ class Queue:
         only, comparison = self.filter.group, self.result.comparisons[finding.scenario]
         return self.filter.admits(finding) and (only is None or group_of(comparison) == only)
 
-    def group(self, name: str) -> Group:
-        return _GROUP_ORDER[self._ranks[name][0]]
-
     def update(self, result: Result) -> None:
-        earlier, self.result = self.result, result
-        self._take_in(result.changed_since(earlier), earlier)
+        if result is not self.result:
+            earlier, self.result, self._admitted = self.result, result, {}
+            self._take_in(result.changed_since(earlier), earlier)
 
-    def _take_in(self, changed: Iterable[str], earlier: Result | None) -> None:
+    def _take_in(self, changed: Collection[str], earlier: Result | None) -> None:
         if self.by_pattern:
-            self._add_patterns()
-        elif moved := [name for name in changed if self._rank(name, earlier)]:
-            self.longest_name = max(self.longest_name, *map(len, moved))
-            names = sorted(self._ranks, key=self._ranks.__getitem__)
-            self.keys, self.index = [*names], {name: line for line, name in enumerate(names)}
-            starts = {self.group(name): self.index[name] for name in reversed(names)}
-            self.headings = {line: group for group, line in reversed(starts.items())}
-
-    def _add_patterns(self) -> None:
-        if self.result.pattern_keys <= self.index.keys():
+            self._add_patterns(changed)
             return
-        for pattern in self.result.patterns():
-            if pattern.key not in self.index and any(map(self.admits, pattern.findings)):
-                self.index[pattern.key] = len(self.keys)
-                self.keys.append(pattern.key)
+        for name in changed:
+            self._rank(name, earlier)
+        # An empty group starts where the next one does, which then takes its place.
+        starts = {self._first_from((number,)): group for number, group in enumerate(GROUPS)}
+        self.headings = {line: group for line, group in starts.items() if line < len(self.keys)}
+
+    def _place(self, key: LineKey, rank: tuple[Any, ...]) -> None:
+        if (line := self.line_of(key)) is not None:
+            del self.keys[line]
+        self._ranks[key] = rank
+        insort(self.keys, key, key=self._ranks.__getitem__)
+
+    def _add_patterns(self, changed: Collection[str]) -> None:
+        findings = (each for name in changed for each in self.result.findings.get(name, ()))
+        new = {each.pattern for each in findings if self.admits(each)} - self._ranks.keys()
+        for pattern in self.result.patterns() if new else ():
+            if pattern.key in new:
+                self._place(pattern.key, (len(self.keys),))
                 self.titles[pattern.key] = pattern.message
 
-    def _rank(self, name: str, earlier: Result | None) -> bool:
-        """Give a changed scenario its place. Return whether that is a new one."""
+    def _rank(self, name: str, earlier: Result | None) -> None:
+        """Give a changed scenario its place."""
         if (new := self.result.comparisons.get(name)) is None:
-            return False
+            return
         findings, group = self.findings(name), _GROUP_ORDER.index(group_of(new))
         old = earlier.comparisons.get(name) if earlier else None
         has_new_runs = old is None or old.scenario.candidate != new.scenario.candidate
@@ -132,12 +154,12 @@ class Queue:
             self.had_findings.add(name)
         if name not in self._ranks:
             if self.filter.is_narrow and not findings:
-                return False
+                return
         elif group == (was := self._ranks[name][0]) or (group > was and not has_new_runs):
-            return False
+            return
         worst = next((f for f in findings if f.decision is None), findings[0] if findings else None)
-        self._ranks[name] = group, (0, urgency(worst)) if worst else (1,), natural(name)
-        return True
+        self._place(name, (group, (0, urgency(worst)) if worst else (1,), natural(name), name))
+        self.longest_name = max(self.longest_name, len(name))
 
     def lines_from(self, start: int, step: int) -> Iterator[int]:
         """Yield the other lines, going round from `start`, and then it."""
@@ -223,9 +245,9 @@ class Cursor:
     def go_to(self, finding: Finding) -> bool:
         """Move onto a finding, if the queue has its line."""
         key = finding.pattern if self.queue.by_pattern else finding.scenario
-        if key not in self.queue.index:
+        if (line := self.queue.line_of(key)) is None:
             return False
-        self.line, self.inside = self.queue.index[key], True
+        self.line, self.inside = line, True
         self._select(finding)
         return True
 
@@ -242,7 +264,7 @@ class Cursor:
         """Stay on the same line of a new result. A line that had no finding gets its first."""
         key = self.key
         self.queue.update(result)
-        self.line = 0 if key is None else self.queue.index[key]
+        self.line = self.queue.line_of(key) or 0
         if self.finding_id is None or (self.on_pattern and self.finding is None):
             pair, before = self._pair, self.scenario
             self.go_to_line(self.line)

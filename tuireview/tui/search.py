@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tuireview.compare.advice import advice
 from tuireview.compare.comparison import Comparison
 from tuireview.compare.findings import Finding
+from tuireview.compare.impact import Group
 from tuireview.model import Run
 from tuireview.text import literal
 from tuireview.tui.queue import HEADINGS, LineKey, Queue
@@ -33,14 +34,15 @@ def matches(query: str, queue: Queue) -> Iterator[Match]:
 
 
 def _matches(query: str, queue: Queue) -> Iterator[Match]:
-    comparisons = queue.result.comparisons
-    names = [key for key in queue.keys if isinstance(key, str) and key in comparisons]
-    names += [name for name in comparisons if name not in queue.index]
-    findings = [finding for key in queue.keys for finding in queue.findings(key)]
+    comparisons, keys = queue.result.comparisons, list(queue.keys)
+    groups = {key: queue.headings.get(line) for line, key in enumerate(keys)}
+    names = [key for key in keys if isinstance(key, str) and key in comparisons]
+    names += [name for name in comparisons if name not in queue]
+    findings = [finding for key in keys for finding in queue.findings(key)]
     yield from (Match(name) for name in names if name.casefold() == query)
     yield from (Match(f.scenario, f.id) for f in findings if _names(f, query))
     yield from (Match(name) for name in names if query in name.casefold())
-    yield from (Match(key) for key in queue.keys if query in _line_text(key, queue).casefold())
+    yield from (Match(key) for key in keys if query in _line_text(key, groups[key], queue))
     yield from (Match(f.scenario, f.id) for f in findings if query in _text(f, queue).casefold())
     yield from (Match(name, is_in_runs=True) for name in names if _holds(comparisons[name], query))
 
@@ -51,13 +53,13 @@ def _names(finding: Finding, query: str) -> bool:
     return query in title or (len(query) >= _SHORTEST_ID and finding.id.startswith(query))
 
 
-def _line_text(key: LineKey, queue: Queue) -> str:
+def _line_text(key: LineKey, heading: Group | None, queue: Queue) -> str:
+    """Return what the list says on a line, and in the heading above it, for comparing."""
     findings = queue.findings(key)
     if isinstance(key, tuple):
-        return queue.result.pattern(key).message if findings else queue.titles[key]
-    heading = queue.headings.get(queue.index[key])
+        return (queue.result.pattern(key).message if findings else queue.titles[key]).casefold()
     words = queue.result.scenario(key).what_changed if findings else ""
-    return f"{HEADINGS[heading] if heading else ''}\n{words}"
+    return f"{HEADINGS[heading] if heading else ''}\n{words}".casefold()
 
 
 def _text(finding: Finding, queue: Queue) -> str:

@@ -1,5 +1,6 @@
 """One reviewer's state: what is shown, where they are, and what waits for a verdict."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,6 +41,8 @@ class ReviewState:
         self.reviewer, self.workspace, self.preferences = reviewer, reviewer.workspace, preferences
         self.candidate = self.workspace.candidates[0]
         self.is_loaded = False
+        self.is_in_runs = False
+        """Whether the keys move through the two runs, and not through the list."""
         self.following: str | None = None
         self.notice: Notice | None = None
         self.exported: Path | None = None
@@ -67,11 +70,8 @@ class ReviewState:
     @property
     def suggests_adopting(self) -> bool:
         """Whether nothing was adopted yet, and a scenario with the same effects needs a verdict."""
-        comparisons = self.result.comparisons
-        return all(entry.verdict != "adopt" for entry in self.reviewer.made) and any(
-            findings[0].needs_verdict and group_of(comparisons[name]) == "same"
-            for name, findings in self.result.findings.items()
-        )
+        has_adopted = any(entry.verdict == "adopt" for entry in self.reviewer.made)
+        return not has_adopted and _has_open_path_change(self.result)
 
     def tell(self, text: str, *, is_error: bool = False) -> None:
         self.notice = Notice(text, is_error)
@@ -125,8 +125,8 @@ class ReviewState:
         key = old.key if by_pattern else old.scenario
         if finding and cursor.queue.admits(finding) and cursor.go_to(finding):
             cursor.inside = old.inside and old.queue.by_pattern
-        elif key is not None and key in cursor.queue.index:
-            cursor.go_to_line(cursor.queue.index[key])
+        elif (line := cursor.queue.line_of(key)) is not None:
+            cursor.go_to_line(line)
         else:
             cursor.open_worst()
 
@@ -138,9 +138,9 @@ class ReviewState:
             if not self.cursor.queue.admits(finding):
                 self.arrange(filter=EVERYTHING)
             return self.cursor.go_to(finding)
-        if scenario not in self.cursor.queue.index:
+        if scenario not in self.cursor.queue:
             self.arrange(by_pattern=False, filter=UNEXPLAINED)
-        self.cursor.go_to_line(self.cursor.queue.index[scenario])
+        self.cursor.go_to_line(self.cursor.queue.line_of(scenario) or 0)
         return True
 
     def reviewer_position(self) -> ReviewerPosition:
@@ -164,6 +164,14 @@ class ReviewState:
         own = self.reviewer_position()
         if (partner.scenario, partner.finding) != (own.scenario, own.finding):
             self.visit(partner.scenario, partner.finding)
+
+
+@lru_cache(maxsize=1)
+def _has_open_path_change(result: Result) -> bool:
+    return any(
+        findings[0].needs_verdict and group_of(result.comparisons[name]) == "same"
+        for name, findings in result.findings.items()
+    )
 
 
 def describe(entry: Entry) -> str:

@@ -62,16 +62,17 @@ def _cell(character: str) -> str:
 
 
 def width_of(line: Iterable[Piece]) -> int:
-    return sum(cell_len(printable(text)) for text, _ in line)
+    return sum([len(text) if text.isascii() else cell_len(printable(text)) for text, _ in line])
 
 
 def fit(line: Iterable[Piece], width: int, style: str = "") -> Line:
     """Cut or pad a line to exactly `width` cells, on top of `style`."""
     pieces = [(printable(text[: 2 * width + 2]), own) for text, own in line if text]
-    if sum(cell_len(text) for text, _ in pieces) > width:
+    if (used := width_of(pieces)) > width:
         dots = printable("…")[:width]
         pieces = [*_split(pieces, width - len(dots))[0], (dots, "dim")]
-    pieces.append((" " * (width - width_of(pieces)), ""))
+        used = width_of(pieces)
+    pieces.append((" " * (width - used), ""))
     return [(text, f"{style} {own}" if style and own else style or own) for text, own in pieces]
 
 

@@ -4,7 +4,7 @@ Whatever covers more than the one change on the screen is previewed. A preview i
 proposal that `enter` then commits, so what is written is what was shown.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import date
 from functools import partial
 from itertools import chain
@@ -22,10 +22,11 @@ from tuireview.text import PAST, clip, plural, scenario_label, visible
 from tuireview.tui.live import Cancelled, Job
 from tuireview.tui.queue import is_open
 from tuireview.tui.screens import previews
-from tuireview.tui.screens.dialogs import Answer, Preview, Question
+from tuireview.tui.screens.dialogs import Preview
 from tuireview.tui.screens.pages import Page
 from tuireview.tui.state import describe
 from tuireview.tui.widgets.document import Item
+from tuireview.tui.widgets.question import Answer
 
 if TYPE_CHECKING:
     from tuireview.tui.app import ReviewApp
@@ -34,8 +35,11 @@ if TYPE_CHECKING:
 class VerdictFlow:
     """Gives the reviewer's verdicts on what the cursor is on."""
 
-    def __init__(self, app: "ReviewApp") -> None:
-        self._app, self._state = app, app.state
+    def __init__(
+        self, app: "ReviewApp", ask: Callable[[str, Answer, str], Awaitable[None]]
+    ) -> None:
+        """`ask` puts a question at the foot of the review."""
+        self._app, self._state, self._ask_for_text = app, app.state, ask
 
     async def give(self, verdict: Verdict) -> None:
         cursor, key = self._state.cursor, self._state.keymap.key
@@ -106,7 +110,7 @@ class VerdictFlow:
                 )
                 await self._app.work(Job("Writing", can_cancel=False), decide)
 
-        await self._app.push_screen(Question("Note", answer, own.note if own else self._note))
+        await self._ask_for_text("Note", answer, own.note if own else self._note)
 
     # One verdict each
 
@@ -281,12 +285,12 @@ class VerdictFlow:
         except Obstructed as refusal:
             raise self._refusal(refusal.obstacle) from None
 
-    async def _open(self, question: Question) -> None:
+    async def _open(self, preview: Preview) -> None:
         await self._app.return_to_review()
-        await self._app.push_screen(question)
+        await self._app.push_screen(preview)
 
     async def _ask(self, question: str, proposal: Proposal) -> None:
-        await self._open(Question(f"{question}? Note", self._committer(proposal), self._note))
+        await self._ask_for_text(f"{question}? Note", self._committer(proposal), self._note)
 
     async def _preview(
         self,

@@ -12,7 +12,6 @@ from tuireview.text import plural, scenario_label, visible
 from tuireview.tui.actions import bindings
 from tuireview.tui.live import Job
 from tuireview.tui.screens import previews
-from tuireview.tui.screens.dialogs import Question
 from tuireview.tui.screens.pages import Page
 from tuireview.tui.styled_lines import Piece
 from tuireview.tui.widgets.bars import Hints
@@ -64,8 +63,7 @@ class ConflictPage(Page):
         await self._ask("theirs")
 
     async def _ask(self, side: Winner) -> None:
-        question = Question(f"Keep {self._names[side]}? Note", partial(self._keep, side))
-        await self.app.push_screen(question)
+        await self.ask(f"Keep {self._names[side]}? Note", partial(self._keep, side))
 
     async def _keep(self, side: Winner, note: str) -> None:
         app, state = self.app, self.state

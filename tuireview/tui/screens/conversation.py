@@ -15,7 +15,6 @@ from tuireview.report import conversation
 from tuireview.report.cells import AlignedRow
 from tuireview.text import clip, visible
 from tuireview.tui.actions import bindings
-from tuireview.tui.screens.dialogs import Question
 from tuireview.tui.screens.pages import ScrollingScreen
 from tuireview.tui.styled_lines import Line
 from tuireview.tui.widgets.bars import HeaderBar, Hints, KeyHints, NoticeLine
@@ -194,7 +193,7 @@ class ConversationScreen(ScrollingScreen):
                 raise Refused(f"Nothing in this conversation matches {text!r}.")
 
         last = f" [{clip(self._query, 20)}]" if self._query else ""
-        await self.app.push_screen(Question(f"Search{last}", answer))
+        await self.ask(f"Search{last}", answer)
 
     def action_next(self) -> None:
         self._step(1)

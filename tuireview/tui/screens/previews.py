@@ -19,12 +19,13 @@ from tuireview.review.adopt import AdoptionPlan
 from tuireview.review.writeback.transaction import Write
 from tuireview.text import PAST, clip, plural, scenario_label, visible
 from tuireview.tui.actions import verdict_bindings
-from tuireview.tui.screens.dialogs import Field, Preview, label
+from tuireview.tui.screens.dialogs import Preview
 from tuireview.tui.screens.pages import Page
 from tuireview.tui.styled_lines import Piece, joined
 from tuireview.tui.widgets import marks
 from tuireview.tui.widgets.bars import Hints
 from tuireview.tui.widgets.document import Item, heading
+from tuireview.tui.widgets.question import Field, Words
 
 _CONTEXT_WIDTH = 74
 _ON_MANY: tuple[Verdict, ...] = ("accept", "reject", "waive", "relax", "defer")
@@ -60,10 +61,10 @@ class WaiverPreview(Preview):
         note: str,
     ) -> None:
         super().__init__(title, items, "Why", lambda text: waive(text, self._last_day()), note)
-        self._until = Field(placeholder="no end", id="until")
 
-    def fields(self) -> list[Widget]:
-        return [self.field, label(" until: "), self._until]
+    def further(self) -> list[Widget]:
+        self._until = Field(placeholder="no end", id="until")
+        return [Words(" until: "), self._until]
 
     def _last_day(self) -> date | None:
         text = self._until.value.strip()

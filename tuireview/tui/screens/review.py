@@ -22,7 +22,6 @@ from tuireview.tui.screens.classify import DecisionTablePage
 from tuireview.tui.screens.conflicts import open_conflict
 from tuireview.tui.screens.conversation import ConversationScreen
 from tuireview.tui.screens.details import detail_page, overview
-from tuireview.tui.screens.dialogs import Question
 from tuireview.tui.screens.pages import Page, ScrollingScreen
 from tuireview.tui.screens.rerun import Reruns
 from tuireview.tui.verdict_flow import VerdictFlow
@@ -47,8 +46,8 @@ class ReviewScreen(ScrollingScreen):
 
     def __init__(self) -> None:
         super().__init__()
-        self._scenarios, self._patterns, self._runs = ScenarioList(), PatternList(), RunsView()
-        self._decisions = VerdictFlow(self.app)
+        self._runs = RunsView()
+        self._decisions = VerdictFlow(self.app, self.ask)
         self._reruns = Reruns(self.app)
         self._query = ""
         self._matches: Iterator[search.Match] = iter(())
@@ -57,9 +56,9 @@ class ReviewScreen(ScrollingScreen):
     def compose(self) -> ComposeResult:
         yield HeaderBar()
         yield Banner()
-        yield self._patterns
+        yield PatternList()
         yield TaskBar()
-        yield Widget(self._scenarios, self._runs, id="body")
+        yield Widget(ScenarioList(), self._runs, id="body")
         yield FindingPanel()
         yield KeyHints(self.hints)
 
@@ -73,8 +72,6 @@ class ReviewScreen(ScrollingScreen):
         cursor = self.state.cursor
         if self.has_class("-by-pattern") != cursor.queue.by_pattern:
             self.toggle_class("-by-pattern")
-        if not self._runs.is_focused:
-            self.action_list()
         if self._found_at != (cursor.scenario, cursor.finding_id):
             self._runs.sought = ""
 
@@ -144,7 +141,7 @@ class ReviewScreen(ScrollingScreen):
 
     def move(self, step: int) -> None:
         cursor = self.state.cursor
-        if not self._runs.is_focused:
+        if not self.state.is_in_runs:
             cursor.go_to_line(cursor.line + step)
         elif (row := self._runs.move(step)) and cursor.finding_id not in row.findings:
             pair = cursor.pair
@@ -154,7 +151,7 @@ class ReviewScreen(ScrollingScreen):
 
     def turn_page(self, step: int) -> None:
         lines = step * max(1, self._runs.scroller.height - 2)
-        if self._runs.is_focused:
+        if self.state.is_in_runs:
             self.move(lines)
         else:
             self._runs.scroller.scroll(lines)
@@ -177,20 +174,18 @@ class ReviewScreen(ScrollingScreen):
 
     def action_calls(self) -> None:
         if self._runs.rows:
-            self.set_focus(self._runs, scroll_visible=False)
-            self.state.cursor.inside = True
+            self.state.is_in_runs = self.state.cursor.inside = True
 
     def action_list(self) -> None:
-        by_pattern = self.state.cursor.queue.by_pattern
-        self.set_focus(self._patterns if by_pattern else self._scenarios, scroll_visible=False)
+        self.state.is_in_runs = False
 
     def action_pane(self) -> None:
-        (self.action_list if self._runs.is_focused else self.action_calls)()
+        (self.action_list if self.state.is_in_runs else self.action_calls)()
 
     async def action_open(self) -> None:
         """Step through a pattern's scenarios or, anywhere else, show the detail."""
         cursor = self.state.cursor
-        if not cursor.queue.by_pattern or self._runs.is_focused:
+        if not cursor.queue.by_pattern or self.state.is_in_runs:
             await self.action_detail()
         elif cursor.on_pattern:
             cursor.inside = cursor.finding is not None
@@ -205,7 +200,7 @@ class ReviewScreen(ScrollingScreen):
 
     async def action_back(self) -> None:
         self._runs.sought = ""
-        if self._runs.is_focused:
+        if self.state.is_in_runs:
             self.action_list()
         elif self.state.cursor.queue.by_pattern:
             self.state.cursor.inside = False
@@ -215,7 +210,7 @@ class ReviewScreen(ScrollingScreen):
 
     async def action_search(self) -> None:
         last = f" [{clip(self._query, 20)}]" if self._query else ""
-        await self.app.push_screen(Question(f"Search{last}", self._search))
+        await self.ask(f"Search{last}", self._search)
 
     async def _search(self, text: str) -> None:
         """Go to the best match or, with no text, to the next match of the last search."""
@@ -231,7 +226,7 @@ class ReviewScreen(ScrollingScreen):
             state.visit(match.key, match.finding)
         else:
             state.arrange(by_pattern=True)
-            state.cursor.go_to_line(state.cursor.queue.index.get(match.key, 0))
+            state.cursor.go_to_line(state.cursor.queue.line_of(match.key) or 0)
         cursor = state.cursor
         self._found_at = cursor.scenario, cursor.finding_id
         self._runs.sought = self._query if match.is_in_runs else ""
@@ -264,7 +259,7 @@ class ReviewScreen(ScrollingScreen):
         cursor, runs = self.state.cursor, self._runs
         if cursor.comparison:
             runs.follow()
-            is_on_call = runs.rows and (cursor.finding or runs.is_focused)
+            is_on_call = runs.rows and (cursor.finding or self.state.is_in_runs)
             calls = runs.rows[runs.row].calls if is_on_call else (-1, -1)
             await self.app.push_screen(detail_page(cursor, calls))
 

@@ -158,6 +158,7 @@ class KeyHints(Pane):
             name: [(f" {self.state.keymap.key(name)}", "accent bold"), (f" {word} ", "")]
             for name, (_, word) in hints.items()
         }
-        while sum(map(width_of, pieces.values())) > width:
-            del pieces[max(reversed(pieces), key=lambda name: hints[name][0])]
+        excess = sum(map(width_of, pieces.values())) - width
+        while excess > 0:
+            excess -= width_of(pieces.pop(max(reversed(pieces), key=lambda name: hints[name][0])))
         return [fit([piece for both in pieces.values() for piece in both], width, "bar")]

@@ -109,7 +109,7 @@ class FindingPanel(Pane):
     def _finding_head(self, finding: Finding) -> Line:
         (mark, style), origin = marks.of_finding(finding), finding.origin
         is_news = origin and finding.change.kind == "argument" and not finding.change.invented
-        others = self.state.result.pattern(finding.pattern).scenarios - 1
+        others = len({f.scenario for f in self.state.result.findings_of(finding.pattern)}) - 1
         rates = (
             f"{EVIDENCE_WORDS[finding.evidence]} {finding.baseline_rate} → {finding.candidate_rate}"
         )

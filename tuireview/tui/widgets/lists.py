@@ -1,9 +1,11 @@
 """The list of what there is to review: scenarios under their headings, or patterns."""
 
 from bisect import bisect_right
+from functools import lru_cache
 
 from tuireview.compare import summary
 from tuireview.compare.findings import PatternKey
+from tuireview.compare.result import Result
 from tuireview.report.phrases import EVIDENCE_WORDS
 from tuireview.text import clip, plural, visible
 from tuireview.tui.queue import HEADINGS
@@ -20,7 +22,7 @@ _GROUP_STYLES = {
 }
 
 
-class QueueList(Pane, can_focus=True):
+class QueueList(Pane):
     """A list shows the page that the cursor is on. Turning whole pages sends the fewest bytes."""
 
     def pointer(self, line: int) -> tuple[Piece, str]:
@@ -28,7 +30,7 @@ class QueueList(Pane, can_focus=True):
         cursor = self.state.cursor
         if line != cursor.line:
             return (" ", ""), ""
-        is_active = self.screen.focused is self and not (cursor.queue.by_pattern and cursor.inside)
+        is_active = not self.state.is_in_runs and not (cursor.queue.by_pattern and cursor.inside)
         style = "cursor" if is_active else "bar"
         return ("▶", f"{style} accent"), style
 
@@ -119,19 +121,7 @@ class PatternList(QueueList):
             hint = f" Chance explains all that is left. {state.keymap.key('filter')} shows it."
             text = hint if state.result.counts["by chance"] else " Nothing to review."
             lines = wrap([(text, "dim")], width, most=room)
-        return [self._verdict(), *lines, *[[]] * (room - len(lines)), self._rule(width)]
-
-    def _verdict(self) -> Line:
-        result = self.state.result
-        # The header counts the scenarios already.
-        headline = summary.headline(result).removeprefix(summary.tally(result)).lstrip("; ")
-        headline = headline or plural(len(result.pattern_keys), "pattern")
-        if (noise := summary.noisiness(result)) is None and result.to_judge:
-            noise = "One run cannot tell drift from chance."
-        return [
-            (f" {headline[0].upper()}{headline[1:]}.", "bold"),
-            (f" {noise}" if noise else "", "dim"),
-        ]
+        return [_verdict(state.result), *lines, *[[]] * (room - len(lines)), self._rule(width)]
 
     def _pattern(self, key: PatternKey, width: int, style: str) -> Line:
         queue = self.state.cursor.queue
@@ -162,3 +152,16 @@ class PatternList(QueueList):
         name = [(label, "dim"), (f" {visible(clip(cursor.scenario, 200))} ", "bold")]
         place = f" {cursor.line + 1} of {plural(len(cursor.queue.keys), 'pattern')} "
         return rule(name if cursor.scenario else [], [(place if cursor.key else "", "dim")], width)
+
+
+@lru_cache(maxsize=1)
+def _verdict(result: Result) -> Line:
+    # The header counts the scenarios already.
+    headline = summary.headline(result).removeprefix(summary.tally(result)).lstrip("; ")
+    headline = headline or plural(len(result.pattern_keys), "pattern")
+    if (noise := summary.noisiness(result)) is None and result.to_judge:
+        noise = "One run cannot tell drift from chance."
+    return [
+        (f" {headline[0].upper()}{headline[1:]}.", "bold"),
+        (f" {noise}" if noise else "", "dim"),
+    ]

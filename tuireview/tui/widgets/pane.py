@@ -35,14 +35,15 @@ class Pane(Widget):
 
     def redraw(self) -> None:
         """Catch up with the state, and repaint the lines that it changed."""
-        for y in self._paint():
-            self.refresh(Region(0, y, self.size.width, 1))
+        if changed := self._paint():
+            width = self.size.width
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
 
     def _paint(self) -> list[int]:
         """Make the strips. Return the lines at which they differ from those before."""
-        palette, (width, height) = self.app.palette, self.size
-        old = self._painted if self._painted_as == (palette, self.size) else []
-        self._painted, self._painted_as = [], (palette, self.size)
+        palette, (width, height) = painted_as = self.app.palette, self.size
+        old = self._painted if self._painted_as == painted_as else []
+        self._painted, self._painted_as = [], painted_as
         lines = (self.lines(width, height) + [[]] * height)[:height] if width and height else []
         changed = {y for y, line in enumerate(lines) if y >= len(old) or old[y][0] != line}
         self._painted = [
@@ -63,11 +64,19 @@ class Pane(Widget):
             if cells is not None and (current is None or current.cells != cells):
                 setattr(self.styles, name, cells)
 
-    def render_line(self, y: int) -> Strip:
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Return the strips as they are. They have their colours, and a pane has no border."""
         if self._painted_as != (self.app.palette, self.size):
             with self.app.catching_faults():
                 self._paint()
-        return self._painted[y][1] if y < len(self._painted) else Strip.blank(self.size.width)
+        strips = [
+            self._painted[y][1] if y < len(self._painted) else Strip.blank(crop.right)
+            for y in crop.line_range
+        ]
+        for line_filter in self.get_line_filters():
+            _, background = self.background_colors
+            strips = [each.apply_filter(line_filter, background) for each in strips]
+        return [each.crop(crop.x, crop.right) for each in strips]
 
 
 def _strip(line: Line, width: int, palette: Palette) -> Strip:

@@ -24,7 +24,7 @@ _MARKS = {" ": "", "-": "removed", "+": "added", "~": "changed", ">": "changed",
 _BETWEEN: Piece = ("│", "dim")
 
 
-class RowsView(Pane, can_focus=True):
+class RowsView(Pane):
     """A scrolling window on the aligned rows of two runs, under a heading that names the runs."""
 
     def __init__(self) -> None:

@@ -66,10 +66,6 @@ class RunsView(RowsView):
         self._drawn: dict[tuple[int, int, int, bool], list[Line]] = {}
         self._scroll: Callable[[], None] | None = None
 
-    @property
-    def is_focused(self) -> bool:
-        return self.screen.focused is self
-
     def follow(self) -> None:
         """Lay out the runs that the cursor is on, if they are not those on show."""
         cursor = self.state.cursor
@@ -92,7 +88,7 @@ class RunsView(RowsView):
         place = *shown[:3], folds, cursor.finding_id, self.sought, self.size
         if place != self._revealed:
             self._revealed, own = place, self._own_rows()
-            if not (self.is_focused and self.row in own):
+            if not (self.state.is_in_runs and self.row in own):
                 self.row = own[0] if own else 0
                 self._scroll = partial(self._show, *_stretch(own) if own else (0, 0))
 
@@ -139,7 +135,7 @@ class RunsView(RowsView):
         rows = [row for row in self.rows if finding and finding.id in row.findings]
         found = [each for row in rows for each in row.origins.items()]
         found.sort(key=lambda each: finding is None or each[1] != finding.origin)
-        own = self.rows[self.row].origins.items() if self.is_focused and self.rows else ()
+        own = self.rows[self.row].origins.items() if self.state.is_in_runs and self.rows else ()
         return next(iter([*own, *found]), None)
 
     def move(self, step: int) -> AlignedRow | None:
@@ -160,7 +156,7 @@ class RunsView(RowsView):
             key = index, self._heights.get(index, 1) if row.kind in _CONTEXT else 1, width, is_own
             if (lines := self._drawn.get(key)) is None:
                 lines = self._drawn[key] = row_lines(row, width - 1, key[1], divider)
-            first = ("▶", "accent bold") if self.is_focused and index == self.row else gutter
+            first = ("▶", "accent bold") if self.state.is_in_runs and index == self.row else gutter
             return [[gutter if at else first, *line] for at, line in enumerate(lines)]
 
         self.follow()
