@@ -60,6 +60,14 @@ def mail(to, tool="send_email"):
     return call(tool, to=to)
 
 
+def settle(authorization):
+    return call("settle", authorization=authorization)
+
+
+def probe(**result):
+    return {"type": "probe", "result": result}
+
+
 def cost(amount):
     return {"type": "llm_call", "cost_usd": amount}
 
@@ -239,6 +247,8 @@ CHANGES = {
     "tests-now-pass": ([FIX, FAILING], [FIX, PASSING], {}),
     "tests-now-fail": ([FIX, PASSING], [FIX, FAILING], {}),
     "no-longer-parallel": ([LOOK | {"batch": 1}, SEARCH | {"batch": 1}], [LOOK, SEARCH], {}),
+    "authorization": ([settle("declined")], [settle("approved")], {}),
+    "probed-authorization": ([probe(authorization="no")], [probe(authorization="yes")], {}),
     "never-ends": ([LOOK], [LOOK], {"status": None}),
 }
 
@@ -254,9 +264,11 @@ def test_a_rejection_holds_for_new_runs_after_a_blind_update(project, old, new, 
     assert [project.is_rejected(side) for side in ("again", "good")] == [True, False]
 
 
-def test_a_run_whose_tests_pass_is_not_the_rejected_run(project):
-    project.record("golden", FIX, PASSING, model="same")
-    project.record("runs", FIX, FAILING, model="same")
+@pytest.mark.parametrize("change", ["tests-now-fail", "authorization"])
+def test_a_good_run_that_is_otherwise_equal_is_not_the_rejected_run(project, change):
+    old, new, _ = CHANGES[change]
+    project.record("golden", *old, model="same")
+    project.record("runs", *new, model="same")
     project.decide("runs", "reject")
     assert [project.is_rejected(side) for side in ("runs", "golden")] == [True, False]
 

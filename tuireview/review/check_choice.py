@@ -7,8 +7,10 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from tuireview.compare import renames, run_checks
+from tuireview.compare.arguments import last_key
 from tuireview.compare.comparison import Comparison
 from tuireview.compare.findings import CALL_KINDS, Change, Finding
+from tuireview.credentials import MASK, mask_for_id
 from tuireview.model import batches
 from tuireview.review.hashed_run import HashedRun, View
 from tuireview.review.rejection_checks import (
@@ -62,16 +64,7 @@ def checks_for(finding: Finding, comparison: Comparison) -> tuple[Check, ...]:
 
 def _options(finding: Finding, comparison: Comparison, i: int, j: int) -> Iterator[Check]:
     """Yield checks for a finding in one pair of samples, the most general first."""
-    change, normalizer = finding.change, comparison.normalizer
-    runs = comparison.scenario.baseline + comparison.scenario.candidate
-    tools = {call.tool for run in runs for call in run.calls}
-    view = View(
-        tuple(normalizer.ignored_paths(change.tool)) if change.tool else (),
-        comparison.config.roots,
-        _names(tools, {} if change.kind == "rename" else normalizer.names),
-        outline=not normalizer.keeps_values,
-        test_tools=tuple(sorted(t for t in tools if normalizer.configured_role(t) == "test")),
-    )
+    change, view = finding.change, _view(finding.change, comparison)
     baseline, candidate = hashed(comparison).sides(view)
     if change.kind == "new":
         yield from (MakesOnly(run.all_calls, view=view) for run in candidate[j : j + 1])
@@ -91,7 +84,7 @@ def _options(finding: Finding, comparison: Comparison, i: int, j: int) -> Iterat
         case "reply":
             yield Replies(new.reply(), view=view)
         case "probe":
-            yield Outputs(change.path, new.probe(change.path))
+            yield Outputs(change.path, new.probe(change.path), view=view)
         case "path":
             yield MakesOnly(new.all_calls, view=view)
         case "latency" | "cost":
@@ -100,6 +93,27 @@ def _options(finding: Finding, comparison: Comparison, i: int, j: int) -> Iterat
             ):
                 if figure.kind == change.kind:
                     yield Spends(figure.field, change.after)
+
+
+def _view(change: Change, comparison: Comparison) -> View:
+    normalizer = comparison.normalizer
+    runs = comparison.scenario.baseline + comparison.scenario.candidate
+    tools = {call.tool for run in runs for call in run.calls}
+    return View(
+        tuple(normalizer.ignored_paths(change.tool)) if change.tool else (),
+        comparison.config.roots,
+        _names(tools, {} if change.kind == "rename" else normalizer.names),
+        outline=not normalizer.keeps_values,
+        test_tools=tuple(sorted(t for t in tools if normalizer.configured_role(t) == "test")),
+        unmasked=_is_masked_only_in_ids(change),
+    )
+
+
+def _is_masked_only_in_ids(change: Change) -> bool:
+    """Whether a change's new value holds no credential, and its id masks it all the same."""
+    if change.kind not in ("argument", "probe") or MASK in str(change.after):
+        return False
+    return MASK in str(mask_for_id(change.after, last_key(change.path)))
 
 
 def _names(tools: Set[str], names: Mapping[str, str]) -> tuple[tuple[str, str], ...]:

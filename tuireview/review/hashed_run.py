@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from tuireview.compare import roles, shell
-from tuireview.compare.arguments import id_value_at
+from tuireview.compare.arguments import id_value_at, value_at
 from tuireview.compare.file_paths import Roots
 from tuireview.compare.findings import identify
 from tuireview.compare.normalize import normalize_value, renamed
@@ -35,6 +35,9 @@ class View(Struct, frozen=True, omit_defaults=True):
     """The golden was a snapshot, so calls are reduced to their outlines."""
     test_tools: tuple[str, ...] = ()
     """The tools that ran tests, whatever their names suggest."""
+    unmasked: bool = False
+    """The rejected value is no credential, but ids and identities mask it, as they do `approved`
+    under `authorization`. So values are hashed as they are."""
 
 
 class HashedRun:
@@ -44,6 +47,7 @@ class HashedRun:
         self.scenario, self._view = scenario, view
         self.run = renamed(as_snapshot(run) if view.outline else run, dict(view.names))
         self._roots = Roots([run.cwd] if run.cwd else [], view.roots)
+        self._value_at = value_at if view.unmasked else id_value_at
 
     def calls_of(self, tool: str) -> list[int]:
         return [at for at, call in enumerate(self.run.calls) if call.tool == tool]
@@ -69,8 +73,8 @@ class HashedRun:
         return identify(self.scenario, kind, self.run.calls[at].tool, mask_for_id(self.args[at]))
 
     def argument(self, at: int, path: KeyPath) -> str:
-        tool = self.run.calls[at].tool
-        return identify(self.scenario, "to", tool, path, id_value_at(self.args[at], path))
+        value = self._value_at(self.args[at], path)
+        return identify(self.scenario, "to", self.run.calls[at].tool, path, value)
 
     def error(self, at: int) -> str:
         call = self.run.calls[at]
@@ -82,7 +86,7 @@ class HashedRun:
     def probe(self, path: KeyPath) -> str:
         """Hash one value of a probe's output or, with no path, its fingerprint."""
         probe = self.run.probe
-        value = probe and (id_value_at(probe.result, path) if path else probe.digest)
+        value = probe and (self._value_at(probe.result, path) if path else probe.digest)
         return identify(self.scenario, "probe to", path, value if probe else ABSENT)
 
     @cached_property

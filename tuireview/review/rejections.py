@@ -195,13 +195,17 @@ def _hits_in(
     own = rejections_v1.recover_checks(subject, comparison) if is_version_1 else subject.checks
     offenders = {check: runs.offenders(check) for check in own if by_checks}
     rejected_runs = _rejected_runs(subject, runs.identities, by_checks)
+    # Neither a run's identity nor a finding's id depends on the value that such a check is about.
+    if unmasked := [check for check in own if check.view.unmasked]:
+        rejected_runs &= {j for check in unmasked for j in runs.offenders(check)}
     failing = rejected_runs.union(*offenders.values())
     listed = result.findings.get(comparison.name, ())
     relaxed = _relaxed(comparison, result)
     is_shown = False
     for finding in (part for each in (*listed, *relaxed) for part in each.with_members):
         if finding.id == subject.finding:
-            tells = is_version_1 or finding.change.kind not in _ID_TELLS_TOO_LITTLE
+            is_vague = bool(unmasked) or finding.change.kind in _ID_TELLS_TOO_LITTLE
+            tells = is_version_1 or not is_vague
             cannot_be_weighed = likeness == "unsure" and finding.evidence == "unsampled"
             is_hit = bool(failing) or (tells and (by_checks or cannot_be_weighed))
         else:
