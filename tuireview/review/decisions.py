@@ -14,7 +14,7 @@ from tuireview.compare.result import Result
 from tuireview.model import Decision
 from tuireview.review import rejections, rejections_v1, remainders
 from tuireview.review.journal import Entry, Subject, prevailing
-from tuireview.review.rejected_scenarios import GoldenMarks, RejectedScenarios
+from tuireview.review.rejected_scenarios import GoldenTraits, RejectedScenarios
 from tuireview.review.rejections import Hit, Rejection
 from tuireview.text import PAST, clip, scenario_label
 
@@ -45,7 +45,7 @@ class Decisions:
         self,
         standing: Sequence[Entry] = (),
         today: date | None = None,
-        goldens: GoldenMarks | None = None,
+        goldens: GoldenTraits | None = None,
     ) -> None:
         """With `goldens`, rejections follow a golden that was renamed."""
         today = today or date.today()

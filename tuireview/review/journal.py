@@ -81,7 +81,7 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     until: date | None = None
     findings: tuple[Subject, ...] = ()
     pattern: RejectedPattern | None = None
-    marks: dict[str, tuple[str, ...]] = {}
+    traits: dict[str, tuple[str, ...]] = {}
     """Of a rejection: by scenario, the hashes that identify it under another name."""
     taken: dict[str, tuple[str, ...]] = {}
     """By scenario, the identities of the runs that went into the golden whole."""

@@ -1,12 +1,12 @@
 """Finds the scenarios that rejections apply to, although names change.
 
-A rejection stores its scenario's name, and *marks*: hashes of the golden, of the candidate's runs
-and of their first user messages. It leaves out any mark that another golden has too. The
+A rejection stores its scenario's name, and *traits*: hashes of the golden, of the candidate's runs
+and of their first user messages. It leaves out any trait that another golden has too. The
 rejection applies to the scenario of that name, and also:
 
-- if the golden of that name is gone or has none of the marks, to each golden that has one;
+- if the golden of that name is gone or has none of the traits, to each golden that has one;
 - if those scenarios have no runs, to runs with the rejected runs' own name and first message, and
-  to new scenarios that have a mark.
+  to new scenarios that have a trait.
 """
 
 from collections import defaultdict
@@ -25,7 +25,7 @@ from tuireview.review.sources.side import Side
 from tuireview.text import clip, listed, plural, visible
 
 
-class Marks(NamedTuple):
+class Traits(NamedTuple):
     """What identifies one side of a scenario, apart from its name."""
 
     digest: str
@@ -34,7 +34,7 @@ class Marks(NamedTuple):
     """A hash of each first user message, and one of them all together with `digest`."""
 
     @classmethod
-    def of(cls, runs: Sequence[Run]) -> "Marks":
+    def of(cls, runs: Sequence[Run]) -> "Traits":
         prompts = sorted({identify(prompt) for run in runs if (prompt := prompt_name(run))})
         digest = golden_digest(runs)
         return cls(digest, frozenset([identify(digest, prompts), *prompts] if runs else ()))
@@ -43,45 +43,45 @@ class Marks(NamedTuple):
         return bool(self.own) and (self.digest in wanted or not self.own.isdisjoint(wanted))
 
 
-class GoldenMarks:
-    """The marks of a baseline's goldens. Each is worked out when first needed, and kept."""
+class GoldenTraits:
+    """The traits of a baseline's goldens. Each is worked out when first needed, and kept."""
 
     def __init__(self, baseline: Side) -> None:
         self.baseline = baseline
-        self._known: dict[str, tuple[tuple[Run, ...], Marks]] = {}
+        self._known: dict[str, tuple[tuple[Run, ...], Traits]] = {}
 
-    def of(self, name: str) -> Marks:
+    def of(self, name: str) -> Traits:
         runs = self.baseline.runs(name)
-        known, marks = self._known.get(name, ((), None))
-        if marks is None or len(known) != len(runs) or not all(map(is_, known, runs)):
-            marks = Marks.of(runs)
-            self._known[name] = runs, marks
-        return marks
+        known, traits = self._known.get(name, ((), None))
+        if traits is None or len(known) != len(runs) or not all(map(is_, known, runs)):
+            traits = Traits.of(runs)
+            self._known[name] = runs, traits
+        return traits
 
     def owners(self) -> dict[str, set[str]]:
-        """Return, by mark, the goldens that have it."""
+        """Return, by trait, the goldens that have it."""
         found = defaultdict(set)
         for name in list(self.baseline.names):
-            marks = self.of(name)
-            for mark in (marks.digest, *marks.own):
-                found[mark].add(name)
+            traits = self.of(name)
+            for trait in (traits.digest, *traits.own):
+                found[trait].add(name)
         return found
 
     def to_store(self, comparisons: Iterable[Comparison]) -> dict[str, tuple[str, ...]]:
-        """Return, by scenario, the marks that tell it from every other golden."""
+        """Return, by scenario, the traits that tell it from every other golden."""
         owners, stored = self.owners(), {}
         for each in comparisons:
-            own = self.of(each.name).own | _candidate_marks(each).own
+            own = self.of(each.name).own | _candidate_traits(each).own
             stored[each.name] = tuple(sorted(m for m in own if owners.get(m, set()) <= {each.name}))
         return stored
 
 
-_CANDIDATES: WeakKeyDictionary[Comparison, Marks] = WeakKeyDictionary()
+_CANDIDATES: WeakKeyDictionary[Comparison, Traits] = WeakKeyDictionary()
 
 
-def _candidate_marks(comparison: Comparison) -> Marks:
+def _candidate_traits(comparison: Comparison) -> Traits:
     if comparison not in _CANDIDATES:
-        _CANDIDATES[comparison] = Marks.of(comparison.scenario.candidate)
+        _CANDIDATES[comparison] = Traits.of(comparison.scenario.candidate)
     return _CANDIDATES[comparison]
 
 
@@ -98,17 +98,17 @@ class RejectedScenarios:
         self,
         rejections: Iterable[tuple[Entry, Subject]],
         standing: Sequence[Entry],
-        goldens: GoldenMarks | None,
+        goldens: GoldenTraits | None,
     ) -> None:
         """Without `goldens`, a golden that was renamed is not looked for."""
         self._goldens = goldens
-        self._marks: dict[str, set[str]] = defaultdict(set)
+        self._traits: dict[str, set[str]] = defaultdict(set)
         self._recorded_as: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._expected: set[str] = set()
         """The names that had a golden in this baseline, which may be one file of several."""
         for entry, subject in rejections:
             name = subject.scenario
-            self._marks[name].update(entry.marks.get(name, ()))
+            self._traits[name].update(entry.traits.get(name, ()))
             if subject.recorded_as:
                 self._recorded_as[subject.recorded_as].add(name)
             is_elsewhere = entry.baseline == "." and goldens and goldens.baseline.is_file
@@ -116,8 +116,8 @@ class RejectedScenarios:
                 self._expected.add(name)
         self._own_names = {name for name, _ in self._recorded_as}
         for entry in standing:
-            for name in entry.goldens.keys() & self._marks.keys():
-                self._marks[name].add(entry.goldens[name][1])
+            for name in entry.goldens.keys() & self._traits.keys():
+                self._traits[name].add(entry.goldens[name][1])
 
     def locate(self, result: Result) -> dict[str, list[Comparison]]:
         """Return the comparisons of each that has any. The last is the likeliest to be it."""
@@ -158,13 +158,13 @@ class RejectedScenarios:
             )
 
     def _renamed_goldens(self) -> dict[str, list[str]]:
-        """Return, for each, the goldens that have its marks if its own golden does not."""
-        renamed: dict[str, list[str]] = {name: [] for name in self._marks}
+        """Return, for each, the goldens that have its traits if its own golden does not."""
+        renamed: dict[str, list[str]] = {name: [] for name in self._traits}
         if goldens := self._goldens:
-            changed = [n for n, own in self._marks.items() if own and not goldens.of(n).meet(own)]
+            changed = [n for n, own in self._traits.items() if own and not goldens.of(n).meet(own)]
             owners = goldens.owners() if changed else {}
             for name in changed:
-                renamed[name] = sorted({n for m in self._marks[name] for n in owners.get(m, ())})
+                renamed[name] = sorted({n for m in self._traits[name] for n in owners.get(m, ())})
         return renamed
 
     def _with_runs_of(self, comparison: Comparison, names: set[str]) -> set[str]:
@@ -175,8 +175,8 @@ class RejectedScenarios:
         key = own_name in self._own_names and recorded_as(comparison)
         found = names.intersection(self._recorded_as.get(key, ())) if key else set()
         if not comparison.scenario.baseline:
-            marks = _candidate_marks(comparison)
-            found.update(name for name in names if marks.meet(self._marks[name]))
+            traits = _candidate_traits(comparison)
+            found.update(name for name in names if traits.meet(self._traits[name]))
         return found
 
 

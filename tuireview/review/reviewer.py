@@ -214,7 +214,7 @@ class Reviewer:
             pattern=rejections.rejected_pattern(proposal.findings[0], subjects, result)
             if is_pattern
             else None,
-            marks=workspace.golden_marks.to_store(map(result.comparisons.__getitem__, rejected))
+            traits=workspace.golden_traits.to_store(map(result.comparisons.__getitem__, rejected))
             if rejected
             else {},
             taken={

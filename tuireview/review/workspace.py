@@ -28,7 +28,7 @@ from tuireview.model import Run, Scenario
 from tuireview.review import unchecked_values
 from tuireview.review.decisions import Decisions
 from tuireview.review.journal import Entry, Journal
-from tuireview.review.rejected_scenarios import GoldenMarks
+from tuireview.review.rejected_scenarios import GoldenTraits
 from tuireview.review.sources import pairing
 from tuireview.review.sources.revision import open_side
 from tuireview.review.sources.side import Reading, Side, reading_notices, stamp
@@ -139,7 +139,7 @@ class Workspace:
         ]
         self.store = Store(baseline)
         self.journal = Journal(self.store, baseline if isinstance(baseline, Revision) else None)
-        self.golden_marks = GoldenMarks(self.baseline)
+        self.golden_traits = GoldenTraits(self.baseline)
         self.decisions = Decisions()
 
     @property
@@ -314,7 +314,7 @@ class Workspace:
         return notices + reading_notices(files)
 
     def _decisions(self) -> Decisions:
-        return Decisions(self.journal.standing, goldens=self.golden_marks)
+        return Decisions(self.journal.standing, goldens=self.golden_traits)
 
     def _basis(self) -> dict[Candidate, Result]:
         return {candidate: candidate.compared for candidate in self.candidates}

@@ -33,7 +33,7 @@ from tuireview.formats.goldens.snapshot import is_snapshot
 from tuireview.model import Call, Contract, Decision, Run, Scenario
 from tuireview.review.decisions import Decisions, outgrows
 from tuireview.review.journal import Entry, Subject, golden_digest
-from tuireview.review.rejected_scenarios import GoldenMarks
+from tuireview.review.rejected_scenarios import GoldenTraits
 from tuireview.review.rejections import Rejection
 from tuireview.text import plural, visible
 
@@ -49,7 +49,7 @@ class UpdateDecisions(Decisions):
         standing: Sequence[Entry],
         new: Sequence[Entry],
         removed: Sequence[Rejection],
-        goldens: GoldenMarks,
+        goldens: GoldenTraits,
     ) -> None:
         """`new` are the verdicts given since the revision, and `removed` its lost rejections."""
         super().__init__([entry for entry in standing if entry.verdict != "waive"], goldens=goldens)

@@ -105,7 +105,7 @@ class UpdateWorkspace(Workspace):
         known = {entry.id for entry in self._old.entries}
         new = [entry for entry in self.journal.standing if entry.id not in known]
         return UpdateDecisions(
-            self.journal.standing, new, self._removed_rejections(), self.golden_marks
+            self.journal.standing, new, self._removed_rejections(), self.golden_traits
         )
 
     def _removed_rejections(self) -> list[Rejection]:
