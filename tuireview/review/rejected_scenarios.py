@@ -11,7 +11,7 @@ rejection applies to the scenario of that name, and also:
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from operator import is_
+from operator import attrgetter, is_
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -35,12 +35,20 @@ class Traits(NamedTuple):
 
     @classmethod
     def of(cls, runs: Sequence[Run]) -> "Traits":
-        prompts = sorted({identify(prompt) for run in runs if (prompt := prompt_name(run))})
-        digest = golden_digest(runs)
+        digest, prompts = golden_digest(runs), _prompts(runs)
         return cls(digest, frozenset([identify(digest, prompts), *prompts] if runs else ()))
 
     def meet(self, wanted: set[str]) -> bool:
         return bool(self.own) and (self.digest in wanted or not self.own.isdisjoint(wanted))
+
+
+def _prompts(runs: Sequence[Run]) -> list[str]:
+    return sorted(map(identify, filter(None, set(map(prompt_name, runs)))))
+
+
+def _outline(runs: Sequence[Run]) -> int:
+    """Return a quick hash. Runs that have the same digest have the same outline."""
+    return hash(tuple((run.reply, *map(attrgetter("tool"), run.calls)) for run in runs))
 
 
 class GoldenTraits:
@@ -49,6 +57,10 @@ class GoldenTraits:
     def __init__(self, baseline: Side) -> None:
         self.baseline = baseline
         self._known: dict[str, tuple[tuple[Run, ...], Traits]] = {}
+        self._keys: dict[str, list[str | int]] = {}
+        """Each golden's outline and prompts, as of the first `_changes_seen` of the baseline."""
+        self._names: dict[str | int, set[str]] = defaultdict(set)
+        self._changes_seen = 0
 
     def of(self, name: str) -> Traits:
         runs = self.baseline.runs(name)
@@ -69,11 +81,27 @@ class GoldenTraits:
 
     def to_store(self, comparisons: Iterable[Comparison]) -> dict[str, tuple[str, ...]]:
         """Return, by scenario, the traits that tell it from every other golden."""
-        owners, stored = self.owners(), {}
+        self._catch_up()
+        stored = {}
         for each in comparisons:
             own = self.of(each.name).own | _candidate_traits(each).own
-            stored[each.name] = tuple(sorted(m for m in own if owners.get(m, set()) <= {each.name}))
+            sides = self.baseline.runs(each.name), each.scenario.candidate
+            twins = {name for runs in sides for name in self._names.get(_outline(runs), ())}
+            own = own.difference(*(self.of(name).own for name in twins - {each.name}))
+            stored[each.name] = tuple(
+                sorted(trait for trait in own if self._names.get(trait, set()) <= {each.name})
+            )
         return stored
+
+    def _catch_up(self) -> None:
+        for name in set(self.baseline.changes[self._changes_seen :]):
+            for key in self._keys.get(name, ()):
+                self._names[key].discard(name)
+            runs = self.baseline.runs(name)
+            self._keys[name] = [_outline(runs), *_prompts(runs)] if runs else []
+            for key in self._keys[name]:
+                self._names[key].add(name)
+        self._changes_seen = len(self.baseline.changes)
 
 
 _CANDIDATES: WeakKeyDictionary[Comparison, Traits] = WeakKeyDictionary()
