@@ -11,6 +11,8 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 from tests.capture.provider import PATIENCE, as_stream, call_chunk, chunk, serving, sse
@@ -21,6 +23,7 @@ STREAMS = 50
 CHUNKS = 200
 CHUNK_GAP = 0.01
 ROUNDS = 3
+PROVIDER_SECONDS = 0.02
 
 
 def connect(origin):
@@ -58,8 +61,14 @@ def call_stream(value, chunks=1, gap=0.0):
     yield sse(call_chunk('"}', index=0)) + sse(chunk("tool_calls")) + sse("[DONE]")
 
 
-def first_byte(upstream, proxy, turns):
-    upstream.respond = lambda _: as_stream(call_stream("A"))
+def first_byte(upstream, proxy, turns, wait):
+    """The upstream waits `wait` seconds before its first chunk, and a tenth of that after it."""
+
+    def respond(_):
+        time.sleep(wait)
+        return as_stream(call_stream("A", gap=wait / 10))
+
+    upstream.respond = respond
     body = request_body("Go", turns)
     connections = connect(upstream.origin), connect(proxy.origin)
     pairs = [
@@ -70,8 +79,8 @@ def first_byte(upstream, proxy, turns):
     direct, proxied = map(statistics.median, zip(*pairs, strict=True))
     added = statistics.quantiles((after - before for before, after in pairs), n=20)
     print(
-        f"first byte, {len(body) / 1000:.1f} kB request: {direct:.2f} ms direct, "
-        f"{proxied:.2f} ms proxied ({proxied / direct:.1f}x); "
+        f"first byte, {len(body) / 1000:.1f} kB request, answered after {wait * 1000:.0f} ms: "
+        f"{direct:.2f} ms direct, {proxied:.2f} ms proxied ({proxied / direct:.1f}x); "
         f"added {added[9]:.2f} ms at the median, {added[18]:.2f} ms at the 95th percentile"
     )
 
@@ -109,15 +118,23 @@ def concurrent_streams(upstream, proxy, name):
     return relayed == recorded == STREAMS
 
 
-def main():
+@contextmanager
+def proxy_to(upstream):
+    """Start a proxy for one measurement. Nothing reads its notices, so they must fit in a pipe."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        serving() as upstream,
         recording_process(Path(folder), upstream.origin) as proxy,
     ):
-        for turns in (0, 100):
-            first_byte(upstream, proxy, turns)
-        whole = [concurrent_streams(upstream, proxy, f"round-{n}") for n in range(ROUNDS)]
+        yield proxy
+
+
+def main():
+    with serving() as upstream:
+        for wait, turns in product((0, PROVIDER_SECONDS), (0, 100)):
+            with proxy_to(upstream) as proxy:
+                first_byte(upstream, proxy, turns, wait)
+        with proxy_to(upstream) as proxy:
+            whole = [concurrent_streams(upstream, proxy, f"round-{n}") for n in range(ROUNDS)]
     return 0 if all(whole) else 1
 
 

@@ -1,8 +1,10 @@
 """Passes each request on to the provider, and its response back as the bytes arrive."""
 
 import asyncio
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache
 
 import aiohttp
 from aiohttp import web
@@ -10,7 +12,7 @@ from yarl import URL
 
 from tuireview.capture.api_errors import decode
 from tuireview.capture.proxy import addresses
-from tuireview.capture.proxy.responses import ResponseObserver, stream_for
+from tuireview.capture.proxy.responses import ModelResult, ResponseObserver, stream_for
 from tuireview.capture.proxy.runs import ModelRequest, OpenRuns
 from tuireview.formats.json_fields import dig
 from tuireview.formats.messages.streams import ResponsesStream, Stream
@@ -61,7 +63,7 @@ class Relay:
             return await self._relay_websocket(request, origin)
         body = await request.content.read()
         if request.method == "POST" and (stream := stream_for(request.path)):
-            observer = self._observe(request, stream, ModelRequest.read(body, request.headers))
+            observer = self._observe(request, stream, body, request.headers)
         else:
             observer = _closed_observer()
         try:
@@ -76,10 +78,20 @@ class Relay:
         return next(filter(None, map(request.headers.get, _RUN_HEADERS)), self._default_run)
 
     def _observe(
-        self, request: web.Request, stream: Stream, sent: ModelRequest
+        self, request: web.Request, stream: Stream, body: bytes, headers: Mapping[str, str]
     ) -> ResponseObserver:
-        on_result = self._runs.record(self._run_name(request), sent, _api_keys(request))
-        return ResponseObserver(stream, on_result)
+        """Have a request recorded once it is on its way, while the provider works on it."""
+        start = time.perf_counter()
+
+        @cache
+        def record() -> Callable[[ModelResult], None]:
+            sent = ModelRequest.read(body, headers)
+            return self._runs.record(self._run_name(request), sent, _api_keys(request), start)
+
+        # aiohttp sends the body in the loop's next turn, so this waits for the turn after that.
+        loop = asyncio.get_running_loop()
+        loop.call_soon(loop.call_soon, record)
+        return ResponseObserver(stream, lambda result: record()(result))
 
     async def _forward(
         self, request: web.Request, origin: str, body: bytes, observer: ResponseObserver
@@ -139,7 +151,7 @@ class Relay:
             body = decode(data) if is_recorded else None
             if dig(body, "type") == "response.create" and dig(body, "generate") is not False:
                 observer.close("the agent sent its next request before the response was whole")
-                observer = self._observe(request, ResponsesStream(), ModelRequest.read(data, {}))
+                observer = self._observe(request, ResponsesStream(), data, {})
                 observer.open(200, {"content-type": "text/event-stream"})
 
         def on_event(data: bytes) -> None:

@@ -205,9 +205,12 @@ class OpenRuns:
         self._runs: dict[str, Recording] = {}
 
     def record(
-        self, name: str, sent: ModelRequest, api_keys: set[str]
+        self, name: str, sent: ModelRequest, api_keys: set[str], start: float
     ) -> Callable[[ModelResult], None]:
-        """Record a request. Return the function that records its result, to be called once."""
+        """Record a request. Return the function that records its result, to be called once.
+
+        `start` is when the request came, by `time.perf_counter`.
+        """
         if name in self._runs and self._runs[name].is_followed_by_new_run(sent.request):
             self._end(name)
         if name not in self._runs:
@@ -223,7 +226,6 @@ class OpenRuns:
                 run, f"a request is relayed, but its content is not recorded: {sent.fault}"
             )
         self._write(run, run.add_request(sent.request))
-        start = time.perf_counter()
 
         def on_result(result: ModelResult) -> None:
             self._write(run, run.add_result(sent, result, (time.perf_counter() - start) * 1000))
