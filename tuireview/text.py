@@ -124,7 +124,7 @@ def money(amount: float) -> str:
     return f"${amount:.4f}" if amount < 1 else f"${amount:,.2f}"
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=16_384)
 def natural(name: str) -> str:
     """Return a sort key that puts `task-2` before `task-10`."""
     return _DIGITS.sub(lambda digits: digits.group().zfill(12), name) + "\0" + name

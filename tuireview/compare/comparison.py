@@ -19,7 +19,9 @@ from tuireview.compare.origins import Origin
 from tuireview.compare.roles import PHASES
 from tuireview.compare.samples import Samples
 from tuireview.compare.snapshot_normalizer import normalizer_for
+from tuireview.compare.stats import shifts
 from tuireview.compare.stats.features import Measurements, measure
+from tuireview.compare.stats.shifts import Shift
 from tuireview.compare.stats.statistics import Stratum
 from tuireview.compare.table import Table, built_in
 from tuireview.config import Alias, AnyOrder, Config, Rule, matches
@@ -38,7 +40,12 @@ class Analysis(Struct, frozen=True):
     relaxed: list[Finding]
     changes_effects: bool
     measurements: Measurements = Measurements()
-    is_aligned: bool = False
+    shifts: dict[str, tuple[Shift, ...]] = {}
+    """By a finding's id, the shifts across scenarios that would confirm it."""
+    names: dict[str, str] = {}
+    """The baseline's name for each tool that has an alias or looks renamed."""
+    has_masks: bool = False
+    """Its runs' calls differ, and some run holds a masked credential."""
     has_different_tasks: bool = False
     """The two sides seem to have been given different tasks under one name."""
     has_invented_value: bool = False
@@ -124,7 +131,7 @@ class Comparison:
 
     def named(self, runs: Iterable[Run]) -> Iterable[Run]:
         """Return these runs of the scenario with each tool renamed to the baseline's name."""
-        names = self.normalizer.names if self.analysis.is_aligned else {}
+        names = self.analysis.names
         return (renamed(run, names) for run in runs) if names else runs
 
     def changes(self, baseline: Run, candidate: Run) -> list[Change]:
@@ -248,10 +255,14 @@ class Comparison:
         findings += self._findings(
             replace(each, pairs=tuple((i, numbers[j]) for i, j in each.pairs)) for each in of_runs
         )
+        measurements = measure(self.baseline, runs, normalized, figures, self.normalizer)
+        changes = [part.change for each in findings for part in each.members or [each]]
         return replace(
             self._analysis(findings),
-            measurements=measure(self.baseline, runs, normalized, figures, self.normalizer),
-            is_aligned=is_aligned,
+            measurements=measurements,
+            shifts=shifts.cases(changes, measurements.strata),
+            names=self.normalizer.names if is_aligned else {},
+            has_masks=is_aligned and self.normalizer.masks is not None,
             has_invented_value=is_aligned and any(map(self._inventions.new_in, self.candidate)),
             file_changes=self._file_changes() if findings else (),
         )

@@ -27,6 +27,7 @@ INVENTED: PatternKey = ("invented-value", "", "")
 RENAMED: PatternKey = ("renamed-tool", "", "")
 AS_STRINGS = "*"
 """The path of the pattern of a tool's arguments that are now strings, and were not."""
+_urgencies: dict[object, tuple[object, ...]] = {}
 _ID_ENCODER = json.JSONEncoder(
     sort_keys=True, check_circular=False, default=lambda absent: {"$absent": True}
 )
@@ -151,7 +152,7 @@ class Finding(Struct, frozen=True, gc=False):
             return INVENTED
         if change.kind == "rename":
             return RENAMED
-        is_now_a_string = isinstance(change.after, str) and change.kind == "argument"
+        is_now_a_string = change.kind == "argument" and isinstance(change.after, str)
         if is_now_a_string and isinstance(change.before, dict | list | int | float) and change.path:
             return change.row, change.tool, AS_STRINGS
         # One habit shows under two rows: a read is lost before a write or after it, and a tool is
@@ -160,7 +161,7 @@ class Finding(Struct, frozen=True, gc=False):
             return "fewer-reads", change.tool, ""
         if change.row == "extra-call" and change.role == "write":
             return "new-tool", change.tool, ""
-        return change.row, change.tool, path_text(change.path, generic=True)
+        return change.row, change.tool, path_text(change.path, True)
 
     @property
     def origin(self) -> Origin | None:
@@ -196,9 +197,11 @@ class Finding(Struct, frozen=True, gc=False):
 
     def fails(self, fail_on: FailOn, only_confirmed: bool = False) -> bool:
         """Whether it fails a gate with these settings."""
-        if fail_on == "never" or self.is_waived or self.is_accepted:
+        if fail_on == "never" or (self.decision and (self.is_waived or self.is_accepted)):
             return False
-        if fail_on == "effects" and self.members and not self.is_rejected:
+        if self.decision and self.is_rejected:
+            return True
+        if fail_on == "effects" and self.members:
             return any(member.fails(fail_on, only_confirmed) for member in self.members)
         counts = self.evidence == "confirmed" or (
             self.evidence == "unsampled" and not only_confirmed
@@ -207,9 +210,8 @@ class Finding(Struct, frozen=True, gc=False):
             is_fault = (
                 self.change.kind in ("status", "missing", "check") or built_in(self.change.row).hard
             )
-            counts = counts and self.severity != "info" and bool(self.changes_effects or is_fault)
-            return self.is_rejected or counts
-        return self.is_rejected or (counts and self.severity in ("breaking", fail_on))
+            return counts and self.severity != "info" and bool(self.changes_effects or is_fault)
+        return counts and self.severity in ("breaking", fail_on)
 
 
 def strongest(evidence: Iterable[Evidence]) -> Evidence:
@@ -222,8 +224,11 @@ def worst(*severities: Severity) -> Severity:
 
 def urgency(finding: Finding) -> tuple[object, ...]:
     """Return a sort key that puts the worst finding first."""
-    evidence, severity = EVIDENCE.index(finding.evidence), SEVERITIES.index(finding.severity)
-    return not finding.matters, finding.by_chance, severity, evidence
+    basis = finding.evidence, finding.row_severity, finding.decision and finding.decision.verdict
+    if not (key := _urgencies.get(basis)):
+        evidence, severity = EVIDENCE.index(finding.evidence), SEVERITIES.index(finding.severity)
+        key = _urgencies[basis] = not finding.matters, finding.by_chance, severity, evidence
+    return key
 
 
 def by_scenario(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
@@ -244,9 +249,9 @@ def successors(finding: Finding, later: Iterable[Finding]) -> list[Finding]:
     That is the finding with its id. An edited golden or a new rule can give the same change
     another id, and then it is those that leave the same call or value behind.
     """
-    parts = [part for each in later for part in each.with_members]
+    parts = [part for each in later for part in (each, *each.members)]
     change = finding.change
-    return [part for part in parts if part.id == finding.id] or [
+    return [part for part in parts if part.change.id == change.id] or [
         part
         for part in parts
         if (part.change.kind, part.change.tool, part.change.path)

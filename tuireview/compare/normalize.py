@@ -277,12 +277,12 @@ class Normalizer:
 
     def value(self, value: Json, tool: str = "") -> Json:
         """Normalize a tool's arguments or, with no tool, a reply, an error or a probe's output."""
-        value = self._masks.mask(value, tool) if self._masks else value
+        value = self.masks.mask(value, tool) if self.masks else value
         return normalize_value(value, self._roots, self.ignored_paths(tool) if self.ignores else ())
 
     def value_without_rules(self, value: Json) -> Json:
         """Normalize a value as if no path were ignored."""
-        return normalize_value(self._masks.mask(value) if self._masks else value, self._roots)
+        return normalize_value(self.masks.mask(value) if self.masks else value, self._roots)
 
     def differences(self, before: Json, after: Json) -> Iterable[KeyPath]:
         """Return the paths at which two calls' normalized arguments differ."""
@@ -367,7 +367,7 @@ class Normalizer:
         return Roots((run.cwd for run in self._runs if run.cwd), self.config.roots)
 
     @cached_property
-    def _masks(self) -> StoredMasks | None:
+    def masks(self) -> StoredMasks | None:
         """If some run holds a masked credential, this masks the others alike before comparing."""
         others = _packed([(run.reply, run.probe and run.probe.result) for run in self._runs])
         has_mask = MASK.encode() in b"".join([others, *self._signatures.values()])
@@ -375,7 +375,7 @@ class Normalizer:
 
     @cached_property
     def _changes_any_value(self) -> bool:
-        return bool(self.ignores or self._roots or self._masks)
+        return bool(self.ignores or self._roots or self.masks)
 
     @cached_property
     def _signatures(self) -> dict[int, bytes]:

@@ -26,7 +26,7 @@ from tuireview.compare.findings import (
     urgency,
     worst,
 )
-from tuireview.compare.stats.features import Shift
+from tuireview.compare.stats.shifts import Shift
 from tuireview.compare.table import built_in
 from tuireview.compare.totals import Totals
 from tuireview.model import Severity, Verdict
@@ -115,8 +115,8 @@ def make_pattern(
     findings: Sequence[Finding], baseline: Totals, candidate: Totals, support: Mapping[Shift, float]
 ) -> Pattern:
     """`support` has the significant shifts that the findings are cases of, with their p-values."""
-    findings = sorted(findings, key=lambda f: (*urgency(f), natural(f.scenario), f.id))
-    evidence = strongest(finding.evidence for finding in findings)
+    findings = sorted(findings, key=lambda f: (urgency(f), natural(f.scenario), f.change.id))
+    evidence = strongest({finding.evidence for finding in findings})
     leading = [finding for finding in findings if finding.evidence == evidence]
     key = row, tool, path = findings[0].pattern
     if key != INVENTED and all(finding.change.row != row for finding in findings):
@@ -136,7 +136,7 @@ def make_pattern(
         row=row,
         tool=tool,
         path=path,
-        severity=worst(*(finding.severity for finding in leading)),
+        severity=worst(*{finding.severity for finding in leading}),
         evidence=evidence,
         findings=tuple(findings),
         scenarios=scenarios,

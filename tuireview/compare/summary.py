@@ -77,7 +77,7 @@ def _confirmed(result: Result) -> int:
     """Count the confirmed patterns that matter."""
     groups = map(result.findings_of, result.pattern_keys)
     return sum(
-        any(f.matters for f in own) and any(f.evidence == "confirmed" for f in own)
+        any(f.evidence == "confirmed" for f in own) and any(f.matters for f in own)
         for own in groups
     )
 

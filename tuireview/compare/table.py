@@ -37,7 +37,7 @@ class Row(Struct, frozen=True):
     """One breach is confirmed, unless the baseline breaks the rule too: anywhere in the suite, or
     in the same scenario. No `relax` hides such a row."""
     feature: str = ""
-    """The feature in `stats/features.py` whose shift confirms the row. Without it, the features
+    """The feature in `stats/shifts.py` whose shift confirms the row. Without it, the features
     that fit the kind of change do."""
     counts_tool: bool = False
     """A finding's rates may count the calls of its tool, whatever their arguments."""

@@ -112,9 +112,9 @@ def _origin_detail(origin: Origin) -> dict[str, Json]:
 
 
 def _finding(finding: Finding, report: Report) -> dict[str, Json]:
-    change = finding.change
+    change, origin = finding.change, finding.origin
     return {
-        "id": finding.id,
+        "id": change.id,
         "scenario": finding.scenario,
         "row": finding.row,
         "severity": finding.severity,
@@ -131,8 +131,8 @@ def _finding(finding: Finding, report: Report) -> dict[str, Json]:
         "message": finding.message,
         "advice": advice(finding, report.result),
         "changes_effects": finding.changes_effects,
-        "origin": finding.origin and finding.origin.kind,
-        "origin_detail": finding.origin and _origin_detail(finding.origin),
+        "origin": origin and origin.kind,
+        "origin_detail": origin and _origin_detail(origin),
     }
 
 

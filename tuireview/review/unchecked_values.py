@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 
 from tuireview.compare.arguments import differences, path_text
 from tuireview.compare.comparison import Comparison
-from tuireview.compare.normalize import signature
 from tuireview.credentials import MASK, StoredMasks, mask
 from tuireview.model import ABSENT
 from tuireview.text import clip, listed, natural, visible
@@ -32,10 +31,8 @@ def notices(comparisons: Iterable[Comparison]) -> list[str]:
 
 
 def _may_have_masks(comparison: Comparison) -> bool:
-    """Tell quickly. Runs that were not aligned make the very same calls."""
-    if comparison.analysis.is_aligned:
-        runs = comparison.scenario.baseline + comparison.scenario.candidate
-        return any(MASK.encode() in signature(run) for run in runs)
+    if comparison.analysis.has_masks:
+        return True
     if not comparison.is_paired or not (probe := comparison.baseline[0].probe):
         return False
     return any(run.probe and run.probe.digest != probe.digest for run in comparison.candidate)

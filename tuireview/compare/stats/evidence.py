@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from tuireview.compare.comparison import Comparison
 from tuireview.compare.findings import Evidence, Finding
-from tuireview.compare.stats import features, statistics, variation
-from tuireview.compare.stats.features import ANY_TOOL, Feature, Shift
+from tuireview.compare.stats import statistics, variation
+from tuireview.compare.stats.shifts import ANY_TOOL, ONE_WAY, Feature, Shift
 from tuireview.compare.stats.statistics import ALPHA, Stratum
 from tuireview.compare.stats.variation import Variation
 from tuireview.compare.table import built_in
@@ -86,9 +86,9 @@ class EvidenceModel:
 
     def classify(self, finding: Finding, comparison: Comparison) -> Evidence:
         if (
-            not comparison.is_paired
+            self.support(finding, comparison)
             or self._breaks_hard_rule(finding, comparison)
-            or self.support(finding, comparison)
+            or not comparison.is_paired
         ):
             return "confirmed"
         if finding.baseline_rate.runs < 2:
@@ -99,19 +99,10 @@ class EvidenceModel:
 
     def support(self, finding: Finding, comparison: Comparison) -> list[Shift]:
         """Return the significant shifts that this finding is a case of."""
-        if not self.significant:
-            return []
         if finding.members:
-            shifts = (shift for each in finding.members for shift in self.support(each, comparison))
-            return list(dict.fromkeys(shifts))
-        strata = comparison.measurements.strata
-        return [
-            shift
-            for shift in features.shifts(finding.change, strata)
-            if shift in self.significant
-            and (stratum := strata.get(shift.feature))
-            and stratum.excess * (1 if shift.up else -1) > 0
-        ]
+            return [shift for each in finding.members for shift in self.support(each, comparison)]
+        cases = comparison.analysis.shifts.get(finding.change.id, ())
+        return list(filter(self.significant.__contains__, cases))
 
     def samples_needed(self) -> int:
         """Return how many runs a side would confirm a change in one scenario alone."""
@@ -146,13 +137,12 @@ class EvidenceModel:
         scenarios, one of the ten showing it is no surprise. If it varies in none, it is.
         """
         cause = variation.explaining(finding.change)
-        varying = self._variations[cause]
+        varying = self._variations.get(cause, 0)
         is_steady = not (finding.varies or varying or cause.tool in self._varying_tools)
         if is_steady and not self._is_agent_noisy:
             return True
         before, after = finding.baseline_rate, finding.candidate_rate
-        stratum = Stratum.of_rates(before, after)
-        chance = stratum.tail if stratum else 1
+        chance = statistics.fisher(before, after)
         is_calm = not self._is_agent_noisy or self._calls_vary <= self._few
         if is_calm and varying <= self._few and not finding.varies and after.hits == after.runs:
             return varying * chance <= RARE_FALSE_ALARMS + _ROUNDING
@@ -180,7 +170,7 @@ class EvidenceModel:
 
     def _set_strata(self, feature: Feature, strata: Counter[Stratum]) -> None:
         self._strata[feature] = strata
-        for up in (True,) if feature.name in features.ONE_WAY else (True, False):
+        for up in (True,) if feature.name in ONE_WAY else (True, False):
             shift = Shift(feature, up)
             self._p.pop(shift, None)
             self._least_p.pop(shift, None)

@@ -15,18 +15,16 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from tuireview.compare.arguments import embedded, nodes, path_text, type_name
-from tuireview.compare.findings import Change
 from tuireview.compare.normalize import NormalizedCall, NormalizedRun, Normalizer
 from tuireview.compare.roles import PHASES
 from tuireview.compare.rules import loops
 from tuireview.compare.run_checks import Figure
 from tuireview.compare.stats import variation
+from tuireview.compare.stats.shifts import ANY_TOOL, FAULTS, Feature, Strata, label
 from tuireview.compare.stats.statistics import Stratum
 from tuireview.compare.stats.variation import Variation
-from tuireview.compare.table import built_in
-from tuireview.model import ABSENT, Json, Kind, Role, Run
+from tuireview.model import Json, Role, Run
 
-ANY_TOOL = "*"
 _MOST_ORDERED_TOOLS = 25
 _MOST_CALLS = 30
 _MOST_NODES = 200
@@ -37,32 +35,10 @@ _Values: TypeAlias = dict[str, list[Json]]
 """The values of some calls' arguments, by a path without indexes such as `flights[].date`."""
 
 
-class Feature(Struct, frozen=True, order=True, gc=False):
-    """Something measured in each run: of all its calls, of a tool's, or of one argument."""
-
-    name: str
-    tool: str = ANY_TOOL
-    path: str = ""
-    detail: str = ""
-
-
-class Shift(Struct, frozen=True, order=True, gc=False):
-    """A feature, and the direction in which it moved."""
-
-    feature: Feature
-    up: bool = True
-
-
-_FAULTS = ("malformed", "outside", "errs")
-ONE_WAY = frozenset({*_FAULTS, "repeats", "type", "value", "values", "is", "status", "invents"})
-"""Features whose fall is never a finding, and so is not tested."""
-
-
 class Measurements(Struct, frozen=True):
     """What one scenario adds to the suite's evidence."""
 
-    strata: dict[Feature, Stratum] = {}
-    """The features in which its runs differ."""
+    strata: Strata = {}
     variations: frozenset[Variation] = frozenset()
     """The ways in which its baseline runs differ among themselves."""
     baseline_faults: frozenset[Feature] = frozenset()
@@ -82,7 +58,7 @@ def measure(
 ) -> Measurements:
     """`normalized` has both sides' runs, the baseline's first, or none if all calls are equal."""
     split = len(baseline)
-    strata: dict[Feature, Stratum] = {}
+    strata: Strata = {}
     variations: set[Variation] = set()
     failed = [run.status == "error" or not run.ended for run in (*baseline, *candidate)]
     scores = {"status": (failed[:split], failed[split:])} if any(failed) else {}
@@ -105,56 +81,6 @@ def measure(
     )
 
 
-def shifts(change: Change, strata: dict[Feature, Stratum]) -> Iterator[Shift]:
-    """Yield the shifts that this change would be a case of."""
-    if change.invented:
-        yield Shift(Feature("invents"))
-    yield from _tool_shifts(change.kind, change.row, change.tool, change.role or "")
-    if change.kind == "argument":
-        yield from _argument_shifts(change, path_text(change.path, generic=True))
-    elif change.kind == "move":
-        for order in strata:
-            if order.name == "before" and change.tool in (order.tool, order.detail):
-                yield from (Shift(order, up) for up in (True, False))
-
-
-@lru_cache(maxsize=4096)
-def _tool_shifts(kind: Kind, row: str, tool: str, role: str) -> tuple[Shift, ...]:
-    """Return the shifts that follow from a change's kind and row, whatever its values."""
-    found = []
-    if (feature := built_in(row).feature) in ONE_WAY:
-        found += [Shift(Feature(feature, each)) for each in (tool, ANY_TOOL)]
-    elif feature:
-        found.append(Shift(Feature(feature), up=False))
-    if kind in ("add", "remove") and feature not in ONE_WAY:
-        up = kind == "add"
-        found.append(Shift(Feature("calls", tool), up))
-        found += [Shift(Feature("count", each, "", role), up) for each in (tool, ANY_TOOL)]
-    elif kind == "rename":
-        found.append(Shift(Feature("renamed")))
-    elif kind in ("status", "latency", "cost"):
-        found.append(Shift(Feature(kind)))
-    return tuple(found)
-
-
-def _argument_shifts(change: Change, path: str) -> Iterator[Shift]:
-    tool = change.tool
-    if ABSENT in (change.before, change.after):
-        yield Shift(Feature("has", tool, path), up=change.before is ABSENT)
-    elif type_name(change.before) != type_name(change.after):
-        yield Shift(Feature("type", tool, path, type_name(change.after)))
-    elif isinstance(change.after, list) and len(change.after) != len(change.before):
-        yield Shift(Feature("length", tool, path), up=len(change.after) > len(change.before))
-    else:
-        yield from (Shift(Feature(name, tool, path)) for name in ("value", "values"))
-        yield Shift(Feature("is", tool, path, _label(change.after)))
-
-
-def _label(value: Json) -> str:
-    """Return a value as text. `1` and `"1"` get one label, since the type is its own feature."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
 class _CallFeatures:
     """Measures the calls of one scenario's runs. The first `split` runs are the baseline's."""
 
@@ -164,17 +90,17 @@ class _CallFeatures:
         counts = {key: self._counts(run) for key, run in self._distinct.items()}
         self._counted = [counts[run.signature] for run in runs]
         self._by_call: dict[NormalizedCall, _Values] = {}
-        self._strata: dict[Feature, Stratum] = {}
+        self._strata: Strata = {}
 
     def baseline_faults(self) -> frozenset[Feature]:
         features = set[Feature]().union(*self._counted[: self._split])
-        return frozenset([feature for feature in features if feature.name in _FAULTS])
+        return frozenset([feature for feature in features if feature.name in FAULTS])
 
     def roles(self) -> frozenset[tuple[str, str]]:
         uses = set[tuple[str, Role]]().union(*[run.uses for run in self._runs])
         return frozenset([(tool, role) for tool, role in uses if PHASES[role]])
 
-    def strata(self) -> dict[Feature, Stratum]:
+    def strata(self) -> Strata:
         self._add_presences()
         self._add_orders()
         self._add_arguments()
@@ -311,7 +237,7 @@ class _CallFeatures:
         labels = {
             at: found
             for at, own in values.items()
-            if (found := frozenset([_label(v) for v in own if not isinstance(v, _CONTAINERS)]))
+            if (found := frozenset([label(v) for v in own if not isinstance(v, _CONTAINERS)]))
         }
         known = list(labels.values())
         if len(set(known)) < 2:
@@ -321,10 +247,10 @@ class _CallFeatures:
             if stratum := _stratum_of_groups(tuple(groups), split):
                 self._strata[Feature(name, tool, path)] = stratum
         by_run = list(map(labels.get, range(len(self._runs))))
-        for label in frozenset.union(*known) - frozenset.intersection(*known):
-            if len(label) <= _SHORT_VALUE:
-                scores = [label in own if own else None for own in by_run]
-                self._add(Feature("is", tool, path, label), scores)
+        for text in frozenset.union(*known) - frozenset.intersection(*known):
+            if len(text) <= _SHORT_VALUE:
+                scores = [text in own if own else None for own in by_run]
+                self._add(Feature("is", tool, path, text), scores)
 
 
 @lru_cache(maxsize=4096)

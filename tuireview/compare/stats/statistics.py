@@ -10,6 +10,8 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
+from itertools import repeat
+from operator import add, mul
 from typing import NamedTuple
 
 ALPHA = 0.05
@@ -36,7 +38,7 @@ class Stratum(NamedTuple):
 
     @classmethod
     def of_rates(cls, baseline: tuple[int, int], candidate: tuple[int, int]) -> "Stratum | None":
-        """Each side is (hits, runs). The tail of this stratum is Fisher's exact test."""
+        """Each side is (hits, runs)."""
         return cls.of_scores(
             *([1] * hits + [0] * (runs - hits) for hits, runs in (baseline, candidate))
         )
@@ -92,6 +94,13 @@ def _moments(null: Distribution) -> tuple[float, float]:
     return mean, sum((value - mean) ** 2 * chance for value, chance in enumerate(null))
 
 
+@lru_cache(maxsize=4096)
+def fisher(baseline: tuple[int, int], candidate: tuple[int, int]) -> float:
+    """Return the chance of a rise this large, by Fisher's exact test. Each side is (hits, runs)."""
+    stratum = Stratum.of_rates(baseline, candidate)
+    return stratum.tail if stratum else 1
+
+
 def least_p(strata: Iterable[tuple[Stratum, int]]) -> float:
     """Return the smallest p-value that these strata, each with its count, could ever give."""
     return math.prod(stratum.null[-1] ** count for stratum, count in strata)
@@ -126,8 +135,8 @@ def _convolve(one: Sequence[float], other: Sequence[float], size: int) -> list[f
     result = [0.0] * min(size, len(one) + len(other) - 1)
     for shift, weight in enumerate(other[:size]):
         if weight:
-            for index, chance in enumerate(one[: size - shift], shift):
-                result[index] += weight * chance
+            end = shift + len(one)
+            result[shift:end] = map(add, result[shift:end], map(mul, one, repeat(weight)))
     return result
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby, repeat
 from operator import ne
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from tuireview.compare.findings import Change
 from tuireview.compare.normalize import NormalizedCall, NormalizedRun
 from tuireview.compare.roles import PHASES
 from tuireview.compare.table import built_in
-from tuireview.model import Json, KeyPath, Phase
+from tuireview.model import Json, KeyPath, Kind, Phase, Role
 
 _HARMLESS = frozenset({"reply", "wording", "shuffle", "neutral", "latency", "cost"})
 _FEWEST_NONCES = 3
@@ -35,20 +36,25 @@ class Variation(NamedTuple):
 
 def explaining(change: Change) -> Variation:
     """Return the variation that could produce a change by chance."""
-    phase = PHASES[change.role or "neutral"]
-    if change.role == "neutral":
+    return _explaining(change.kind, change.row, change.tool, change.role, change.sensitive)
+
+
+@lru_cache(maxsize=4096)
+def _explaining(kind: Kind, row: str, tool: str, role: Role | None, sensitive: bool) -> Variation:
+    phase = PHASES[role or "neutral"]
+    if role == "neutral":
         return Variation("neutral")
-    match change.kind:
+    match kind:
         case "add" | "remove":
-            return Variation("calls", change.tool, phase)
+            return Variation("calls", tool, phase)
         case "argument":
-            is_wording = change.role == "write" and not change.sensitive
-            return Variation("wording" if is_wording else "arguments", change.tool, phase)
+            is_wording = role == "write" and not sensitive
+            return Variation("wording" if is_wording else "arguments", tool, phase)
         case "error" | "success":
-            return Variation("error", change.tool)
+            return Variation("error", tool)
         case "move":
-            return Variation("shuffle" if built_in(change.row).any_order else "order")
-    return Variation(change.kind)
+            return Variation("shuffle" if built_in(row).any_order else "order")
+    return Variation(kind)
 
 
 def in_calls(
