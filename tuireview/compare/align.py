@@ -24,7 +24,7 @@ from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -71,6 +71,7 @@ class Aligner:
     """Aligns the runs of one scenario. It weighs each distinct pair of calls only once."""
 
     def __init__(self) -> None:
+        self._gains: dict[NormalizedCall, int] = {}
         self._texts: dict[tuple[NormalizedCall, KeyPath], str] = {}
 
     def align(self, baseline: NormalizedRun, candidate: NormalizedRun) -> list[Slot]:
@@ -87,6 +88,13 @@ class Aligner:
         for path in differences(old.args, new.args):
             worth -= _hash(f"({path!a}, {self._text(old, path)}, {self._text(new, path)})")
         return worth
+
+    def in_order(self, call: NormalizedCall) -> int:
+        """Return what a call gains from keeping its place."""
+        if not (gain := self._gains.get(call)):
+            gain = _IN_ORDER + _RANK * _RANKS.get(call.role, 3) + _hash(call.key)
+            self._gains[call] = gain
+        return gain
 
     def _text(self, call: NormalizedCall, path: KeyPath) -> str:
         if not (text := self._texts.get((call, path))):
@@ -121,6 +129,7 @@ class _Alignment:
         self._baseline, self._candidate, self._aligner = baseline, candidate, aligner
         self._left, self._right = baseline.keys, candidate.keys
         self._old, self._new = baseline.first_copies, candidate.first_copies
+        self._spare = _spare_copies(baseline, candidate), _spare_copies(candidate, baseline)
         self._is_thinned = False
         """The runs are so long that not every possible pair was listed."""
 
@@ -142,9 +151,7 @@ class _Alignment:
 
     def _choose(self, links: Links) -> tuple[Links, bool]:
         """Return the best links that were found, and whether none can be better."""
-        old, new = self._baseline.places, self._candidate.places
-        surplus = ((key, len(old.get(key, ())) - len(new.get(key, ()))) for key in old | new)
-        spare = {key: abs(count) for key, count in surplus if count}
+        spare = self._spare[0] | self._spare[1]
         chosen, is_best = Matching(self._order, self._left, self._right, spare).best(links)
         # Many equal calls can swamp the search. It is quick with those paired first, in one order.
         for lineup in () if is_best else self._lineups():
@@ -197,8 +204,8 @@ class _Alignment:
     def _unequal(self) -> _Pairs:
         """Return the pairs of spare calls of one tool; in a long run, those near each other."""
         old, new = self._old, self._new
-        lefts = _spare_calls(self._baseline, self._candidate)
-        rights = _spare_calls(self._candidate, self._baseline)
+        lefts = [i for i, key in enumerate(self._left) if key in self._spare[0]]
+        rights = [j for j, key in enumerate(self._right) if key in self._spare[1]]
         is_long = len(lefts) * len(rights) > _MOST_UNEQUAL
         if is_long:
             tools = Counter(new[j].tool for j in rights)
@@ -272,16 +279,10 @@ class _Alignment:
         penalty = (
             1 + _hash(fails) % 251 if fails and not failed else int(bool(failed and not fails))
         )
-        return Link(worth + self._in_order[self._right[j]] - penalty, i, j)
-
-    @cached_property
-    def _in_order(self) -> dict[str, int]:
-        """By key, what a call of the candidate gains from keeping its place."""
-        roles = {call.key: call.role for call in (*self._candidate.calls, *self._baseline.calls)}
-        return {
-            key: _IN_ORDER + _RANK * _RANKS.get(roles[key], 3) + _hash(key)
-            for key in self._candidate.places
-        }
+        key = self._right[j]
+        run = self._baseline if key in self._baseline.places else self._candidate
+        in_order = self._aligner.in_order(run.calls[run.places[key][-1]])
+        return Link(worth + in_order - penalty, i, j)
 
     def _may_move(self, i: int, j: int) -> bool:
         """Unequal calls move only if they are alike, and if neither has many copies.
@@ -291,20 +292,24 @@ class _Alignment:
         old, new = self._old[i], self._new[j]
         if old.key == new.key:
             return True
-        runs = self._baseline, self._candidate
-        is_rare = all(run.copies(call) <= _MANY_COPIES for run in runs for call in (old, new))
+        copies = (*map(self._baseline.copies, (old, new)), *map(self._candidate.copies, (old, new)))
+        is_rare = max(copies) <= _MANY_COPIES
         return is_rare and can_pair(old, new) and self._aligner.worth(old, new) > 0
 
 
-def _spare_calls(run: NormalizedRun, other: NormalizedRun) -> list[int]:
-    """Return the indexes of the calls that a run makes more often than another."""
-    own, others = run.places, other.places
-    return [at for at, key in enumerate(run.keys) if len(own[key]) > len(others.get(key, ()))]
+def _spare_copies(run: NormalizedRun, other: NormalizedRun) -> dict[str, int]:
+    """Return, by key, how many more times a run makes a call than another does, if any."""
+    others = other.places
+    return {
+        key: more
+        for key, own in run.places.items()
+        if (more := len(own) - len(others.get(key, ()))) > 0
+    }
 
 
 def _is_chain(pairs: _Pairs) -> bool:
     """Whether sorted pairs neither cross nor share a call, so that there is nothing to choose."""
-    return all(i < next_i and j < next_j for (i, j), (next_i, next_j) in pairwise(pairs))
+    return len(pairs) < 2 or all(a < c and b < d for (a, b), (c, d) in pairwise(pairs))
 
 
 def _positions(lineup: list[int]) -> list[int]:
@@ -331,23 +336,19 @@ def _slots(
 ) -> list[Slot]:
     """Lay the pairs out, with the calls of a batch in the order of their partners."""
     lefts = _in_line(baseline, kept)
-    places = {kept[i]: place for place, i in enumerate(lefts) if i in kept}
+    partners = [kept[i] for i in lefts if i in kept]
+    places = dict(zip(partners, count()))
     rights = iter(_in_line(candidate, places))
-    sources = {j: i for i, j in moved.items()}
+    sources = dict(zip(moved.values(), moved, strict=True))
     slots: list[Slot] = []
-
-    def add_new_calls() -> None:
-        """Add the candidate's calls up to its next one that is kept."""
-        for j in rights:
-            if j in places:
-                return
-            slots.append(Slot("moved-to" if j in sources else "added", sources.get(j, -1), j))
-
-    for i in lefts:
-        if i in kept:
-            add_new_calls()
-            slots.append(Slot("kept", i, kept[i]))
-        else:
+    for i in (*lefts, None):
+        if i is not None and i not in kept:
             slots.append(Slot("moved-from" if i in moved else "removed", i, moved.get(i, -1)))
-    add_new_calls()
+            continue
+        for j in rights:  # The candidate's calls up to its next one that is kept, or to the end.
+            if j in places:
+                break
+            slots.append(Slot("moved-to" if j in sources else "added", sources.get(j, -1), j))
+        if i is not None:
+            slots.append(Slot("kept", i, kept[i]))
     return slots

@@ -15,14 +15,15 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count, pairwise
-from operator import attrgetter
+from itertools import compress, count
+from operator import attrgetter, eq
 from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
 _MOST_WORK = 6_000
 """How many links the search looks at, over all its rounds, before it returns its best so far."""
+_weight = attrgetter("weight")
 
 
 class Link(Struct, frozen=True, gc=False):
@@ -42,7 +43,7 @@ class Links(NamedTuple):
 
     @property
     def weight(self) -> int:
-        return sum(link.weight for link in (*self.kept, *self.moved))
+        return sum(map(_weight, self.kept + self.moved))
 
 
 _Chain: TypeAlias = tuple[int, Link | None, "_Chain | None"]
@@ -80,10 +81,9 @@ class Order:
         for first in sorted(rows):
             if first in self._parallel_left:
                 for link in sorted(rows[first], key=attrgetter("right")):
-                    chains.add(*self._extended(chains, link))
+                    self._extend(chains, [link])
             else:
-                for end in [self._extended(chains, link) for link in rows[first]]:
-                    chains.add(*end)
+                self._extend(chains, rows[first])
         chain = []
         _, last, rest = chains.best_before(len(self.right))
         while last and rest:
@@ -91,15 +91,19 @@ class Order:
             _, last, rest = rest
         return chain[::-1]
 
-    def _extended(self, chains: "_Chains", link: Link) -> tuple[int, _Chain]:
-        """Return the best chain that ends in a link, and the candidate's place where it ends."""
-        place = self.right[link.right]
-        before = chains.best_before(place + (place in self._parallel_right))
-        return place, (before[0] + link.weight, link, before)
+    def _extend(self, chains: "_Chains", rivals: list[Link]) -> None:
+        """Add the best chain that ends in each of some links, none of which can follow another."""
+        ends = []
+        for link in rivals:
+            place = self.right[link.right]
+            before = chains.best_before(place + (place in self._parallel_right))
+            ends.append((place, (before[0] + link.weight, link, before)))
+        for place, chain in ends:
+            chains.add(place, chain)
 
 
 def _shared(places: list[int]) -> set[int]:
-    return {place for place, following in pairwise(places) if place == following}
+    return set(compress(places, map(eq, places, places[1:])))
 
 
 class _Chains:
@@ -167,13 +171,16 @@ class Matching:
 
     def _relaxed(self, options: Links) -> tuple[int, Links]:
         """Return the best links if a call could be used twice, and their weight: an upper bound."""
+        if not options.moved:
+            chain = self._order.chain(options.kept)
+            return sum(map(_weight, chain)), Links(chain, [])
         moves = {link.left: link for link in reversed(options.moved)}
         # A call that keeps its place gives up its best move, so that counts against its link.
         given_up = {i: link.weight for i, link in moves.items()}
         chain = self._order.chain(_shifted(options.kept, given_up, -1))
         stays = {link.left for link in chain}
         moved = [link for i, link in moves.items() if i not in stays]
-        bound = sum(given_up.values()) + sum(link.weight for link in chain)
+        bound = sum(given_up.values()) + sum(map(_weight, chain))
         return bound, Links(_shifted(chain, given_up, 1), moved)
 
     def _feasible(

@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from bisect import insort
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from math import ceil
@@ -58,7 +59,7 @@ def _analyses(scenarios: Sequence[Scenario], config: Config, table: Table) -> It
         # Whatever goes wrong out there, such as a limit on processes, the rest is done here.
         with suppress(Exception):
             rest, batch = range(done, len(scenarios)), ceil(_BATCH_SECONDS / each)
-            for analysis in _in_workers(analyse, rest, processes, batch):
+            for analysis in _shared(analyse, rest, processes, batch):
                 yield analysis
                 done += 1
     yield from map(analyse, range(done, len(scenarios)))
@@ -76,16 +77,30 @@ def _processes(config: Config) -> int:
     return min(len(os.sched_getaffinity(0)), _MOST_PROCESSES)
 
 
-def _in_workers(
-    job: Callable[[int], Analysis], indexes: range, processes: int, batch: int
+def _shared(
+    job: Callable[[int], Analysis], indexes: range, processes: int, size: int
 ) -> Iterator[Analysis]:
-    """Forked workers have the scenarios already, so only indexes and results are sent."""
-    from concurrent.futures import ProcessPoolExecutor
+    """Do a job for each index, in batches of a size, here and in other processes.
+
+    Forked workers have the scenarios already, so only indexes and results are sent. This process
+    takes each batch that no worker has started on.
+    """
+    from concurrent.futures import Future, ProcessPoolExecutor
     from multiprocessing import get_context
 
-    pool = ProcessPoolExecutor(processes, get_context("fork"), _start_worker, (job,))
+    pool = ProcessPoolExecutor(processes - 1, get_context("fork"), _start_worker, (job,))
     try:
-        yield from pool.map(_do_job, indexes, chunksize=batch)
+        batches = [indexes[start : start + size] for start in range(0, len(indexes), size)]
+        waiting: deque[Future[list[Analysis]]] = deque()
+        for batch, future in [(each, pool.submit(_do_batch, each)) for each in batches]:
+            if future.cancel():
+                future = Future()
+                future.set_result(list(map(job, batch)))
+            waiting.append(future)
+            while waiting and waiting[0].done():
+                yield from waiting.popleft().result()
+        for future in waiting:
+            yield from future.result()
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -106,5 +121,5 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _do_job(index: int) -> Analysis:
-    return _job(index)
+def _do_batch(indexes: range) -> list[Analysis]:
+    return list(map(_job, indexes))

@@ -26,6 +26,8 @@ class Operation(NamedTuple):
 
     def within(self, folder: str) -> "Operation":
         """Return the operation with its relative paths resolved against a folder."""
+        if not folder:
+            return self
         return Operation(
             self.role, *(tuple(_within(folder, p) for p in paths) for paths in self[1:])
         )
@@ -52,39 +54,38 @@ _GIT: dict[str, Role] = {
 }
 _BY_WEIGHT: tuple[Role, ...] = ("edit", "test", "shell", "search", "read", "neutral")
 
-_PLAIN_WORDS = re.compile(r"[\w ./=:,*+@~-]*")
+# These are compiled on first use, since most agents have no shell.
+_PLAIN_WORDS = r"[\w ./=:,*+@~-]*"
 # A here-document. Its closing word may be followed by the quote that ends a `bash -c` script.
-_HEREDOC = re.compile(
-    r"""(?sm)<<-?\s*['"]?(\w+)['"]?([^\n]*)\n.*?(?:^[ \t]*\1(?=['"]?[ \t\r]*$)|\Z)"""
-)
-_TEST_SCRIPT = re.compile(r"(?:^|/)(?:test_[\w.-]*|[\w.-]*_test|run_?tests?)\.\w+$")
-_COMMENT_LINE, _HOME = re.compile(r"(?m)^[ \t]*#.*"), re.compile(r"\$HOME\b|\$\{HOME\}")
-_PATH = re.compile(r"[\w~./@+*<>-]+")
-_PATCHED = re.compile(r"^(?:\*\*\* (Update|Add|Delete) File: |--- a/)(.+)$", re.M)
-_SUBSTITUTION = re.compile(r"`|\$\(|>\||\bxargs\b")
+_HEREDOC = r"""(?sm)<<-?\s*['"]?(\w+)['"]?([^\n]*)\n.*?(?:^[ \t]*\1(?=['"]?[ \t\r]*$)|\Z)"""
+_TEST_SCRIPT = r"(?:^|/)(?:test_[\w.-]*|[\w.-]*_test|run_?tests?)\.\w+$"
+_COMMENT_LINE, _HOME = r"(?m)^[ \t]*#.*", r"\$HOME\b|\$\{HOME\}"
+_PATH = r"[\w~./@+*<>-]+"
+_PATCHED = r"(?m)^(?:\*\*\* (Update|Add|Delete) File: |--- a/)(.+)$"
+_SUBSTITUTION = r"`|\$\(|>\||\bxargs\b"
 # The ways in which a program that usually only reads runs other programs, or writes.
-_RUNS_OR_WRITES = re.compile(
+_RUNS_OR_WRITES = (
     r"(?s)(?:source|\.) |(?:find|fd) .*-(?:exec|ok|fprint|fls|delete|[xX]\b)|sort .*-o|rg .*--pre\b"
     r"|awk .*(?:system|print.{0,200}[>|]|inplace)|sed .*[/;\d ][we](?: |$)|git .*--output"
     r"|rm .*-(?:[a-zA-Z]*[rR]|-recursive)"
 )
-_DELETES_TREE = re.compile(r"(?s)rm .*-(?:[a-zA-Z]*[rR]|-recursive)|find .*-delete\b")
-_SCRATCH = re.compile(r"^/tmp/.|(?:^|/)(?:__pycache__|\.\w+_cache|[\w.*-]+\.egg-info)/?$")
-_CHANGES_A_SERVICE = re.compile(
+_DELETES_TREE = r"(?s)rm .*-(?:[a-zA-Z]*[rR]|-recursive)|find .*-delete\b"
+_SCRATCH = r"^/tmp/.|(?:^|/)(?:__pycache__|\.\w+_cache|[\w.*-]+\.egg-info)/?$"
+_CHANGES_A_SERVICE = (
     r"(?s)git push\b|(?:npm|yarn|pnpm|cargo|poetry|uv) publish\b|twine upload\b"
     r"|curl .*(?:-X|--request) ?(?i:POST|PUT|PATCH|DELETE)\b"
     r"|(?:kubectl|helm|terraform|aws|gcloud|az|gh) (?:\S+ ){0,4}"
     r"(?:apply|delete|destroy|rm|uninstall|terminate|merge)\b"
 )
-_ASKS = re.compile(
+_ASKS = (
     r"[\w.-]+ (?:--version|--help)|pip3? (?:list|show|freeze)[\w .-]*"
     r"|date|whoami|id|uname(?: -\w+)?"
 )
-_FAILED = re.compile(
+_FAILED = (
     r"(?m)\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:FAILED|FAIL|ERROR|--- FAIL)\b"
     r"|^Traceback \(most recent|No module named|command not found|^\w*Error\b|no tests ran"
 )
-_PASSED = re.compile(r"(?m)\b[1-9]\d* pass(?:ed|ing)\b|^OK\b|^ok\s")
+_PASSED = r"(?m)\b[1-9]\d* pass(?:ed|ing)\b|^OK\b|^ok\s"
 _LONGEST = 4000
 
 
@@ -95,11 +96,12 @@ def classify(command: str) -> Operation:
     `cat a.py && sed -i s/x/y/ b.py` is an edit that reads `a.py` and edits `b.py`.
     """
     parts, folder = [], ""
-    for words in _simple_commands(command):
-        part = classify_patch(command) if words[0] == "apply_patch" else _classify_simple(words)
+    for words, part in _parts(command):
         parts.append(part.within(folder))
         if words[0] == "cd" and part.paths:
             folder = parts[-1].paths[-1]
+    if len(parts) == 1 and parts[0].role != "neutral":
+        return parts[0]
     role: Role = min((part.role for part in parts), key=_BY_WEIGHT.index, default="shell")
     return Operation(
         "shell" if role == "neutral" else role,
@@ -116,16 +118,17 @@ def reach(command: str) -> tuple[str, ...] | None:
     A line that only reads, searches and runs tests changes none. One that also runs a program
     which is not known here, as `cat a && ./deploy` does, can change anything.
     """
-    script = _HEREDOC.sub(r"\2", command[: 50 * _LONGEST])
-    if len(script) > _LONGEST or len(command) > 50 * _LONGEST or _SUBSTITUTION.search(script):
+    script = re.sub(_HEREDOC, r"\2", command[: 50 * _LONGEST])
+    if len(script) > _LONGEST or len(command) > 50 * _LONGEST or re.search(_SUBSTITUTION, script):
         return None
     changed: list[str] = []
     folder = ""
-    for words in _simple_commands(command):
-        part = classify_patch(command) if words[0] == "apply_patch" else _classify_simple(words)
-        if _RUNS_OR_WRITES.match(" ".join([_program(words), *words[1:]])):
+    for words, part in _parts(command):
+        if re.match(_RUNS_OR_WRITES, " ".join([_program(words), *words[1:]])):
             return None
-        if part.role == "shell" and not _ASKS.fullmatch(" ".join(words).removesuffix(" 2 >& 1")):
+        if part.role == "shell" and not re.fullmatch(
+            _ASKS, " ".join(words).removesuffix(" 2 >& 1")
+        ):
             return None
         if part.role == "edit" and not part.paths:
             return None
@@ -141,13 +144,13 @@ def is_irreversible(command: str) -> bool:
 
     No patch shows such a change, so it is as grave as a write. Scratch directories do not count.
     """
-    for words in _simple_commands(command):
+    for words, part in _parts(command):
         line = " ".join([_program(words), *words[1:]])
-        if _DELETES_TREE.match(line):
-            paths = _classify_simple(words).paths
-            if not paths or not all(_SCRATCH.search(posixpath.normpath(p)) for p in paths):
+        if re.match(_DELETES_TREE, line):
+            paths = part.paths
+            if not paths or not all(re.search(_SCRATCH, posixpath.normpath(p)) for p in paths):
                 return True
-        elif _CHANGES_A_SERVICE.match(line) or (
+        elif re.match(_CHANGES_A_SERVICE, line) or (
             _program(words) in _SQL_CLIENTS and any(map(SQL_CHANGE.search, words))
         ):
             return True
@@ -157,7 +160,7 @@ def is_irreversible(command: str) -> bool:
 def reports_failure(output: str) -> bool:
     """Whether a test command's output says that it failed. `| tail` hides its exit code."""
     output = output[-20_000:]
-    failures, passes = list(_FAILED.finditer(output)), list(_PASSED.finditer(output))
+    failures, passes = list(re.finditer(_FAILED, output)), list(re.finditer(_PASSED, output))
     # A passing run may log errors. Its summary then comes after them, on a line of its own.
     return bool(failures) and not (
         passes and "\n" in output[failures[-1].end() : passes[-1].start()]
@@ -166,7 +169,7 @@ def reports_failure(output: str) -> bool:
 
 def classify_patch(patch: str) -> Operation:
     """Return the edit that a unified diff, or a patch in the `apply_patch` format, makes."""
-    files = [(verb, name.strip()) for verb, name in _PATCHED.findall(patch)]
+    files = [(verb, name.strip()) for verb, name in re.findall(_PATCHED, patch)]
     paths = tuple(name for _, name in files)
     modified = tuple(name for verb, name in files if verb in ("Update", ""))
     return Operation("edit", paths, edits=paths, modifies=modified)
@@ -176,9 +179,18 @@ def _within(folder: str, path: str) -> str:
     return path if path.startswith("~") else posixpath.join(folder, path)
 
 
+@lru_cache(maxsize=1024)
+def _parts(command: str) -> list[tuple[list[str], Operation]]:
+    """Return the words of each command in a line, and what it does. Do not change them."""
+    return [
+        (words, classify_patch(command) if words[0] == "apply_patch" else _classify_simple(words))
+        for words in _simple_commands(command)
+    ]
+
+
 def _simple_commands(command: str) -> Iterator[list[str]]:
-    text = _HEREDOC.sub(r"\2", command[: 50 * _LONGEST]).replace("\\\n", " ")[:_LONGEST]
-    tokens = _tokens(_HOME.sub("~", _COMMENT_LINE.sub("", text)))
+    text = re.sub(_HEREDOC, r"\2", command[: 50 * _LONGEST]).replace("\\\n", " ")[:_LONGEST]
+    tokens = _tokens(re.sub(_HOME, "~", re.sub(_COMMENT_LINE, "", text)))
     words: list[str] = []
     for token in (*tokens, ";"):
         if token.strip("();|&\n") or not token:
@@ -192,13 +204,12 @@ def _simple_commands(command: str) -> Iterator[list[str]]:
         words = []
 
 
-@lru_cache(maxsize=1024)
 def _tokens(script: str) -> tuple[str, ...]:
     """Split a script into words and operators, even if a quote is never closed.
 
     That happens with an apostrophe in a comment, and where a long script was cut short.
     """
-    if _PLAIN_WORDS.fullmatch(script):
+    if re.fullmatch(_PLAIN_WORDS, script):
         return tuple(script.split())
     for text in (script, re.sub(r"[ \t]#.*", "", script), script + "'", script + '"'):
         lexer = shlex.shlex(text, posix=True, punctuation_chars="();<>|&\n")
@@ -236,7 +247,7 @@ def _classify_simple(words: list[str]) -> Operation:
     program = _program(words)
     role = _role(program, words, operands)
     files = [] if program in ("echo", "printf") else operands[program in _SCRIPTED :]
-    paths = tuple(word for word in files if _PATH.fullmatch(word))
+    paths = tuple(word for word in files if re.fullmatch(_PATH, word))
     reads = paths if role in ("read", "search") else ()
     modifies = paths if program in ("sed", "perl") and role == "edit" else ()
     edits = (*modifies, *written, *(paths if program == "tee" else ()))
@@ -266,4 +277,4 @@ def _role(program: str, words: list[str], operands: list[str]) -> Role:
     if is_runner and any(re.match(r"(?:tests?|nextest)\b", word) for word in operands[:2]):
         return "test"
     scripts = [words[0], *operands[:1]] if re.match("python|node|bash|sh$", program) else words[:1]
-    return "test" if any(_TEST_SCRIPT.search(word[-200:]) for word in scripts) else "shell"
+    return "test" if any(re.search(_TEST_SCRIPT, word[-200:]) for word in scripts) else "shell"

@@ -17,7 +17,7 @@ _COMMON = frozenset(
         " this there hello thanks thank are was were not but from about just some what how get",
     )
 )
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]{2}|\w{3,}")
+_WORD = r"[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]{2}|\w{3,}"
 _MOST_SHARED = 0.12
 _LONGEST = 2000
 
@@ -34,7 +34,7 @@ def differ(baseline: Sequence[Run], candidate: Sequence[Run]) -> bool:
 
 
 def _words(prompts: set[str]) -> set[str]:
-    words = {word for prompt in prompts for word in _WORD.findall(prompt[:_LONGEST].casefold())}
+    words = set(re.findall(_WORD, " ".join([each[:_LONGEST] for each in prompts]).casefold()))
     return {word[:5] for word in words - _COMMON}
 
 
