@@ -363,6 +363,7 @@ def _replace(shape: _Shape, any_authorization: bool, match: re.Match[str]) -> st
 # Text, second pass: `name = value`, `--name value`, and the options of well-known commands
 
 _KEYWORD = r"(?:pass(?:word|wd|phrase)?|secret|key|token|authorization|cookie)"
+"""Each starts with one of `_NAMES`."""
 _ASSIGNMENT = rf"""{_KEYWORD}((?:\\{{0,7}}["']\]?)?(?:: str)? ?(?:=>|:=|:|=(?!=)) {{0,20}}| )"""
 _QUOTED = r"""(\\{0,7}["'])(?P<value>(?!\1)[^\s,;.+)\]].{0,500}?)(?<!\\)\1"""
 _PLACEHOLDER = (  # A variable, a template, or the name of a setting.

@@ -21,7 +21,7 @@ PAST: dict[Verdict, str] = {
     "adopt": "adopted",
 }
 
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
+_as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 _RUNNER_COMMAND = re.compile(r"(?m)^([ \t]*):(?=:)|#(?=#(?:vso)?\[)")
 _DIGITS = re.compile(r"[0-9]+")
 _NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
@@ -84,9 +84,8 @@ def contrast(before: Json, after: Json, limit: int = 40) -> tuple[str, str]:
         lines = zip(before.split("\n"), after.split("\n"), strict=False)
         before, after = next(((a, b) for a, b in lines if a != b), (before, after))
     old, new = literal(before), literal(after)
-    shared = distance.Prefix.similarity(old, new)
-    if shared > limit // 2 and max(len(old), len(new)) > limit:
-        start = shared - limit // 4
+    if max(len(old), len(new)) > limit and old[: limit // 2 + 1] == new[: limit // 2 + 1]:
+        start = distance.Prefix.similarity(old, new) - limit // 4
         old, new = "…" + old[start:], "…" + new[start:]
     return visible(clip(old, limit)), visible(clip(new, limit))
 

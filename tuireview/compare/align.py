@@ -32,7 +32,6 @@ from msgspec import Struct
 from tuireview import distance
 from tuireview.compare.arguments import differences, likeness, value_at
 from tuireview.compare.matching import Link, Links, Matching, Order
-from tuireview.compare.memo import memoized
 from tuireview.compare.normalize import NormalizedCall, NormalizedRun
 from tuireview.model import KeyPath, Role
 
@@ -48,6 +47,7 @@ _RANKS: dict[Role, int] = {"neutral": 0, "test": 1, "read": 2, "search": 2}
 """Where either of two calls could be said to have moved, the one with the lower rank did."""
 _MOST_EQUAL, _MOST_UNEQUAL = 15_000, 2_000
 """Past these numbers of possible pairs, only those near a longest common subsequence are tried."""
+_LONG_RUN = 1000
 _MANY_COPIES = 6
 _HASHED = 2000
 
@@ -71,6 +71,7 @@ class Aligner:
     """Aligns the runs of one scenario. It weighs each distinct pair of calls only once."""
 
     def __init__(self) -> None:
+        self._worths: dict[tuple[NormalizedCall, NormalizedCall], int] = {}
         self._gains: dict[NormalizedCall, int] = {}
         self._texts: dict[tuple[NormalizedCall, KeyPath], str] = {}
 
@@ -80,13 +81,15 @@ class Aligner:
         kept, moved = _Alignment(baseline, candidate, self).pairs()
         return _slots(baseline, candidate, kept, moved)
 
-    @memoized
     def worth(self, old: NormalizedCall, new: NormalizedCall) -> int:
         """Return what a pair of unequal calls is worth as a move. It is negative if unlike."""
-        # One hash for each change, so that accepting one leaves the ties among the rest alone.
-        worth = int(affinity(old, new) * _LIKENESS) - _IN_ORDER + _PAIRED + _hash(f"to {new.key}")
-        for path in differences(old.args, new.args):
-            worth -= _hash(f"({path!a}, {self._text(old, path)}, {self._text(new, path)})")
+        if (worth := self._worths.get((old, new))) is None:
+            worth = int(affinity(old, new) * _LIKENESS) - _IN_ORDER + _PAIRED
+            worth += _hash(f"to {new.key}")
+            # One hash for each change, so that accepting one leaves the ties among the rest alone.
+            for path in differences(old.args, new.args):
+                worth -= _hash(f"({path!a}, {self._text(old, path)}, {self._text(new, path)})")
+            self._worths[old, new] = worth
         return worth
 
     def in_order(self, call: NormalizedCall) -> int:
@@ -265,12 +268,29 @@ class _Alignment:
 
     def _links(self, equal: _Pairs, unequal: _Pairs) -> Links:
         links = Links([self._link(i, j) for i, j in equal], [])
+        shifts = self._possible_shifts()
         for i, j in unequal:
-            worth = self._aligner.worth(self._old[i], self._new[j])
-            links.kept.append(self._link(i, j, worth))
-            if worth > 0 and self._may_move(i, j):
-                links.moved.append(Link(worth, i, j))
+            old, new, may_stay = self._old[i], self._new[j], j - i in shifts
+            if may_stay or affinity(old, new) > 0.9 * ALIKE:
+                worth = self._aligner.worth(old, new)
+                if may_stay:
+                    links.kept.append(self._link(i, j, worth))
+                if worth > 0 and self._may_move(i, j):
+                    links.moved.append(Link(worth, i, j))
         return links
+
+    def _possible_shifts(self) -> range:
+        """Return how far apart two calls can stand, as `j - i`, and still keep their place.
+
+        Calls that are further apart leave room for so few other pairs that the equal calls alone
+        are worth more, whatever the spare ones add. In two long and similar runs, that is most.
+        """
+        old, new = len(self._left), len(self._right)
+        if min(old, new) < _LONG_RUN or self._order.has_batches:
+            return range(-old, new)
+        spare = min(sum(copies.values()) for copies in self._spare)
+        fewest = len(self._anchors) - 2 * spare - min(old, new) // 100
+        return range(fewest - old, new - fewest + 1)
 
     def _link(self, i: int, j: int, worth: int = 0) -> Link:
         """Return the link of two calls that keep their place."""

@@ -83,7 +83,7 @@ class EffectFinder:
         self._normalizer = normalizer
         self._by_run: dict[bytes, Effects] = {}
         self._keys: dict[str, str] = {}
-        self._nonces_by_tool: dict[str, set[KeyPath]] = {}
+        self._nonces: dict[str, set[KeyPath]] = {}
 
     def of(self, run: NormalizedRun) -> Effects:
         if not (effects := self._by_run.get(run.signature)):
@@ -120,19 +120,34 @@ class EffectFinder:
 
     def substance(self, call: NormalizedCall, path: KeyPath = ()) -> Json:
         """Return a call's arguments, or those under a path, without free text and nonces."""
-        return self._substance(call, value_at(call.args, path), path)
+        value = value_at(call.args, path)
+        return (
+            ABSENT
+            if path and self._is_left_out(call, path, value)
+            else self._substance(call, value, path)
+        )
 
     def _substance(self, call: NormalizedCall, value: Json, at: KeyPath) -> Json:
-        if at and (self.is_wording(call, at, value) or at in self._nonces(call.tool)):
-            return ABSENT
         if isinstance(value, dict):
-            items = {key: self._substance(call, item, (*at, key)) for key, item in value.items()}
-            return {key: item for key, item in items.items() if item is not ABSENT}
+            kept = {}
+            for key, item in value.items():
+                if not self._is_left_out(call, path := (*at, key), item):
+                    kept[key] = self._substance(call, item, path)
+            return kept
         if isinstance(value, list | tuple):
-            listed = [self._substance(call, item, (*at, index)) for index, item in enumerate(value)]
-            return [item for item in listed if item is not ABSENT]
+            items = (((*at, index), item) for index, item in enumerate(value))
+            return [
+                self._substance(call, v, p) for p, v in items if not self._is_left_out(call, p, v)
+            ]
         inner = embedded(value) if at else None
-        return value if inner is None else {"<json>": self._substance(call, inner, at)}
+        if inner is None:
+            return value
+        return {"<json>": self._substance(call, inner, at)}
+
+    def _is_left_out(self, call: NormalizedCall, path: KeyPath, value: Json) -> bool:
+        if (nonces := self._nonces.get(call.tool)) is None:
+            nonces = self._nonces[call.tool] = _nonces(call.tool, self._normalizer)
+        return path in nonces or self.is_wording(call, path, value)
 
     def _of_calls(self, run: NormalizedRun) -> Effects:
         keys: list[str | None] = []
@@ -166,19 +181,16 @@ class EffectFinder:
         runs = self._normalizer.named.baseline + self._normalizer.named.candidate
         return {call.tool for run in runs for call in run.calls if call.args is None}
 
-    def _nonces(self, tool: str) -> set[KeyPath]:
-        """Return the tool's arguments that are new in every call, like an idempotency key."""
-        if (paths := self._nonces_by_tool.get(tool)) is None:
-            paths = self._nonces_by_tool[tool] = _nonces(tool, self._normalizer)
-        return paths
-
 
 def _nonces(tool: str, normalizer: Normalizer) -> set[KeyPath]:
+    """Return a tool's arguments that are new in every call, like an idempotency key."""
     baseline = normalizer.named.baseline
+    if len(baseline) < 2 or roles.role_by_name(tool) != "write":
+        return set()
     runs = baseline + normalizer.named.candidate
     calls = [
         (number, index, call)
-        for number, run in enumerate(runs if roles.role_by_name(tool) == "write" else ())
+        for number, run in enumerate(runs)
         for index, call in enumerate(run.calls)
         if call.tool == tool and not call.error
     ]

@@ -100,7 +100,7 @@ def classify(tool: str, args: Json, configured: Role | None = None) -> Operation
     if command and (role == "shell" or (not configured and command.startswith(f"{tool} "))):
         done = shell.classify(command)
         if role == "shell" or done.role != "shell":
-            return done._replace(paths=done.paths + paths)
+            return done._replace(paths=done.paths + paths) if paths else done
     action = args.get("command")
     if role == "read" or (role == "edit" and action == "view" and not configured):
         return Operation("read", paths, reads=paths)
@@ -141,15 +141,20 @@ def command_of(args: Json) -> str | None:
 
 
 def _paths(tool: str, args: dict[str, Json]) -> Iterator[str]:
-    is_request = "method" in args or "url" in args or not _WEB.isdisjoint(words(tool).split())
-    for key, value in args.items():
-        # In an HTTP request, `path` is part of the URL. Other keys, such as `save_path`, are files.
-        if _is_path_key(key) and not (is_request and key.lower().removeprefix("url_") == "path"):
-            values = value if isinstance(value, list) else [value]
-            yield from (path for path in values if isinstance(path, str) and 0 < len(path) < 4096)
+    for key in _path_keys(tool, *args):
+        for path in args[key] if isinstance(args[key], list) else [args[key]]:
+            if isinstance(path, str) and 0 < len(path) < 4096:
+                yield path
 
 
 @lru_cache(maxsize=4096)
+def _path_keys(tool: str, *keys: str) -> list[str]:
+    # In an HTTP request, `path` is part of the URL. Other keys, such as `save_path`, are files.
+    is_request = "method" in keys or "url" in keys or not _WEB.isdisjoint(words(tool).split())
+    of_url = ("path", "url_path") if is_request else ()
+    return [key for key in keys if _is_path_key(key) and key.lower() not in of_url]
+
+
 def _is_path_key(key: str) -> bool:
     return bool(_PATH_KEY.search(key[-100:]))
 

@@ -7,7 +7,7 @@ the order in which they stand here, so the specific ones come first and the last
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import TypeAlias
 
@@ -84,15 +84,15 @@ class RunPair:
         files = dict.fromkeys(self.blind_edits.values()) if paths else ()
         return next((file for file in files if any(same_file(file, p) for p in paths)), None)
 
-    def passed(self, move: Place) -> list[NormalizedCall]:
-        """Return the calls that a moved call has changed places with."""
+    def passed(self, move: Place) -> Iterator[NormalizedCall]:
+        """Yield the calls that a moved call has changed places with."""
         start, end = sorted(self._slots_of_moves[move.left])
-        return [
+        return (
             self.new[other.right]
             for other in self.slots[start + 1 : end]
             if min(other.left, other.right) >= 0
             and (other.left < move.left) != (other.right < move.right)
-        ]
+        )
 
     def is_earlier(self, move: Place) -> bool:
         """Whether a moved call now comes earlier than it did."""
@@ -316,8 +316,8 @@ def _moved_across_phases(pair: RunPair, at: Place) -> str | None:
 
 @rule("move", "reordered-in-phase")
 def _moved(pair: RunPair, at: Place) -> str | None:
-    passed = pair.passed(at)
-    return _new_position(pair, at, passed[0]) if passed else ""
+    passed = next(pair.passed(at), None)
+    return _new_position(pair, at, passed) if passed else ""
 
 
 # A call that both make, with another argument
