@@ -142,7 +142,7 @@ class _Alignment:
         if not self._is_thinned and _is_chain(every := sorted(equal + unequal)):
             return dict(every), {}
         chosen, is_best = self._choose(self._links(equal, unequal))
-        kept = {link.left: link.right for link in chosen.kept}
+        kept = {k.left + at: k.right + at for k in chosen.kept for at in range(k.size)}
         moved = self._moves(kept, {link.left: self._right[link.right] for link in chosen.moved})
         if moved and not is_best:
             # A search that was cut short can leave a move that crosses nothing.
@@ -267,7 +267,7 @@ class _Alignment:
     # What each is worth
 
     def _links(self, equal: _Pairs, unequal: _Pairs) -> Links:
-        links = Links([self._link(i, j) for i, j in equal], [])
+        links = Links(self._equal_links(equal), [])
         shifts = self._possible_shifts()
         for i, j in unequal:
             old, new, may_stay = self._old[i], self._new[j], j - i in shifts
@@ -277,6 +277,20 @@ class _Alignment:
                     links.kept.append(self._link(i, j, worth))
                 if worth > 0 and self._may_move(i, j):
                     links.moved.append(Link(worth, i, j))
+        return links
+
+    def _equal_links(self, equal: _Pairs) -> list[Link]:
+        """Join neighbours that have no other partner, since they stay or move together."""
+        old, new, links = self._baseline.places, self._candidate.places, list[Link]()
+        following = None
+        for i, j in equal:
+            link, key = self._link(i, j), self._left[i]
+            is_alone = len(old[key]) == len(new[key]) == 1 and not self._order.has_batches
+            if is_alone and (i, j) == following:
+                last = links.pop()
+                link = Link(last.weight + link.weight, last.left, last.right, last.size + 1)
+            links.append(link)
+            following = (i + 1, j + 1) if is_alone else None
         return links
 
     def _possible_shifts(self) -> range:

@@ -22,8 +22,8 @@ from typing import Literal, NamedTuple, TypeAlias
 from msgspec import Struct
 
 _MOST_WORK = 6_000
-"""How many links the search looks at, over all its rounds, before it returns its best so far."""
-_weight = attrgetter("weight")
+"""How many pairs the search looks at, over all its rounds, before it returns its best so far."""
+_weight, _size = attrgetter("weight"), attrgetter("size")
 
 
 class Link(Struct, frozen=True, gc=False):
@@ -32,6 +32,8 @@ class Link(Struct, frozen=True, gc=False):
     weight: int
     left: int
     right: int
+    size: int = 1
+    """It stands for this many pairs in a row, whose calls are in no other link."""
 
 
 class Links(NamedTuple):
@@ -61,10 +63,7 @@ class Order:
         """Give each call's place in its run. The calls of a batch share one."""
         self.left, self.right = left, right
         self._parallel_left, self._parallel_right = _shared(left), _shared(right)
-
-    @property
-    def has_batches(self) -> bool:
-        return bool(self._parallel_left or self._parallel_right)
+        self.has_batches = bool(self._parallel_left or self._parallel_right)
 
     def is_parallel(self, link: Link) -> bool:
         return (
@@ -147,7 +146,7 @@ class Matching:
         best, best_weight = Links([], []), 0
         tie_breaker = count()
         branches = [(-math.inf, next(tie_breaker), options)]
-        for _ in range(1 + _MOST_WORK // (1 + len(options.kept) + len(options.moved))):
+        for _ in range(1 + _MOST_WORK // (1 + sum(map(_size, options.kept + options.moved)))):
             allowed = heapq.heappop(branches)[2]
             bound, relaxed = self._relaxed(allowed)
             feasible, conflict = self._feasible(relaxed, options.moved)
