@@ -316,7 +316,8 @@ class Comparison:
             for each in own if at[1] in self._unmatched else ():
                 if each.effect:
                     effect, sensitive = True, sensitive or samples.pairs[at].is_write_effect(each)
-        shown = max(reversed(copies[first]), key=_effect)
+        own = copies[first]
+        shown = own[0] if len(own) == 1 else max(reversed(own), key=_effect)
         origin, invented = self._inventions.behind(shown, self.candidate[first[1]])
         if effect == change.effect and sensitive == change.sensitive and not origin:
             return occurrence

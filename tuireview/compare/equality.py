@@ -11,7 +11,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
-from itertools import repeat
 from math import isfinite
 
 from tuireview.compare import roles
@@ -19,11 +18,6 @@ from tuireview.compare.arguments import embedded, leaves, same, spellings
 from tuireview.config import Equal, compiled, matches
 from tuireview.model import Json, KeyPath, Run, Scenario
 
-_MAY_CHANGE = tuple(
-    map(re.compile, (r"\.\d{7}", r"e-\d", r'":"(?:\s|\\[nrt])*[\[{]', r'"(?<=[\[,]")[\[{]'))
-)
-"""Signs, in a value's JSON, of float noise or of JSON in a string. Patterns that start
-with a plain character are searched much faster than one that joins them."""
 _DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _TODAY = re.compile(rf"(?i)\b(?:today|now|current|date)[^\n]{{0,60}}?({_DATE.pattern})")
 _CLOCKS = re.compile(r"\b(?:today|now|clock)\b|(?:^|get |current )(?:date|time|datetime)$")
@@ -45,11 +39,9 @@ class Equality:
         self.rules = [rule for rule in rules if matches(rule.scenario, scenario.name)]
         self._numbers: dict[Equal, dict[float, float]] = {}
 
-    def may_change(self, tool: str, text: str) -> bool:
-        """Tell quickly, from a call's arguments as JSON, whether `canonical` is worth calling."""
-        if self.rules or tool in self._defaults:
-            return True
-        return any(map(re.Pattern.search, _MAY_CHANGE, repeat(text)))
+    def has_rules_for(self, tool: str) -> bool:
+        """Whether `canonical` could change even a tool's plainest arguments."""
+        return bool(self.rules) or tool in self._defaults
 
     def canonical(self, tool: str, args: Json, prepare: Prepare = lambda inner, _: inner) -> Json:
         """Return a call's arguments in canonical form. A list that is a set becomes a tuple."""

@@ -6,7 +6,6 @@ Normalizing takes out what is no change: ignored arguments, directories that dif
 """
 
 import json
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from math import isfinite
@@ -17,7 +16,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tuireview.compare import arguments, fresh_ids, malformed, patches, renames, roles, shell
-from tuireview.compare.equality import Equality
+from tuireview.compare.equality import Equality, without_noise
 from tuireview.compare.file_paths import Roots, may_be_temporary
 from tuireview.compare.fresh_ids import FreshIds, Replacements
 from tuireview.compare.origins import Origins
@@ -33,8 +32,6 @@ _sorted_json = msgspec.json.Encoder(order="sorted").encode
 _tool, _result = attrgetter("tool"), attrgetter("result")
 _RUNS_TESTS = frozenset({"shell", "test"})
 _compared_fields = attrgetter("tool", "args", "error", "batch")
-
-_WHOLE_FLOAT, _EXPONENT = re.compile(r"\.0[,}\]]"), re.compile(r"e\+?\d+[,}\]]")
 
 
 class NormalizedCall(Struct, frozen=True, gc=False, eq=False):
@@ -232,6 +229,7 @@ class Normalizer:
         self.scenario, self.config = scenario, config
         self.ignores = [rule for rule in config.ignore if matches(rule.scenario, scenario.name)]
         self._runs = scenario.baseline + scenario.candidate
+        self._signatures: dict[int, bytes] = {}
         self._by_call: dict[bytes, NormalizedCall] = {}
         self._by_signature: dict[bytes, tuple[NormalizedCall, ...]] = {}
         self._by_run: dict[int, tuple[Run, NormalizedRun]] = {}
@@ -245,8 +243,9 @@ class Normalizer:
 
     def may_differ(self, runs: Sequence[Run]) -> bool:
         """Tell quickly whether some runs could differ in their calls, or in their last test."""
-        first_signature = signature(runs[0])
-        if any(signature(run) != first_signature for run in runs[1:]) or self._has_relative_dates:
+        signatures = {id(run): signature(run) for run in runs}
+        if len(set(signatures.values())) > 1 or self._has_relative_dates:
+            self._signatures = signatures  # Only then are they needed again.
             return True
         first = runs[0].calls
         if _RUNS_TESTS.isdisjoint(map(self.tool_role, set(map(_tool, first)))):
@@ -328,7 +327,7 @@ class Normalizer:
     @cached_property
     def names(self) -> dict[str, str]:
         """The aliases, and the baseline's name for each tool that only looks renamed."""
-        old, new = ({self.aliases.get(tool, tool) for tool in side} for side in self._tools)
+        old, new = (set(map(self.aliases.get, side, side)) for side in self._tools)
         guessed = renames.guess(sorted(old - new), sorted(new - old))
         return guessed | {tool: guessed.get(name, name) for tool, name in self.aliases.items()}
 
@@ -349,7 +348,7 @@ class Normalizer:
     def baseline_tools(self) -> frozenset[str]:
         """The baseline's tools as lower-case words, so that `Bash` for `bash` is no new tool."""
         tools = {call.tool for run in self.named.baseline for call in run.calls}
-        return frozenset(roles.words(tool) or tool for tool in tools)
+        return frozenset([roles.words(tool) or tool for tool in tools])
 
     @cached_property
     def sandbox(self) -> Sandbox:
@@ -370,16 +369,12 @@ class Normalizer:
     def masks(self) -> StoredMasks | None:
         """If some run holds a masked credential, this masks the others alike before comparing."""
         others = _packed([(run.reply, run.probe and run.probe.result) for run in self._runs])
-        has_mask = MASK.encode() in b"".join([others, *self._signatures.values()])
+        has_mask = MASK.encode() in b"".join([others, *map(self._signature, self._runs)])
         return StoredMasks(self._runs) if has_mask else None
 
     @cached_property
     def _changes_any_value(self) -> bool:
         return bool(self.ignores or self._roots or self.masks)
-
-    @cached_property
-    def _signatures(self) -> dict[int, bytes]:
-        return {id(run): signature(run) for run in self._runs}
 
     @cached_property
     def _answers(self) -> list[Run]:
@@ -428,8 +423,11 @@ class Normalizer:
         is_configured = self.config.roles or self.ignores
         return (self.configured_role(tool) if is_configured else None) or roles.role_by_name(tool)
 
+    def _signature(self, run: Run) -> bytes:
+        return self._signatures.get(id(run)) or signature(run)
+
     def _new_run(self, run: Run) -> NormalizedRun:
-        key = self._signatures.get(id(run)) or signature(run)
+        key = self._signature(run)
         if replacements := self._replacements.get(id(run)):
             key += ascii(replacements).encode()
         if key not in self._by_signature:
@@ -458,15 +456,13 @@ class Normalizer:
         self, tool: str, recorded: Json, replacements: dict[KeyPath, str]
     ) -> NormalizedCall:
         garbled = malformed.garbled(recorded) and malformed.garbled(recorded, self.schema(tool))
-        args, key = recorded, json_key(recorded)
-        if self._changes_any_value or _may_need_normalizing(key):
-            args = self.value(recorded, tool)
-            key = json_key(args)
+        is_plain = _is_plain(recorded)
+        args = recorded if is_plain and not self._changes_any_value else self.value(recorded, tool)
         id_args = args
         if (
             self.keeps_values
             and not garbled
-            and (replacements or self.equality.may_change(tool, key))
+            and (replacements or not is_plain or self.equality.has_rules_for(tool))
         ):
             if replacements:
                 args = self.value(fresh_ids.replaced(recorded, replacements), tool)
@@ -476,8 +472,7 @@ class Normalizer:
             args = self.equality.canonical(
                 tool, args, lambda inner, at: normalize_value(inner, self._roots, ignored, at)
             )
-            key = json_key(args)
-        key = f"{tool} {key}"
+        key = f"{tool} {json_key(args)}"
         configured = self.configured_role(tool)
         tool_role = configured or roles.role_by_name(tool)
         role, paths, reads, edits, modifies = self._classify(tool, recorded, configured)
@@ -505,10 +500,17 @@ class Normalizer:
         return roles.classify(tool, args, configured)
 
 
-def _may_need_normalizing(text: str) -> bool:
-    """Whether a value's JSON has a sign of NaN (as null), a whole float or a temporary path."""
-    has_sign = "null" in text or may_be_temporary(text)
-    return has_sign or bool(_WHOLE_FLOAT.search(text) or _EXPONENT.search(text))
+def _is_plain(value: Json) -> bool:
+    """Tell quickly that a value has no temporary path, JSON in a string, or float to even out."""
+    if isinstance(value, str):
+        return not may_be_temporary(value) and value.lstrip()[:1] not in ("{", "[")
+    if isinstance(value, dict):
+        return all(map(_is_plain, value.values()))
+    if isinstance(value, list):
+        return all(map(_is_plain, value))
+    if isinstance(value, float):
+        return isfinite(value) and not value.is_integer() and without_noise(value) == value
+    return True
 
 
 def _packed(value: object) -> bytes:

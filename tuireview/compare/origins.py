@@ -28,6 +28,7 @@ _ID_SHAPE = re.compile(
     r"|(?=.*[^\W\d_])(?=(?:\D*\d){3})#?[\w-]{5,}"  # letters, and three digits or more
 )
 _MEASURE = re.compile(r"\d{4}-\d\d-\d\d.*|[\d.]+[^\W\d_]{1,3}|\d+x\d+")
+_TYPED_NUMBER = re.compile(r"[#+]?[a-z]{0,3}[-_]?([\d ()-]{5,})")
 _CHOICES = frozenset({"enum", "const", "default"})
 _LONGEST = 200
 
@@ -242,9 +243,9 @@ def _mentions(message: str, value: str) -> bool:
 
     `9502127` is a mention of `#W9502127`, and `555-0123` is one of `5550123`.
     """
-    if _has(message, value) or _has(message, value.lstrip("#") or value):
+    if _has(message, value.lstrip("#") or value):
         return True
-    digits = re.fullmatch(r"[#+]?[a-z]{0,3}[-_]?([\d ()-]{5,})", value)
+    digits = _TYPED_NUMBER.fullmatch(value)
     number = re.sub(r"\D", "", digits[1]) if digits else ""
     return len(number) >= 5 and number in re.sub(r"[ ().-]", "", message)
 

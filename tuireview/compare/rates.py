@@ -14,7 +14,7 @@ from tuireview.compare.findings import Change, Occurrence, rate
 from tuireview.compare.memo import memoized
 from tuireview.compare.normalize import NormalizedCall, NormalizedRun, json_key
 from tuireview.compare.table import built_in
-from tuireview.model import ABSENT, Json, KeyPath, Role
+from tuireview.model import ABSENT, Json, KeyPath, Kind, Role
 
 Pair: TypeAlias = tuple[int, int]
 """The indexes of a baseline run and a candidate run."""
@@ -149,7 +149,8 @@ class Rater:
         best = self._best(options)
         counted = best[1]
         if built_in(change.row).counts_tool:
-            best = self._best([best, *self._by_tool(change, counted)])
+            by_tool = self._by_tool(change.kind, change.tool, change.role or "neutral", counted)
+            best = self._best([best, *by_tool])
         if self._rise(best) <= 0:
             return None
         if rights & ~counted:
@@ -186,15 +187,15 @@ class Rater:
             if new[times] & shown
         ]
 
-    def _by_tool(self, change: Change, shown: SampleSet) -> list["_Option"]:
+    @memoized
+    def _by_tool(self, kind: Kind, tool: str, role: Role, shown: SampleSet) -> list["_Option"]:
         """Return the ways to rate it by the calls of its tool, whatever their arguments.
 
         A cancellation that every baseline run words anew is dropped in 0/3 → 3/3, although each
         wording by itself was already missing from two runs.
         """
-        sign = 1 if change.kind == "add" else -1
-        old = self._old.uses(change.tool, change.role or "neutral")
-        new = self._new.uses(change.tool, change.role or "neutral")
+        sign = 1 if kind == "add" else -1
+        old, new = self._old.uses(tool, role), self._new.uses(tool, role)
         return [
             (_reaching(old, times, sign), _reaching(new, times, sign))
             for times in sorted(new, reverse=sign < 0)
