@@ -1,17 +1,11 @@
 """The command line. Each command is a module, imported only when it runs."""
 
+import gc
 import os
 import sys
-from importlib import import_module
-from typing import TYPE_CHECKING
-
-import click
+from pathlib import Path
 
 from tuireview.errors import UserError
-from tuireview.text import inert, visible
-
-if TYPE_CHECKING:
-    from click.shell_completion import CompletionItem
 
 COMMANDS = (
     "review",
@@ -34,43 +28,19 @@ COMMANDS = (
 )
 
 
-class _Commands(click.Group):
-    """Imports each command when it is asked for, and runs `review` if none is named."""
+def _run() -> int:
+    match sys.argv[1:]:
+        # Git asks this twice for each file of a diff, and importing Click would add a third.
+        case ["git-text", "--", file]:
+            gc.disable()
+            from tuireview.report.golden_text import print_for_git
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+            print_for_git(Path(file))
+            gc.freeze()  # Or Python would look for garbage once more as it exits.
+            return 0
+    from tuireview.cli.group import run
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module = import_module(f"tuireview.cli.{cmd_name.replace('-', '_')}")
-        command: click.Command = module.command
-        return command
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        is_named = args and args[0] in (*COMMANDS, "-h", "--help", "--version")
-        if not is_named and not (ctx.resilient_parsing and not args):
-            args = ["review", *args]
-        return super().parse_args(ctx, args)
-
-    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
-        """Complete the first argument as a command, or else as a path."""
-        paths = click.Path().shell_complete(ctx, click.Argument(["baseline"]), incomplete)
-        return super().shell_complete(ctx, incomplete) or paths
-
-
-@click.group(
-    cls=_Commands,
-    subcommand_metavar="[BASELINE [CANDIDATE]...] | COMMAND [ARGS]...",
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="Exit status: 0 fine, 1 the gate fails, 2 wrong usage or unreadable input.",
-)
-@click.version_option(package_name="tuireview")
-def tuireview() -> None:
-    """Review changes in an agent's tool calls, and accept them one at a time.
-
-    With paths and no command, opens the review. New here? Try `tuireview demo`.
-    """
+    return run()
 
 
 def main() -> None:
@@ -78,16 +48,15 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        sys.exit(tuireview.main(prog_name="tuireview", standalone_mode=False))
-    except click.ClickException as error:
-        error.show()
-        sys.exit(2)
-    except (click.Abort, KeyboardInterrupt):
+        sys.exit(_run())
+    except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except (UserError, OSError) as error:
+        from tuireview.text import inert, visible
+
         lines = map(visible, str(error).split("\n"))
-        click.echo(inert("tuireview: " + "\n".join(lines)), err=True)
+        print(inert("tuireview: " + "\n".join(lines)), file=sys.stderr)
         sys.exit(2)

@@ -6,13 +6,12 @@ change every line after it. Arguments are sorted, since their order is no change
 """
 
 import hashlib
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from tuireview.formats import registry
-from tuireview.formats.goldens.merge import markers
-from tuireview.formats.goldens.merge.values import SIDES
 from tuireview.formats.loader import ReadOptions, load_file
 from tuireview.formats.source import Encoding, Source
 from tuireview.model import Json
@@ -28,15 +27,27 @@ _CONTEXT = 3
 Version: TypeAlias = Literal["first", "second", "both"]
 
 
-def golden_text(path: Path, data: bytes) -> str | None:
-    """Return a golden's lines as one text. A merge conflict in it stays marked."""
-    versions = [data]
-    if b"<<<<<<<" in data:
-        text = data.decode(errors="replace")
-        versions = [markers.keep_side(text, side).encode() for side in SIDES]
-    found = [golden_lines(path, version) for version in versions]
-    texts = ["".join(line + "\n" for line in lines) for lines in found if lines is not None]
-    return markers.with_markers(texts[0], texts[-1]) if len(texts) == len(versions) else None
+def print_for_git(path: Path) -> None:
+    """Print a golden's text, and any other file as it is."""
+    data = path.read_bytes()
+    text = _conflict_text(path, data) if b"<<<<<<<" in data else _text(path, data)
+    sys.stdout.buffer.write(data if text is None else text.encode())
+    sys.stdout.buffer.flush()
+
+
+def _text(path: Path, data: bytes) -> str | None:
+    lines = golden_lines(path, data)
+    return None if lines is None else "".join(line + "\n" for line in lines)
+
+
+def _conflict_text(path: Path, data: bytes) -> str | None:
+    """Return the text of a golden that may have a merge conflict, which stays marked."""
+    from tuireview.formats.goldens.merge import markers
+    from tuireview.formats.goldens.merge.values import SIDES
+
+    marked = data.decode(errors="replace")
+    ours, theirs = (_text(path, markers.keep_side(marked, side).encode()) for side in SIDES)
+    return None if ours is None or theirs is None else markers.with_markers(ours, theirs)
 
 
 def golden_lines(path: Path, data: bytes) -> list[str] | None:
