@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import call, run, write
 from tests.terminal import ENTER, ESCAPE
+from tuireview.report.value_diff import line_diff
 
 
 def says(role, content):
@@ -76,6 +77,30 @@ def test_a_coding_agents_patch_leads_with_the_files_that_it_changed(tmp_path, re
         edit = call("edit_file", path="a.py", new=f"n = {value}")
         write(tmp_path / side / "s.jsonl", run("s", edit, reply=patch))
     review().shows("▌ patch:", "▌- +n = 1", "▌+ +n = 2", "the candidate changed a.py")
+
+
+@pytest.mark.parametrize(("value", "has_numbers"), [(2, False), (1, True)])
+def test_a_patchs_line_numbers_are_a_change_only_if_nothing_else_is(value, has_numbers):
+    old, new = (
+        f"diff --git a/a.py b/a.py\nindex 1a..{line}f 100644\n--- a/a.py\n+++ b/a.py\n"
+        f"@@ -{line},9 +{line},9 @@\n a\n b\n c\n d\n-n = 0\n+n = {n}\n"
+        for line, n in ((10, 1), (20, value))
+    )
+    pairs = list(line_diff(old, new, "diff"))
+    texts = {"".join(part.text for part in pair.after): pair.changed for pair in pairs}
+    numbers = ["index 1a..20f 100644", "@@ -20,9 +20,9 @@"]
+    assert [text for text in texts if texts[text]] == (numbers if has_numbers else ["+n = 2"])
+    assert "+++ b/a.py" in texts
+
+
+def test_long_names_keep_their_ends_and_a_question_keeps_the_keys(tmp_path, review):
+    for name in ("a-long-name-of-a-repository-1625", "a-long-name-of-a-repository-2419"):
+        for side, amount in (("golden", 1), ("candidate", 2)):
+            write(tmp_path / side / f"{name}.jsonl", run(name, call("pay", amount=amount)))
+    here = "a-long-name-of-a-repository-1625: other amount in pay"
+    screen = review().shows("tory-1625│", "tory-2419│", here)
+    screen.press("mj", "\x1b[B").shows("Note: j", here)
+    screen.type_ahead(ESCAPE, "m", "k").shows("Note: k", here)
 
 
 def test_a_figure_that_says_nothing_is_left_out(tmp_path, review):

@@ -177,7 +177,9 @@ def _changed_scenarios(report: Report, anchors: Mapping[str, str]) -> Iterator[E
 
 
 def _patterns(patterns: Sequence[Pattern], anchors: Mapping[str, str]) -> Element:
-    head = element("tr", *(element("th", text) for text in ("change", "baseline", "candidate")))
+    head = element(
+        "tr", *(element("th", text) for text in ("change", "baseline runs", "candidate runs"))
+    )
     body = element("tbody", *(_pattern(pattern, anchors) for pattern in patterns))
     return element("div.card", element("table.patterns", element("thead", head), body))
 
@@ -188,7 +190,7 @@ def _pattern(pattern: Pattern, anchors: Mapping[str, str]) -> Element:
     facts = element(
         "div.facts",
         element(f"span.chip.{pattern.severity}", phrases.kind(pattern)),
-        element("span", f"{plural(len(names), 'scenario')}:"),
+        element("span", f"{phrases.reach(pattern.findings)}:"),
         *(_link(name, anchors) for name in names[:_MOST_LINKS]),
         "…" if len(names) > _MOST_LINKS else "",
     )

@@ -115,7 +115,7 @@ def _details(report: Report, most: int) -> Iterator[str | None]:
     if not report.patterns_lead:
         yield from scenario_blocks(report, most)
     if patterns := report.recurring:
-        header = ["", "pattern", "baseline", "candidate", "scenarios", "row"]
+        header = ["", "pattern", "baseline runs", "candidate runs", "to review", "row"]
         yield "### Patterns"
         yield table([header, *map(_pattern, leading(patterns, most))]) if most else None
         if len(patterns) > most:
@@ -163,7 +163,7 @@ def scenario_blocks(report: Report, most: int) -> Iterator[str]:
 def _pattern(pattern: Pattern) -> list[str]:
     rates = (f"`{phrases.bar(r)}` {r}" for r in (pattern.baseline_rate, pattern.candidate_rate))
     mark, kind = MARKS[phrases.harm(pattern.findings)], prose(phrases.kind(pattern))
-    return [mark, pattern_text(pattern), *rates, f"{pattern.scenarios:,}", kind]
+    return [mark, pattern_text(pattern), *rates, phrases.reach(pattern.findings), kind]
 
 
 def _finding(finding: Finding, report: Report) -> list[str]:

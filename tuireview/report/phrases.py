@@ -166,3 +166,14 @@ def command(reports: Sequence[Report], verb: str = "", *rest: str) -> str:
     ]
     words = "tuireview", verb, reports[0].baseline, *candidates, *rest, *reports[0].flags
     return visible(shlex.join(filter(None, words)))
+
+
+def reach(findings: Sequence[Finding]) -> str:
+    """Return `4 findings in 2 scenarios`."""
+    scenarios = {finding.scenario for finding in findings}
+    return f"{plural(len(findings), 'finding')} in {plural(len(scenarios), 'scenario')}"
+
+
+def rates_scope(pattern: Pattern) -> str:
+    """Say which runs a pattern's rates count. Mostly they go beyond its own scenarios."""
+    return "of their runs" if pattern.findings[0].change.is_one_sided else "of all runs"

@@ -15,7 +15,7 @@ from tuireview.compare.patterns import Pattern
 from tuireview.report import phrases, scoreboard
 from tuireview.report.phrases import MARKS
 from tuireview.report.report_data import Report, all_problems, leading
-from tuireview.text import inert, plural, scenario_label, visible
+from tuireview.text import inert, scenario_label, visible
 
 _MOST_LISTED = 12
 _MOST_LISTED_OF_SEVERAL = 6
@@ -187,9 +187,9 @@ def _patterns(page: _Page, patterns: Sequence[Pattern]) -> None:
             f"{phrases.bar(rate)} {rate!s:>{width}}"
             for rate in (pattern.baseline_rate, pattern.candidate_rate)
         )
-        reach = plural(pattern.scenarios, "scenario")
-        page.item(MARKS[phrases.harm(pattern.findings)], f"{pattern.message} ({reach})")
-        page.item(" ", f"{before} → {after}  {phrases.kind(pattern)}", dim=True)
+        page.item(MARKS[phrases.harm(pattern.findings)], pattern.message)
+        page.item(" ", f"{before} → {after} {phrases.rates_scope(pattern)}", dim=True)
+        page.item(" ", f"{phrases.kind(pattern)} · {phrases.reach(pattern.findings)}", dim=True)
 
 
 def _findings(page: _Page, report: Report, findings: Sequence[Finding]) -> None:

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 Tone: TypeAlias = Literal["plain", "dim", "tool", "key", "error", "changed", "match", "user"]
 
 _WORD = re.compile(r"\d+(?:\.\d+)*|\w+|\\.|\s+|.", re.DOTALL)
+_HUNK_NUMBERS = re.compile(r"(?m)^@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@")
+_BLOB_IDS = re.compile(r"(?m)^index [0-9a-f]+\.\.[0-9a-f]+(?: \d+)?\n")
+_FILE_HEADER = re.compile(r"(?m)^diff --git a/(.+) b/\1\n--- a/\1\n(?=\+\+\+ b/\1$)")
 _CONTEXT_LINES = 2
 _CONTEXT_CHARACTERS = 60
 _INLINE = 70
@@ -77,21 +80,34 @@ def line_diff(before: Json, after: Json, language: str | None) -> Iterator[LineP
     """Yield the lines that changed, each with a little context."""
     is_text = not any(isinstance(value, dict | list) for value in (before, after))
     lexer = _lexer(language if is_text else "json")
+    if language == "diff" and isinstance(before, str) and isinstance(after, str):
+        before, after = _shortened_patches(before, after)
     old, new = as_lines(before), as_lines(after)
     shown = 0
     for is_equal, lefts, rights in opcodes(old, new):
         if is_equal:
             yield from _context(old[lefts], lexer, lefts.start > 0, lefts.stop < len(old))
             continue
+        is_blank = not any(map(str.strip, (*old[lefts], *new[rights])))
         for left, right in zip_longest(old[lefts], new[rights]):
             if (shown := shown + 1) > _MOST_LINES:
                 rest = (Fragment("… more lines differ; the detail view has them all", "error"),)
                 yield LinePair(rest, rest, True)
                 return
             if left is None or right is None:
-                yield LinePair(_line(left, lexer), _line(right, lexer), True)
+                yield LinePair(_line(left, lexer, is_blank), _line(right, lexer, is_blank), True)
             else:
                 yield LinePair(*_word_diff(left, right, lexer), True)
+
+
+def _shortened_patches(*patches: str) -> tuple[str, ...]:
+    """Leave out line numbers and blob ids, which any change moves, unless only they differ."""
+    shortened = []
+    for patch in patches:
+        if "Binary files" not in patch:  # Only their ids tell those apart.
+            patch = _FILE_HEADER.sub("", _BLOB_IDS.sub("", patch))
+        shortened.append(_HUNK_NUMBERS.sub("@@", patch))
+    return tuple(shortened) if len(set(shortened)) > 1 else patches
 
 
 def as_lines(value: Json) -> list[str]:
@@ -112,17 +128,22 @@ def _context(
     hidden = len(lines) - head - tail
     kept: list[str | None] = [*lines]
     if hidden > 1:
-        kept = [*lines[:head], None, *lines[len(lines) - tail :]]
+        folded = lines[head : len(lines) - tail]
+        is_patch = trail and lexer and "diff" in lexer.aliases
+        file = [line for line in folded if is_patch and line.startswith("+++ ")][-1:]
+        hidden -= len(file)  # The file that the next change is in stays in view.
+        kept = [*lines[:head], None, *file, *lines[len(lines) - tail :]]
     for line in kept:
         fold = (Fragment(f"⋯ {plural(hidden, 'same line')}", "dim"),)
         fragments = fold if line is None else tuple(_coloured(line[:_LONGEST_LINE], [], lexer))
         yield LinePair(fragments, fragments, False)
 
 
-def _line(line: str | None, lexer: "Lexer | None") -> Fragments | None:
+def _line(line: str | None, lexer: "Lexer | None", is_blank: bool) -> Fragments | None:
+    """With `is_blank`, nothing but blank lines changed here, so they are spelled out."""
     if line is None:
         return None
-    if not line.strip():
+    if is_blank:
         return (Fragment(_spaced(line[:_INLINE]) or "\\n", "changed"),)
     return (
         _clipped(line, "plain") if len(line) > _LONGEST_LINE else tuple(_coloured(line, [], lexer))

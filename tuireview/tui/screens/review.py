@@ -28,7 +28,7 @@ from tuireview.tui.verdict_flow import VerdictFlow
 from tuireview.tui.widgets.bars import Banner, HeaderBar, Hints, KeyHints
 from tuireview.tui.widgets.document import Item
 from tuireview.tui.widgets.finding_panel import FindingPanel
-from tuireview.tui.widgets.lists import PatternList, ScenarioList
+from tuireview.tui.widgets.lists import PatternList, ScenarioLine, ScenarioList
 from tuireview.tui.widgets.runs import RunsView, TaskBar, captions, runs_at
 
 SUMMARY = Path("tuireview-summary.md")
@@ -57,6 +57,7 @@ class ReviewScreen(ScrollingScreen):
         yield HeaderBar()
         yield Banner()
         yield PatternList()
+        yield ScenarioLine()
         yield TaskBar()
         yield Widget(ScenarioList(), self._runs, id="body")
         yield FindingPanel()

@@ -27,7 +27,7 @@ class HeaderBar(Pane):
         if not state.is_loaded:
             return [fit(self._sides(width - 2), width, "bar")]
         standing = [*self._standing(), (" ", "")]
-        scores = self._scores()
+        scores = self._scores(is_brief=width < 110)
         least = min(width_of(self._sides(width)), 24)
         while scores and width_of(joined(scores) + standing) + least + 2 > width:
             scores.pop()
@@ -50,12 +50,12 @@ class HeaderBar(Pane):
             (" ●" if self.state.is_loaded else "", "added"),
         ]
 
-    def _scores(self) -> Line:
+    def _scores(self, is_brief: bool) -> Line:
         sizes = self.state.result.group_sizes
         scores: list[tuple[Group, str, str]] = [
             ("worse", "worse", "breaking"),
             ("better", "better", "added"),
-            ("effects", "other" if sizes["same"] else "other effects", "changed"),
+            ("effects", "other" if is_brief and sizes["same"] else "other effects", "changed"),
             ("same", "same effects", "dim"),
         ]
         return [(f"{sizes[key]:,} {words}", style) for key, words, style in scores if sizes[key]]

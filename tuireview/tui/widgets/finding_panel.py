@@ -8,7 +8,7 @@ from tuireview.compare.comparison import Comparison
 from tuireview.compare.findings import Finding
 from tuireview.compare.patterns import Pattern
 from tuireview.report import conversation
-from tuireview.report.phrases import EVIDENCE_WORDS
+from tuireview.report.phrases import EVIDENCE_WORDS, rates_scope, reach
 from tuireview.review.store import is_pending
 from tuireview.text import PAST, duration, money, plural, visible
 from tuireview.tui.styled_lines import Line, Piece, joined, rule, width_of, wrap
@@ -69,7 +69,7 @@ class FindingPanel(Pane):
         )
         meaning, _, action = (text or visible(f"{row.meaning} {row.action}")).rpartition(". ")
         advised = [(meaning and meaning + ". ", "dim"), (action, "bold")]
-        is_in_list = about is cursor.pattern and len(about.message) < self.size.width - 18
+        is_in_list = about is cursor.pattern and len(about.message) < self.size.width - 14
         message = [] if is_in_list else [(about.message, "")]
         return {"head": head, "message": message, "advice": advised}
 
@@ -78,7 +78,9 @@ class FindingPanel(Pane):
         state, cursor = self.state, self.state.cursor
         ids, key = [finding.id for finding in cursor.siblings], state.keymap.key("filter")
         parts = []
-        if not cursor.on_pattern and cursor.finding_id in ids:
+        if cursor.on_pattern and ids:
+            parts.append((reach(cursor.siblings), ""))
+        elif cursor.finding_id in ids:
             parts.append((f"{ids.index(cursor.finding_id) + 1}/{len(ids)}", "dim"))
         if cursor.queue.filter.name:
             parts.append((f"showing {cursor.queue.filter.name} ({key})", "changed"))
@@ -129,12 +131,11 @@ class FindingPanel(Pane):
     def _pattern_head(self, pattern: Pattern) -> Line:
         findings = self.state.cursor.siblings
         mark, style = marks.of_findings(findings)
-        rates = f"{pattern.baseline_rate} → {pattern.candidate_rate}"
+        rates = f"{pattern.baseline_rate} → {pattern.candidate_rate} {rates_scope(pattern)}"
         parts = (
             self._row(pattern.row, style),
             (pattern.severity, style),
             (f"{EVIDENCE_WORDS[pattern.evidence]} {rates}", ""),
-            (f"in {plural(len({finding.scenario for finding in findings}), 'scenario')}", "dim"),
         )
         return [(mark + " ", style), *joined(parts)]
 

@@ -6,14 +6,15 @@ from functools import lru_cache
 from tuireview.compare import summary
 from tuireview.compare.findings import PatternKey
 from tuireview.compare.result import Result
-from tuireview.report.phrases import EVIDENCE_WORDS
-from tuireview.text import clip, plural, visible
+from tuireview.text import clip, plural, scenario_label, visible
 from tuireview.tui.queue import HEADINGS
 from tuireview.tui.styled_lines import Line, Piece, fit, rule, spread, wrap
 from tuireview.tui.widgets import marks
 from tuireview.tui.widgets.pane import Pane
 from tuireview.tui.widgets.rows import TWO_COLUMNS
 
+_LEAST_WORDS = 24
+"""With fewer cells than this for the words on what changed, the list shows only names."""
 _GROUP_STYLES = {
     "worse": "breaking",
     "missing": "breaking",
@@ -36,14 +37,20 @@ class QueueList(Pane):
 
 
 class ScenarioList(QueueList):
-    """Scenarios by outcome and impact, each with a few words on what changed."""
+    """Scenarios by outcome and impact and, where there is room, a few words on what changed."""
 
     def redraw(self) -> None:
-        width = self.app.size.width
+        width, names = self.app.size.width, self._names_width
         room = width - TWO_COLUMNS - 1  # what it can have, and leave the runs side by side
-        most = min(room, width // 4 + 4) if room >= 22 else width * 3 // 10 + 1
-        self.set_size(width=max(12, min(self.state.cursor.queue.longest_name + 36, most)))
+        most = min(room, width // 3) if room >= 22 else width * 3 // 10 + 1
+        wanted = names + 2 * _LEAST_WORDS if names + _LEAST_WORDS <= most else max(names, 16)
+        self.set_size(width=max(12, min(wanted, most)))
         super().redraw()
+
+    @property
+    def _names_width(self) -> int:
+        """The cells of the longest name, with the signs before it and the border."""
+        return self.state.cursor.queue.longest_name + 5
 
     def lines(self, width: int, height: int) -> list[Line]:
         cursor, lines = self.state.cursor, []
@@ -65,7 +72,8 @@ class ScenarioList(QueueList):
         end = min((start for start in queue.headings if start > line), default=len(queue.keys))
         group = queue.headings[line]
         style = _GROUP_STYLES.get(group, "")
-        return [(f" {HEADINGS[group]}", f"{style} bold"), (f" ({end - line:,})", "dim")]
+        title, count = f" {HEADINGS[group]}", f" ({end - line:,})"
+        return [(title, f"{style} bold"), (count if len(title + count) <= width else "", "dim")]
 
     def _scenario(self, line: int, width: int) -> Line:
         state, queue = self.state, self.state.cursor.queue
@@ -73,16 +81,14 @@ class ScenarioList(QueueList):
         assert isinstance(name, str)
         findings, (pointer, style) = queue.findings(name), self.pointer(line)
         is_visited = any(partner.scenario == name for partner in state.published.partners)
-        label = visible(clip(name, 200))
+        label = visible(_without_middle(name, width - 3 - is_visited))
         text = [
             self._mark(name),
             (f" {label}", "" if any(f.needs_verdict for f in findings) else "dim"),
         ]
-        column = max(len(label), min(queue.longest_name, width // 2))
-        if findings and width - column > 14:
-            text.append(
-                (" " * (column - len(label) + 1) + state.result.scenario(name).what_changed, "dim")
-            )
+        if findings and width + 1 - self._names_width >= _LEAST_WORDS:
+            gap = " " * (queue.longest_name - len(label) + 1)
+            text.append((gap + state.result.scenario(name).what_changed, "dim"))
         return [pointer, *spread(text, [("@" if is_visited else "", "accent")], width - 1, style)]
 
     def _mark(self, name: str) -> Piece:
@@ -95,6 +101,25 @@ class ScenarioList(QueueList):
         if comparison is None:
             return marks.GONE
         return marks.DONE if name in self.state.cursor.queue.had_findings else marks.SAME
+
+
+def _without_middle(name: str, limit: int) -> str:
+    """Shorten a name. Those of one suite often differ only at the end."""
+    if len(name) <= limit:
+        return name
+    return clip(name, max(1, limit // 2)) + name[len(name) - (limit + 1) // 2 :]
+
+
+class ScenarioLine(Pane):
+    """The cursor's scenario across the whole width, with its words on what changed."""
+
+    def lines(self, width: int, height: int) -> list[Line]:
+        cursor = self.state.cursor
+        if cursor.queue.by_pattern:
+            return []
+        words = cursor.siblings and self.state.result.scenario(cursor.scenario).what_changed
+        name = cursor.scenario and f" {scenario_label(visible(clip(cursor.scenario, 200)))}"
+        return [rule([(name, "bold"), (f": {words} " if words else name and " ", "")], [], width)]
 
 
 class PatternList(QueueList):
@@ -121,7 +146,12 @@ class PatternList(QueueList):
             hint = f" Chance explains all that is left. {state.keymap.key('filter')} shows it."
             text = hint if state.result.counts["by chance"] else " Nothing to review."
             lines = wrap([(text, "dim")], width, most=room)
-        return [_verdict(state.result), *lines, *[[]] * (room - len(lines)), self._rule(width)]
+        return [
+            _verdict(state.result, width),
+            *lines,
+            *[[]] * (room - len(lines)),
+            self._rule(width),
+        ]
 
     def _pattern(self, key: PatternKey, width: int, style: str) -> Line:
         queue = self.state.cursor.queue
@@ -134,14 +164,14 @@ class PatternList(QueueList):
         before, after = (marks.bar(rate.share, 10 if is_wide else 4) for rate in rates)
         right = [
             (
-                f" {pattern.row:<18} {EVIDENCE_WORDS[pattern.evidence]:<16}" if is_wide else "",
+                f" {pattern.row:<18} {plural(len(findings), 'finding'):>14} " if is_wide else "",
                 "dim",
             ),
             (" @" if is_visited else " ", "accent"),
             *before,
             ("→", "dim"),
             *after,
-            (f" {len(findings):>3} ", ""),
+            (" ", ""),
         ]
         message = " " + pattern.message, "" if pattern.matters else "dim"
         return spread([marks.of_findings(findings), message], right, width, style)
@@ -155,7 +185,7 @@ class PatternList(QueueList):
 
 
 @lru_cache(maxsize=1)
-def _verdict(result: Result) -> Line:
+def _verdict(result: Result, width: int) -> Line:
     # The header counts the scenarios already.
     headline = summary.headline(result).removeprefix(summary.tally(result)).lstrip("; ")
     headline = headline or plural(len(result.pattern_keys), "pattern")
@@ -163,5 +193,5 @@ def _verdict(result: Result) -> Line:
         noise = "One run cannot tell drift from chance."
     return [
         (f" {headline[0].upper()}{headline[1:]}.", "bold"),
-        (f" {noise}" if noise else "", "dim"),
+        (f" {noise}" if noise and len(headline + noise) + 3 <= width else "", "dim"),
     ]

@@ -90,7 +90,7 @@ class RunsView(RowsView):
             self._revealed, own = place, self._own_rows()
             if not (self.state.is_in_runs and self.row in own):
                 self.row = own[0] if own else 0
-                self._scroll = partial(self._show, *_stretch(own) if own else (0, 0))
+                self._scroll = partial(self._show, own or [0])
 
     def _own_rows(self) -> list[int]:
         """Return the rows to look at: a search's match, or else the finding's."""
@@ -100,9 +100,13 @@ class RunsView(RowsView):
                 return [at]
         return [at for at, row in enumerate(self.rows) if finding in row.findings]
 
-    def _show(self, first: int, last: int) -> None:
+    def _show(self, own: list[int]) -> None:
         """Place these rows, and share out the window's other lines among the nearest messages."""
         rows, scroller = self.rows, self.scroller
+        self._heights, first, last = {}, own[0], own[-1]
+        is_few = len(own) <= 12 or rows[first].calls == rows[last].calls
+        if is_few and scroller.size(first, last) > scroller.height:
+            first = _start_of_last_stretch(own)
         if last + 1 < len(rows) and rows[last + 1].kind == "result":
             last += 1
         said = [at for at, row in enumerate(rows) if conversation.is_dialogue(row)]
@@ -110,7 +114,6 @@ class RunsView(RowsView):
         # Why a call is missing often shows in what the candidate said or did instead, further on.
         later = range(last + 1, min(last + 7, len(rows))) if rows[first].right is None else ()
         instead = [at for at in later if rows[at].right][:1]
-        self._heights = {}
         spare = scroller.height - scroller.size(first, last)
         spare //= 2 if self.size.width - 1 < TWO_COLUMNS else 1  # There the sides take turns.
         nearby = *before[-4:], *[at for at in said if at >= first][:4]
@@ -174,11 +177,9 @@ def _is_reply(finding: Finding) -> bool:
     return finding.change.kind == "reply" and finding.severity == "info"
 
 
-def _stretch(rows: list[int]) -> tuple[int, int]:
-    """Return which of a finding's rows to bring into view: all, or else the last stretch."""
-    if rows[-1] - rows[0] < len(rows) + 12 or len(rows) > 12:
-        return rows[0], rows[-1]
-    first = rows[-1]
-    while first - 1 in rows:
+def _start_of_last_stretch(rows: list[int]) -> int:
+    """A finding's value can lie far below its call's row, past the call's other changes."""
+    first, own = rows[-1], set(rows)
+    while first - 1 in own:
         first -= 1
-    return first, rows[-1]
+    return first
