@@ -50,11 +50,7 @@ def record(
     """
     ids = {finding.id for finding in decided}
     weakened = [
-        (finding, part)
-        for name in after.changed_since(before)
-        for finding in before.findings.get(name, ())
-        for part in finding.with_members
-        if finding.id not in ids and _is_weakened(finding, part, after)
+        each for name in after.changed_since(before) for each in _weakened(name, before, after, ids)
     ]
     keys = {finding.pattern for finding in decided if not finding.change.is_one_sided}
     # A baseline that breaks a hard rule with one argument of a tool excuses its others too.
@@ -116,16 +112,23 @@ def _successors(finding: Finding, after: Result) -> list[Finding]:
     return successors(finding, after.findings.get(finding.scenario, ()))
 
 
-def _is_weakened(finding: Finding, part: Finding, after: Result) -> bool:
-    """Whether a finding, or one of its members, would count for less in the later result."""
-    if part.evidence not in ("confirmed", "unsampled") or part.severity == "info":
-        return False
-    listed = {each.id for each in after.findings.get(finding.scenario, ())}
-    return any(
-        EVIDENCE.index(now.evidence) > EVIDENCE.index(part.evidence)
-        or (finding.severity == "breaking" and (now.severity != "breaking" or now.id not in listed))
-        for now in _successors(part, after)
-    )
+def _weakened(
+    name: str, before: Result, after: Result, decided: Container[str]
+) -> Iterator[tuple[Finding, Finding]]:
+    """Yield each finding, with itself or a member, that would count for less in a later result."""
+    later = after.findings.get(name, ())
+    listed = {each.id for each in later}
+    for finding in before.findings.get(name, ()):
+        is_breaking = finding.severity == "breaking"
+        for part in () if finding.id in decided else finding.with_members:
+            if part.evidence not in ("confirmed", "unsampled") or part.severity == "info":
+                continue
+            if any(
+                EVIDENCE.index(now.evidence) > EVIDENCE.index(part.evidence)
+                or (is_breaking and (now.severity != "breaking" or now.id not in listed))
+                for now in successors(part, later)
+            ):
+                yield finding, part
 
 
 def _showing(

@@ -66,9 +66,10 @@ def digest(data: bytes | None) -> str | None:
 
 def commit(store: Store, entry: Entry, writes: Sequence[Write], undo: bytes | None = None) -> None:
     """Make every write and add the entry, or do nothing. The caller holds the lock."""
-    _require_writable(store, writes)
+    targets = {write.path: write.path.resolve() for write in writes}
+    _require_writable(store, writes, targets)
     # Two links to one golden ask for the same write twice.
-    writes = list({(write.path.resolve(), write.after): write for write in writes}.values())
+    writes = list({(targets[write.path], write.after): write for write in writes}.values())
     steps = [
         _FileChange(path_guard.relative(store, w.path), digest(w.before), w.after is None)
         for w in writes
@@ -78,7 +79,7 @@ def commit(store: Store, entry: Entry, writes: Sequence[Write], undo: bytes | No
     try:
         store.add(store.intent, json.dumps(msgspec.to_builtins(intent)).encode() + b"\n")
         for write in writes:
-            _stage(store, write, entry.id)
+            _stage(store, write, targets[write.path], entry.id)
         if undo is not None:
             store.create(store.undo)
             store.add(store.undo / entry.id, undo)
@@ -148,11 +149,11 @@ def _leads_outside(store: Store, step: _FileChange, entry: str, config: Path | N
     return is_pending and not path_guard.allows(store, step.path, config)
 
 
-def _require_writable(store: Store, writes: Sequence[Write]) -> None:
+def _require_writable(store: Store, writes: Sequence[Write], targets: dict[Path, Path]) -> None:
     if store.journal.exists() and not is_writable(store.journal):
         raise Refused(f"{store.journal} is read-only. Make it writable")
     for write in writes:
-        target = write.path.resolve()
+        target = targets[write.path]
         for place in (target, target.parent):
             if place.exists() and not is_writable(place):
                 hint = "" if target.suffix == ".toml" else f". {store.read_only_hint}"
@@ -178,9 +179,8 @@ def _staged(target: Path, entry: str) -> Path:
     return target.with_name(f".tuireview-{entry}-{name}")
 
 
-def _stage(store: Store, write: Write, entry: str) -> None:
+def _stage(store: Store, write: Write, target: Path, entry: str) -> None:
     """Write the new bytes beside their file. A deletion gets an empty one, for recovery to see."""
-    target = write.path.resolve()
     staged = _staged(target, entry)
     target.parent.mkdir(parents=True, exist_ok=True)
     write_new(staged, write.after or b"")
