@@ -125,7 +125,6 @@ class Proposer:
         """`contents` are the goldens' bytes, and `shown` is the result that the reviewer saw."""
         self._workspace, self._candidate, self._result = workspace, candidate, candidate.result
         self._contents, self._shown, self._progress = contents, shown, progress
-        self._renderer = golden_files.Renderer(contents)
 
     def propose(self, request: Request, findings: Sequence[Finding]) -> Proposal:
         """Work out a request's writes. `findings` are its findings, from the current result."""
@@ -192,13 +191,12 @@ class Proposer:
         for own in counted(by_scenario(findings).values(), part_of(self._progress, 0, 10)):
             left_out |= obstacles(self._workspace, self._candidate, own)
         dry_run = None
-        planned: dict[str, tuple[Plan, list[Write]]] = {}
-        while True:  # Each round leaves out whole scenarios, and keeps the work on the others.
+        while True:
             if not may_leave_out and (stopped := [f for f in findings if f.id in left_out]):
                 where = visible(stopped[0].scenario) if len(findings) > 1 else ""
                 raise Obstructed(left_out[stopped[0].id], where)
             rest = [f for f in findings if f.id not in left_out and f.change.kind != "check"]
-            if not (writes := self._edits(rest, planned)):
+            if not (writes := self._edits(rest)):
                 unchanged = validate.unresolved(rest, self._result, self._result)
             else:
                 dry_run = self._dry_run(writes, dry_run)
@@ -209,25 +207,20 @@ class Proposer:
                 return left_out, writes, dry_run if writes else None
             left_out |= {f.id: unresolved[f.scenario] for f in rest if f.scenario in unresolved}
 
-    def _edits(
-        self, findings: Sequence[Finding], planned: dict[str, tuple[Plan, list[Write]]]
-    ) -> list[Write]:
-        groups = by_scenario(findings)
-        for name in counted(groups, part_of(self._progress, 1, 10)):
-            if name not in planned:
-                planned[name] = self._plan(name, groups[name])
-        created = [write for name in groups for write in planned[name][1]]
-        return created + self._render(planned[name][0] for name in groups)
-
-    def _plan(self, name: str, findings: Sequence[Finding]) -> tuple[Plan, list[Write]]:
-        """Return the edits that accept a scenario's findings, and any file that is new."""
-        comparison = self._result.comparisons[name]
-        if comparison.baseline:
-            return plan.for_findings(findings, comparison), []
-        validate.require_same_runs(name, self._shown, self._result)
-        if self._never_ended(comparison.candidate):
-            raise Refused(writer.NEVER_ENDED)
-        return golden_files.new_scenario(self._workspace.baseline, comparison)
+    def _edits(self, findings: Sequence[Finding]) -> list[Write]:
+        plans, created = [], []
+        for name, own in counted(by_scenario(findings).items(), part_of(self._progress, 1, 10)):
+            comparison = self._result.comparisons[name]
+            if comparison.baseline:
+                plans.append(plan.for_findings(own, comparison))
+                continue
+            validate.require_same_runs(name, self._shown, self._result)
+            if self._never_ended(comparison.candidate):
+                raise Refused(writer.NEVER_ENDED)
+            edits, writes = golden_files.new_scenario(self._workspace.baseline, comparison)
+            plans.append(edits)
+            created += writes
+        return created + self._render(plans)
 
     def _whole(self, name: str, named: Sequence[Finding]) -> Plan:
         validate.require_same_runs(name, self._shown, self._result)
@@ -265,7 +258,7 @@ class Proposer:
         for each in plans:
             for location, edits in each.items():
                 merged[location] += edits
-        return self._renderer.writes(merged, part_of(self._progress, 2, 10))
+        return golden_files.render(merged, self._contents, part_of(self._progress, 2, 10))
 
     def _dry_run(self, writes: Sequence[Write], earlier: DryRun | None = None) -> DryRun:
         files = {write.path: write.after for write in writes}

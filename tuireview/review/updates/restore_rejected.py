@@ -60,7 +60,7 @@ def restoring_writes(
     changed = [write for write in writes.values() if write.before != write.after]
     if not changed and not edits:
         raise Refused("the golden is as it was, so there is nothing to put back")
-    return changed + golden_files.Renderer(contents).writes(edits, progress)
+    return changed + golden_files.render(edits, contents, progress)
 
 
 def _moved(path: Path, source: Side, target: Side) -> Path:

@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 from tuireview.compare.comparison import Comparison
 from tuireview.errors import Refused
@@ -16,9 +15,6 @@ from tuireview.review.sources.side import Side
 from tuireview.review.store import Store, is_writable
 from tuireview.review.writeback.plan import Plan, stored_samples
 from tuireview.review.writeback.transaction import Write
-
-_RunEdits: TypeAlias = dict[int, list[Edit]]
-"""The edits of one file, by the index of their run."""
 
 
 def paths_for(baseline: Side, name: str, runs: Sequence[Run]) -> list[Path]:
@@ -50,25 +46,20 @@ def unwritable(baseline: Side, paths: Iterable[Path]) -> str | None:
     return None
 
 
-class Renderer:
-    """Applies plans to the bytes from which their runs were read."""
-
-    def __init__(self, contents: Mapping[Path, bytes]) -> None:
-        self._contents = contents
-        self._last: dict[Path, tuple[_RunEdits, Write]] = {}
-        """For each file, so that a later plan with the same edits of it is not applied again."""
-
-    def writes(self, plan: Plan, progress: Callable[[int, int], None]) -> list[Write]:
-        by_file: dict[tuple[Path, str], _RunEdits] = defaultdict(dict)
-        for location, changes in plan.items():
-            by_file[location.path, location.format][location.index] = changes
-        for done, ((path, format), runs) in enumerate(by_file.items()):
-            progress(done, len(by_file))
-            if path not in self._last or self._last[path][0] != runs:
-                before = self._contents[path]
-                after = writer.edited(path, format, before, runs)
-                self._last[path] = runs, Write(path, before, after)
-        return [self._last[path][1] for path, _ in by_file]
+def render(
+    plan: Plan, contents: Mapping[Path, bytes], progress: Callable[[int, int], None]
+) -> list[Write]:
+    """Apply a plan to the bytes from which its runs were read."""
+    by_file: dict[tuple[Path, str], dict[int, list[Edit]]] = defaultdict(dict)
+    for location, changes in plan.items():
+        by_file[location.path, location.format][location.index] = changes
+    writes = []
+    for done, ((path, format), runs) in enumerate(by_file.items()):
+        progress(done, len(by_file))
+        writes.append(
+            Write(path, contents[path], writer.edited(path, format, contents[path], runs))
+        )
+    return writes
 
 
 def new_scenario(baseline: Side, comparison: Comparison) -> tuple[Plan, list[Write]]:
