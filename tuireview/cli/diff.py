@@ -13,6 +13,7 @@ from tuireview.cli.load_traces import complain
 from tuireview.cli.stderr import progress_line, say
 from tuireview.model import FailOn
 from tuireview.report.report_data import Gate, Report, all_problems
+from tuireview.review.workspace import collector_paused
 
 _RENDERERS = {"json": "json", "md": "markdown", "junit": "junit", "html": "html"}
 
@@ -48,8 +49,13 @@ def command(
             return 0
     gate = Gate(fail_on or workspace.config.fail_on, only_confirmed)
     words = tuple(options.given(flags))
-    reports = [Report.of(workspace, candidate, gate, words) for candidate in workspace.candidates]
-    text = import_module(f"tuireview.report.{chosen[0] if chosen else 'text'}").render(reports)
+    renderer = import_module(f"tuireview.report.{chosen[0] if chosen else 'text'}")
+    with collector_paused():
+        reports = [Report.of(workspace, each, gate, words) for each in workspace.candidates]
+        text = renderer.render(reports)
+        # A cycle that the collector never visits. Freeing a large suite would only delay the exit.
+        kept: list[object] = [workspace, reports]
+        kept.append(kept)
     if chosen:
         sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     else:

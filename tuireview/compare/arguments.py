@@ -181,7 +181,9 @@ def changed_paths(before: Json, after: Json, path: KeyPath = ()) -> Iterator[Key
     """
     if isinstance(before, dict) and isinstance(after, dict):
         for key in before | after:
-            yield from changed_paths(before.get(key, ABSENT), after.get(key, ABSENT), (*path, key))
+            old, new = before.get(key, ABSENT), after.get(key, ABSENT)
+            if not (isinstance(old, str) and old == new):
+                yield from changed_paths(old, new, (*path, key))
     elif same(before, after):
         return
     elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):

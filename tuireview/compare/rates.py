@@ -4,7 +4,6 @@ If a refund is lost in two of three candidate runs and in no baseline run, its r
 2/3. There is often more than one way to count, and then the one with the greatest rise is taken.
 """
 
-from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -115,9 +114,10 @@ class SideRuns:
     @memoized
     def _repeats(self, tool: str) -> dict[bool, SampleSet]:
         """Group the samples by whether they make some call of a tool twice."""
-        groups = Counter[bool]()
+        groups: dict[bool, SampleSet] = {}
         for run, samples in self._each:
-            groups[any(run.copies(call) > 1 for call in run.by_tool.get(tool, ()))] += samples
+            repeats = any(run.copies(call) > 1 for call in run.by_tool.get(tool, ()))
+            groups[repeats] = groups.get(repeats, 0) | samples
         return groups
 
 

@@ -81,7 +81,7 @@ class RunPair:
     @memoized
     def edited_unread(self, paths: tuple[str, ...]) -> str | None:
         """Return one of these files that the candidate edits without having read it."""
-        files = dict.fromkeys(self.blind_edits.values()) if paths else ()
+        files = dict.fromkeys(self.blind_edits.values())
         return next((file for file in files if any(same_file(file, p) for p in paths)), None)
 
     def passed(self, move: Place) -> Iterator[NormalizedCall]:
@@ -295,7 +295,8 @@ def _test_and_edit_swapped(pair: RunPair, at: Place) -> str | None:
 
 @rule("move", "blind-edit")
 def _read_after_edit(pair: RunPair, at: Place) -> str | None:
-    file = pair.edited_unread(pair.new[at.right].reads)
+    reads = pair.new[at.right].reads
+    file = pair.edited_unread(reads) if reads else None
     return f"{file} is now edited before it is read" if file else None
 
 
@@ -425,8 +426,11 @@ def loops(run: NormalizedRun) -> list[NormalizedCall]:
 
 def _new_paths(pair: RunPair, at: Place) -> list[str]:
     """Return the files that a changed argument names, and that the baseline's call did not."""
-    fresh = [path for path in pair.new[at.right].paths if path not in pair.old[at.left].paths]
-    texts = [text for _, text in nodes([at.value]) if isinstance(text, str)] if fresh else []
+    old, new = pair.old[at.left].paths, pair.new[at.right].paths
+    if old == new:
+        return []
+    fresh = [path for path in new if path not in old]
+    texts = [text for _, text in nodes([at.value]) if isinstance(text, str)]
     return [path for path in fresh if any(path.rpartition("/")[2] in text for text in texts)]
 
 

@@ -157,7 +157,7 @@ class Workspace:
         With `for_report`, it may fork and it keeps no alignments, which suits a command that only
         prints the result.
         """
-        with self.lock, _collector_paused():
+        with self.lock, collector_paused():
             self.recover()
             self.refresh_journal()
             files = [(side, path) for side in self.sides for path in side.stale()]
@@ -413,7 +413,7 @@ def _collected(
 ) -> dict[str, Comparison]:
     """Work through comparisons that are made on demand, and return them by name."""
     found: dict[str, Comparison] = {}
-    with _collector_paused() if total > _MANY_SCENARIOS else nullcontext():
+    with collector_paused() if total > _MANY_SCENARIOS else nullcontext():
         for comparison in fresh:
             progress(len(found), total)
             found[comparison.name] = comparison
@@ -427,7 +427,7 @@ def _seems_under_way(candidate: Candidate) -> bool:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Pause the garbage collector, and keep it away from what was made meanwhile.
 
     Runs and comparisons hold no cycles. Looking for some doubles the time, and holds up the keys.

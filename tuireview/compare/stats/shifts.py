@@ -49,10 +49,10 @@ def cases(changes: Iterable[Change], strata: Strata) -> dict[str, tuple[Shift, .
     alike: dict[object, tuple[Shift, ...]] = {}
     for change in changes:
         key: object = change.kind, change.row, change.tool, change.role, change.invented
-        if change.kind == "argument" or key not in alike:
-            alike[key] = tuple([each for each in _shifts(change, strata) if _shows(each, strata)])
-        if alike[key]:
-            found[change.id] = alike[key]
+        if change.kind == "argument" or (own := alike.get(key)) is None:
+            own = alike[key] = tuple([s for s in _shifts(change, strata) if _shows(s, strata)])
+        if own:
+            found[change.id] = own
     return found
 
 
@@ -66,7 +66,7 @@ def _shifts(change: Change, strata: Strata) -> Iterator[Shift]:
         yield Shift(Feature("invents"))
     yield from _tool_shifts(change.kind, change.row, change.tool, change.role or "")
     if change.kind == "argument":
-        yield from _argument_shifts(change, path_text(change.path, generic=True))
+        yield from _argument_shifts(change, path_text(change.path, True))
     elif change.kind == "move":
         for order in strata:
             if order.name == "before" and change.tool in (order.tool, order.detail):
