@@ -39,6 +39,7 @@ def forks(monkeypatch):
     """Make even a small suite worth forking for. Return the list that counts the forks."""
     for name in ("_WORTH_STARTING", "_WORTH_SENDING"):
         monkeypatch.setattr(parallel, name, -1)
+    monkeypatch.setattr(parallel, "_BATCH_SECONDS", 1e-9)
     monkeypatch.setattr(parallel, "_TRIAL_SCENARIOS", 2)
     monkeypatch.setattr(parallel, "_processes", lambda config: 3)
     count, fork = [], os.fork
@@ -53,7 +54,7 @@ class TestInWorkers:
 
     def test_they_find_what_one_process_does(self, forks):
         assert analyses(noisy_scenarios()) == self.expected()
-        assert len(forks) == 3
+        assert len(forks) == 2
 
     def test_the_work_is_finished_when_they_die(self, forks, monkeypatch):
         monkeypatch.setattr(parallel, "_start_worker", lambda job: os._exit(9))

@@ -32,7 +32,7 @@ from msgspec import Struct
 from tuireview import distance
 from tuireview.compare.arguments import differences, likeness, value_at
 from tuireview.compare.matching import Link, Links, Matching, Order
-from tuireview.compare.normalize import NormalizedCall, NormalizedRun
+from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
 from tuireview.model import KeyPath, Role
 
 ALIKE = 0.5

@@ -27,7 +27,8 @@ from tuireview.compare.arguments import (
 from tuireview.compare.effects import EffectFinder
 from tuireview.compare.findings import Change, identify
 from tuireview.compare.memo import memoized
-from tuireview.compare.normalize import NormalizedCall, NormalizedRun, Normalizer
+from tuireview.compare.normalize import Normalizer
+from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
 from tuireview.compare.rules import Place, RunPair
 from tuireview.compare.table import built_in
 from tuireview.credentials import MASK, mask, mask_for_id

@@ -14,7 +14,8 @@ from tuireview.compare.arguments import spellings
 from tuireview.compare.changes import Differ, RunDiff
 from tuireview.compare.effects import Effects, FileChanges
 from tuireview.compare.findings import CALL_KINDS, SEVERITIES, Change, Finding, Occurrence, identify
-from tuireview.compare.normalize import NormalizedRun, renamed, signature
+from tuireview.compare.normalize import renamed, signature
+from tuireview.compare.normalized_run import NormalizedRun
 from tuireview.compare.origins import Origin
 from tuireview.compare.roles import PHASES
 from tuireview.compare.samples import Samples

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tuireview.compare import roles
 from tuireview.compare.file_paths import same_file
 from tuireview.compare.findings import Change, Finding, Rate, identify, strongest
-from tuireview.compare.normalize import NormalizedRun
+from tuireview.compare.normalized_run import NormalizedRun
 from tuireview.compare.table import Table, built_in
 from tuireview.model import Role
 

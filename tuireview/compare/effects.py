@@ -23,7 +23,8 @@ from tuireview.compare.arguments import (
 )
 from tuireview.compare.file_paths import normal
 from tuireview.compare.memo import memoized
-from tuireview.compare.normalize import NormalizedCall, NormalizedRun, Normalizer, json_key
+from tuireview.compare.normalize import Normalizer, json_key
+from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
 from tuireview.compare.patches import Patch
 from tuireview.model import ABSENT, Call, Json, KeyPath
 from tuireview.text import clip, plural, visible
@@ -121,11 +122,9 @@ class EffectFinder:
     def substance(self, call: NormalizedCall, path: KeyPath = ()) -> Json:
         """Return a call's arguments, or those under a path, without free text and nonces."""
         value = value_at(call.args, path)
-        return (
-            ABSENT
-            if path and self._is_left_out(call, path, value)
-            else self._substance(call, value, path)
-        )
+        if path and self._is_left_out(call, path, value):
+            return ABSENT
+        return self._substance(call, value, path)
 
     def _substance(self, call: NormalizedCall, value: Json, at: KeyPath) -> Json:
         if isinstance(value, dict):
@@ -140,9 +139,7 @@ class EffectFinder:
                 self._substance(call, v, p) for p, v in items if not self._is_left_out(call, p, v)
             ]
         inner = embedded(value) if at else None
-        if inner is None:
-            return value
-        return {"<json>": self._substance(call, inner, at)}
+        return value if inner is None else {"<json>": self._substance(call, inner, at)}
 
     def _is_left_out(self, call: NormalizedCall, path: KeyPath, value: Json) -> bool:
         if (nonces := self._nonces.get(call.tool)) is None:

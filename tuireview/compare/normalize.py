@@ -12,159 +12,26 @@ from math import isfinite
 from operator import attrgetter
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
-from tuireview.compare import arguments, fresh_ids, malformed, patches, renames, roles, shell
+from tuireview.compare import arguments, fresh_ids, malformed, patches, renames, roles
 from tuireview.compare.equality import Equality, without_noise
 from tuireview.compare.file_paths import Roots, may_be_temporary
 from tuireview.compare.fresh_ids import FreshIds, Replacements
+from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
 from tuireview.compare.origins import Origins
 from tuireview.compare.sandbox import Sandbox
 from tuireview.compare.shell import Operation
 from tuireview.config import Config, aliased, matches
 from tuireview.credentials import MASK, StoredMasks
 from tuireview.formats.output_tools import is_output, is_output_tool
-from tuireview.model import Json, KeyPath, Phase, Role, Run, Scenario, batches
+from tuireview.model import Json, KeyPath, Role, Run, Scenario
 
 _pack = msgspec.msgpack.Encoder().encode
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 _tool, _result = attrgetter("tool"), attrgetter("result")
 _RUNS_TESTS = frozenset({"shell", "test"})
 _compared_fields = attrgetter("tool", "args", "error", "batch")
-
-
-class NormalizedCall(Struct, frozen=True, gc=False, eq=False):
-    """A call as it is compared. Two calls are equal if their `key` is.
-
-    Calls that were recorded alike share one object in a scenario, which can be a key of a cache.
-    """
-
-    tool: str
-    """The baseline's name for the tool."""
-    called: str
-    """The name that it was called by. It differs only for a rename that no alias covers."""
-    args: Json
-    key: str
-    id_args: Json
-    """The arguments that a finding's id is made from. No `[[equal]]` rule changes them."""
-    recorded_args: Json
-    """The full arguments as the trace has them. `None` if it has none, or only an outline."""
-    repeat_key: str | None
-    """Equal for calls that are known to be the very same. `None` without full arguments."""
-    role: Role
-    phase: Phase | None
-    tool_role: Role
-    """The role of the tool itself: a shell's stays `shell` whatever command it runs."""
-    is_role_configured: bool
-    is_write: bool
-    """It sets out to change something other than files."""
-    paths: tuple[str, ...]
-    reads: tuple[str, ...]
-    edits: tuple[str, ...]
-    modifies: tuple[str, ...]
-    """`paths`, `reads`, `edits` and `modifies` are copied from the call's `shell.Operation`."""
-    garbled: str | None
-    """Why the arguments are unusable: they are no JSON object, or they echo the tool's schema."""
-
-    def with_role(self, role: Role) -> "NormalizedCall":
-        is_write = self.tool_role != "shell" and roles.is_write(
-            self.args, role, self.is_role_configured
-        )
-        return replace(self, role=role, phase=roles.PHASES[role], is_write=is_write)
-
-
-class NormalizedRun(Struct, frozen=True, eq=False):
-    """A run, with the normalized form of each of its calls."""
-
-    run: Run
-    """As it was recorded, but for the tools' names."""
-    calls: tuple[NormalizedCall, ...]
-    signature: bytes
-    """Equal for runs that give the same changes of calls against any other run."""
-    last_test: int | None
-    """The index of the last call that runs tests."""
-    patch: patches.Patch | None
-    keys: list[str]
-    """The `key` of each call."""
-    places: dict[str, list[int]]
-    """By key, the indexes of the calls that have it."""
-    first_copies: list[NormalizedCall]
-    """For each call, the first that has its key. Equal outlines can differ in their roles."""
-    by_tool: dict[str, list[NormalizedCall]]
-    uses: dict[tuple[str, Role], int]
-    """How often each tool is called in each role."""
-    firsts: dict[Role, int]
-    """The index of the first call in each role."""
-    failures: set[int]
-    """The indexes of the calls that ended in an error, and of a last test that did not pass."""
-    batches: list[int]
-    """For each call, the index of the first call of its batch."""
-    has_batches: bool
-
-    @classmethod
-    def of(
-        cls, run: Run, calls: tuple[NormalizedCall, ...], key: bytes, patch: patches.Patch | None
-    ) -> "NormalizedRun":
-        """Index a run's calls. `key` is equal for runs whose calls are."""
-        places: dict[str, list[int]] = {}
-        by_tool: dict[str, list[NormalizedCall]] = {}
-        uses: dict[tuple[str, Role], int] = {}
-        firsts: dict[Role, int] = {}
-        keys, first_copies, failures, test = [], [], set(), None
-        for index, call in enumerate(calls):
-            own = places.setdefault(call.key, [])
-            own.append(index)
-            keys.append(call.key)
-            first_copies.append(calls[own[0]])
-            by_tool.setdefault(call.tool, []).append(call)
-            uses[call.tool, call.role] = uses.get((call.tool, call.role), 0) + 1
-            firsts.setdefault(call.role, index)
-            test = index if call.role == "test" else test
-            if run.calls[index].error:
-                failures.add(index)
-        failed = test is not None and shell.reports_failure(str(run.calls[test].result or ""))
-        if failed and test is not None:
-            failures.add(test)
-        starts = batches(run.calls)
-        return cls(
-            run=run,
-            calls=calls,
-            signature=key + bytes([failed, patch is not None]),
-            last_test=test,
-            patch=patch,
-            keys=keys,
-            places=places,
-            first_copies=first_copies,
-            by_tool=by_tool,
-            uses=uses,
-            firsts=firsts,
-            failures=failures,
-            batches=starts,
-            has_batches=len(set(starts)) < len(starts),
-        )
-
-    def copies(self, call: NormalizedCall) -> int:
-        """Return how often the run makes a call."""
-        return len(self.places.get(call.key, ()))
-
-    def first(self, role: Role) -> int:
-        """Return the index of the first call in a role, or else the number of calls."""
-        return self.firsts.get(role, len(self.calls))
-
-    @property
-    def first_write(self) -> int:
-        """The index of the first edit or write, or else the number of calls."""
-        return min(self.first("edit"), self.first("write"))
-
-    @property
-    def tests_first(self) -> bool | None:
-        """Whether tests ran before the first edit; `None` unless the run has both."""
-        has_both = "test" in self.firsts and "edit" in self.firsts
-        return self.firsts["test"] < self.firsts["edit"] if has_both else None
-
-    def fails(self, index: int) -> bool:
-        return index in self.failures
 
 
 def signature(run: Run) -> bytes:

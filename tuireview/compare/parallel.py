@@ -26,8 +26,8 @@ _TRIAL_SECONDS, _TRIAL_SCENARIOS = 0.05, 100
 _WORTH_STARTING, _WORTH_SENDING = 0.3, 0.001
 """Other processes help only if the rest would take this many seconds, and each scenario that."""
 _MOST_PROCESSES = 8
-_BATCH_SECONDS = 0.05
-"""A worker gets about this much work at a time, so that an interrupt ends it soon."""
+_BATCH_SECONDS, _QUEUED = 0.03, 3
+"""A worker has at most this many batches of this length, so that an interrupt ends it soon."""
 
 _job: Callable[[int], Analysis]
 """In a worker, what it was forked to do: analyse the scenario with an index."""
@@ -83,20 +83,21 @@ def _shared(
     """Do a job for each index, in batches of a size, here and in other processes.
 
     Forked workers have the scenarios already, so only indexes and results are sent. This process
-    takes each batch that no worker has started on.
+    does a batch itself whenever the workers have enough to do.
     """
     from concurrent.futures import Future, ProcessPoolExecutor
     from multiprocessing import get_context
 
     pool = ProcessPoolExecutor(processes - 1, get_context("fork"), _start_worker, (job,))
     try:
-        batches = [indexes[start : start + size] for start in range(0, len(indexes), size)]
         waiting: deque[Future[list[Analysis]]] = deque()
-        for batch, future in [(each, pool.submit(_do_batch, each)) for each in batches]:
-            if future.cancel():
-                future = Future()
-                future.set_result(list(map(job, batch)))
-            waiting.append(future)
+        for start in range(0, len(indexes), size):
+            batch = indexes[start : start + size]
+            if sum(not each.done() for each in waiting) < _QUEUED * (processes - 1):
+                waiting.append(pool.submit(_do_batch, batch))
+            else:
+                waiting.append(Future())
+                waiting[-1].set_result(list(map(job, batch)))
             while waiting and waiting[0].done():
                 yield from waiting.popleft().result()
         for future in waiting:

@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 from tuireview.compare.arguments import value_at
 from tuireview.compare.findings import Change, Occurrence, rate
 from tuireview.compare.memo import memoized
-from tuireview.compare.normalize import NormalizedCall, NormalizedRun, json_key
+from tuireview.compare.normalize import json_key
+from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
 from tuireview.compare.table import built_in
 from tuireview.model import ABSENT, Json, KeyPath, Kind, Role
 

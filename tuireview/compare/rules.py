@@ -19,7 +19,8 @@ from tuireview.compare.arguments import nodes, summary
 from tuireview.compare.effects import EffectFinder
 from tuireview.compare.file_paths import same_file
 from tuireview.compare.memo import memoized
-from tuireview.compare.normalize import NormalizedCall, NormalizedRun, Normalizer
+from tuireview.compare.normalize import Normalizer
+from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
 from tuireview.credentials import mask
 from tuireview.model import ABSENT, Call, Json, KeyPath, Kind
 

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from tuireview.compare.changes import Difference, RunDiff
 from tuireview.compare.findings import Change, Occurrence
-from tuireview.compare.normalize import NormalizedRun
+from tuireview.compare.normalized_run import NormalizedRun
 from tuireview.compare.rates import Pair, Rater, SideRuns
 from tuireview.compare.table import built_in
 

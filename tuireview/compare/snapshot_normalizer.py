@@ -10,7 +10,8 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from tuireview.compare import arguments, malformed, roles
-from tuireview.compare.normalize import NormalizedCall, Normalizer, json_key
+from tuireview.compare.normalize import Normalizer, json_key
+from tuireview.compare.normalized_run import NormalizedCall
 from tuireview.compare.shell import Operation
 from tuireview.config import Config
 from tuireview.formats.goldens.snapshot import as_snapshot, is_snapshot

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tuireview.compare.align import Slot
 from tuireview.compare.findings import Change, Occurrence, Rate, identify
-from tuireview.compare.normalize import NormalizedCall, NormalizedRun
+from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
 from tuireview.credentials import mask, mask_for_id
 from tuireview.model import Message, Run
 from tuireview.text import brief, clip, visible

@@ -15,7 +15,8 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from tuireview.compare.arguments import embedded, nodes, path_text, type_name
-from tuireview.compare.normalize import NormalizedCall, NormalizedRun, Normalizer
+from tuireview.compare.normalize import Normalizer
+from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
 from tuireview.compare.roles import PHASES
 from tuireview.compare.rules import loops
 from tuireview.compare.run_checks import Figure

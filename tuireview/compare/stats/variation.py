@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tuireview.compare.arguments import hard_values
 from tuireview.compare.findings import Change
-from tuireview.compare.normalize import NormalizedCall, NormalizedRun
+from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
 from tuireview.compare.roles import PHASES
 from tuireview.compare.table import built_in
 from tuireview.model import Json, KeyPath, Kind, Phase, Role
