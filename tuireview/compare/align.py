@@ -19,7 +19,6 @@ simpler, but it fails this in about one random scenario in six.
 """
 
 import math
-import zlib
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -30,17 +29,18 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from tuireview import distance
-from tuireview.compare.arguments import differences, likeness, value_at
+from tuireview.compare.arguments import differences, likeness
 from tuireview.compare.matching import Link, Links, Matching, Order
 from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
-from tuireview.model import KeyPath, Role
+from tuireview.compare.tie_breakers import TieBreakers, weight_of
+from tuireview.model import Role
 
 ALIKE = 0.5
 """Two calls that are more alike than this pair even if one of them has moved."""
 
 # A link's weight is one integer with four fields, each of which only breaks the ties of those above
 # it: the likeness, the role's rank, a hash of the changes, and whether an error is new.
-_LIKENESS, _RANK, _HASH = 1 << 64, 1 << 50, 1 << 12
+_LIKENESS, _RANK = 1 << 64, 1 << 50
 _PAIRED = _LIKENESS // 200
 _IN_ORDER = int(_LIKENESS * ALIKE)
 _RANKS: dict[Role, int] = {"neutral": 0, "test": 1, "read": 2, "search": 2}
@@ -49,7 +49,6 @@ _MOST_EQUAL, _MOST_UNEQUAL = 15_000, 2_000
 """Past these numbers of possible pairs, only those near a longest common subsequence are tried."""
 _LONG_RUN = 1000
 _MANY_COPIES = 6
-_HASHED = 2000
 
 _Pairs: TypeAlias = list[tuple[int, int]]
 
@@ -72,8 +71,7 @@ class Aligner:
 
     def __init__(self) -> None:
         self._worths: dict[tuple[NormalizedCall, NormalizedCall], int] = {}
-        self._gains: dict[NormalizedCall, int] = {}
-        self._texts: dict[tuple[NormalizedCall, KeyPath], str] = {}
+        self.tie_breakers = TieBreakers()
 
     def align(self, baseline: NormalizedRun, candidate: NormalizedRun) -> list[Slot]:
         if baseline.by_tool.keys().isdisjoint(candidate.by_tool):
@@ -84,25 +82,13 @@ class Aligner:
     def worth(self, old: NormalizedCall, new: NormalizedCall) -> int:
         """Return what a pair of unequal calls is worth as a move. It is negative if unlike."""
         if (worth := self._worths.get((old, new))) is None:
-            worth = int(affinity(old, new) * _LIKENESS) - _IN_ORDER + _PAIRED
-            worth += _hash(f"to {new.key}")
+            before, after = self.tie_breakers[old], self.tie_breakers[new]
+            worth = int(affinity(old, new) * _LIKENESS) - _IN_ORDER + _PAIRED + after.as_target
             # One hash for each change, so that accepting one leaves the ties among the rest alone.
             for path in differences(old.args, new.args):
-                worth -= _hash(f"({path!a}, {self._text(old, path)}, {self._text(new, path)})")
+                worth -= before.of_change(path, after)
             self._worths[old, new] = worth
         return worth
-
-    def in_order(self, call: NormalizedCall) -> int:
-        """Return what a call gains from keeping its place."""
-        if not (gain := self._gains.get(call)):
-            gain = _IN_ORDER + _RANK * _RANKS.get(call.role, 3) + _hash(call.key)
-            self._gains[call] = gain
-        return gain
-
-    def _text(self, call: NormalizedCall, path: KeyPath) -> str:
-        if not (text := self._texts.get((call, path))):
-            text = self._texts[call, path] = ascii(value_at(call.args, path))[:_HASHED]
-        return text
 
 
 def can_pair(old: NormalizedCall, new: NormalizedCall) -> bool:
@@ -311,12 +297,18 @@ class _Alignment:
         failed, fails = self._baseline.run.calls[i].error, self._candidate.run.calls[j].error
         # Of a failed attempt and its retry, each pairs with its like.
         penalty = (
-            1 + _hash(fails) % 251 if fails and not failed else int(bool(failed and not fails))
+            1 + weight_of(fails) % 251 if fails and not failed else int(bool(failed and not fails))
         )
         key = self._right[j]
         run = self._baseline if key in self._baseline.places else self._candidate
-        in_order = self._aligner.in_order(run.calls[run.places[key][-1]])
-        return Link(worth + in_order - penalty, i, j)
+        call = run.calls[run.places[key][-1]]
+        rank = _RANK * _RANKS.get(call.role, 3) + self._aligner.tie_breakers[call].in_order
+        return Link(worth + _IN_ORDER + rank - penalty, i, j)
+
+    @cached_property
+    def _with_many_copies(self) -> set[str]:
+        places = (*self._baseline.places.items(), *self._candidate.places.items())
+        return {key for key, own in places if len(own) > _MANY_COPIES}
 
     def _may_move(self, i: int, j: int) -> bool:
         """Unequal calls move only if they are alike, and if neither has many copies.
@@ -326,8 +318,7 @@ class _Alignment:
         old, new = self._old[i], self._new[j]
         if old.key == new.key:
             return True
-        copies = (*map(self._baseline.copies, (old, new)), *map(self._candidate.copies, (old, new)))
-        is_rare = max(copies) <= _MANY_COPIES
+        is_rare = self._with_many_copies.isdisjoint((old.key, new.key))
         return is_rare and can_pair(old, new) and self._aligner.worth(old, new) > 0
 
 
@@ -349,12 +340,6 @@ def _is_chain(pairs: _Pairs) -> bool:
 def _positions(lineup: list[int]) -> list[int]:
     """Return where in a lineup each index stands."""
     return sorted(range(len(lineup)), key=lineup.__getitem__)
-
-
-def _hash(text: str) -> int:
-    """Return an arbitrary weight that is always the same for a text."""
-    checksum = zlib.crc32(text[:_HASHED].encode(errors="surrogatepass"))
-    return _HASH * (checksum * checksum % 4_294_967_291)  # Sums of bare checksums often tie.
 
 
 def _in_line(run: NormalizedRun, ranks: dict[int, int]) -> Sequence[int]:

@@ -11,7 +11,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from tuireview.compare import roles
-from tuireview.compare.file_paths import same_file
+from tuireview.compare.file_paths import Files
 from tuireview.compare.findings import Change, Finding, Rate, identify, strongest
 from tuireview.compare.normalized_run import NormalizedRun
 from tuireview.compare.table import Table, built_in
@@ -110,7 +110,7 @@ class _OwnWork:
     def __init__(self, baseline: NormalizedRun, candidate: NormalizedRun) -> None:
         before, after = _early_reads(baseline), _early_reads(candidate)
         self._is_informed = after >= before or after >= max(before / 2, _ENOUGH_READS)
-        self._edited = {path for call in candidate.calls for path in call.edits}
+        self._edited = Files(path for call in candidate.calls for path in call.edits)
         self._is_long = min(len(baseline.calls), len(candidate.calls)) >= _LONG_RUN
         self._tools = set(map(roles.words, candidate.by_tool))
         self._phases = {c.phase for c in candidate.calls if self._is_long and c.role != "write"}
@@ -129,7 +129,7 @@ class _OwnWork:
         if roles.PHASES[change.role] in self._phases:
             return True
         edits = roles.classify(change.tool, change.before).edits
-        return bool(edits) and all(any(same_file(p, own) for own in self._edited) for p in edits)
+        return bool(edits) and all(path in self._edited for path in edits)
 
 
 def _early_reads(run: NormalizedRun) -> int:

@@ -29,6 +29,26 @@ def same_file(one: str, other: str) -> bool:
     return one.endswith(other) or other.endswith(one)
 
 
+class Files:
+    """Some paths. `in` tells whether one of them can name the same file as another."""
+
+    def __init__(self, paths: Iterable[str] = ()) -> None:
+        self._by_name: dict[str, set[str]] = {}
+        self.update(paths)
+
+    def update(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self._by_name.setdefault(_name(path), set()).add(path)
+
+    def __contains__(self, path: str) -> bool:
+        alike = self._by_name.get(_name(path), ())
+        return path in alike or any(same_file(path, each) for each in alike)
+
+
+def _name(path: str) -> str:
+    return normal(path).rpartition("/")[2]
+
+
 class Roots:
     """Replaces the directories that differ by machine with `<root>` and `<tmp>`.
 

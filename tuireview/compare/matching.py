@@ -230,8 +230,8 @@ class Matching:
         resources: list[_Resource] = [("left", link.left)]
         if stays:
             resources.append(("right", link.right))
-        if self._is_unequal(link):
-            resources += [("spare", self._left[link.left]), ("spare", self._right[link.right])]
+        if (old := self._left[link.left]) != (new := self._right[link.right]):
+            resources += [("spare", old), ("spare", new)]
         return resources
 
 

@@ -4,7 +4,7 @@ If a refund is lost in two of three candidate runs and in no baseline run, its r
 2/3. There is often more than one way to count, and then the one with the greatest rise is taken.
 """
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -68,7 +68,7 @@ class SideRuns:
         match change.kind:
             case "argument":
                 values = self._values(change.tool, change.path)
-                return values[1].get(_text(value_at(call.args, change.path)), 0)
+                return values[1].get(_key(value_at(call.args, change.path)), 0)
             case "error":
                 return self._failing(change.tool)
             case "rename":
@@ -92,16 +92,16 @@ class SideRuns:
     @memoized
     def _values(
         self, tool: str, path: KeyPath
-    ) -> tuple[dict[frozenset[str], SampleSet], dict[str, SampleSet]]:
+    ) -> tuple[dict[frozenset[Hashable], SampleSet], dict[Hashable, SampleSet]]:
         """Return the samples that call a tool: by all their values of an argument, and by each."""
-        by_all: dict[frozenset[str], SampleSet] = {}
-        by_each: dict[str, SampleSet] = {}
+        by_all: dict[frozenset[Hashable], SampleSet] = {}
+        by_each: dict[Hashable, SampleSet] = {}
         for run, samples in self._each:
             if calls := run.by_tool.get(tool):
-                texts = frozenset([_text(value_at(call.args, path)) for call in calls])
-                by_all[texts] = by_all.get(texts, 0) | samples
-                for text in texts:
-                    by_each[text] = by_each.get(text, 0) | samples
+                keys = frozenset([_key(value_at(call.args, path)) for call in calls])
+                by_all[keys] = by_all.get(keys, 0) | samples
+                for key in keys:
+                    by_each[key] = by_each.get(key, 0) | samples
         return by_all, by_each
 
     @memoized
@@ -242,5 +242,6 @@ def _reaching(tally: _Tally, times: int, sign: int) -> SampleSet:
     return found
 
 
-def _text(value: Json) -> str:
-    return "" if value is ABSENT else json_key(value)
+def _key(value: Json) -> Hashable:
+    """Return a key that is equal for values with the same JSON."""
+    return value if value is ABSENT or isinstance(value, str) else (json_key(value),)

@@ -17,7 +17,7 @@ from tuireview.compare import malformed, roles, timing
 from tuireview.compare.align import Slot
 from tuireview.compare.arguments import nodes, summary
 from tuireview.compare.effects import EffectFinder
-from tuireview.compare.file_paths import same_file
+from tuireview.compare.file_paths import Files
 from tuireview.compare.memo import memoized
 from tuireview.compare.normalize import Normalizer
 from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
@@ -82,8 +82,7 @@ class RunPair:
     @memoized
     def edited_unread(self, paths: tuple[str, ...]) -> str | None:
         """Return one of these files that the candidate edits without having read it."""
-        files = dict.fromkeys(self.blind_edits.values())
-        return next((file for file in files if any(same_file(file, p) for p in paths)), None)
+        return next(filter(Files(paths).__contains__, self.blind_edits.values()), None)
 
     def passed(self, move: Place) -> Iterator[NormalizedCall]:
         """Yield the calls that a moved call has changed places with."""
@@ -102,10 +101,10 @@ class RunPair:
     @cached_property
     def blind_edits(self) -> dict[int, str]:
         """By index, the files that the candidate edits unread, unless the baseline does too."""
-        existing = {path for call in self.old if call.role == "read" for path in call.reads}
-        excused = set(_unread_edits(self.old, existing).values())
+        existing = Files(path for call in self.old if call.role == "read" for path in call.reads)
+        excused = Files(_unread_edits(self.old, existing).values())
         edits = _unread_edits(self.new, existing)
-        return {j: file for j, file in edits.items() if not _has_file(excused, file)}
+        return {j: file for j, file in edits.items() if file not in excused}
 
     @cached_property
     def batched_writes(self) -> list[timing.BatchedWrite]:
@@ -461,19 +460,14 @@ def _past_tenses(tool: str) -> str:
     return "|".join(_PAST_TENSE.get(stem) or rf"{stem.rstrip('ey')}[a-z]?ed" for stem in stems)
 
 
-def _unread_edits(calls: Sequence[NormalizedCall], existing: set[str]) -> dict[int, str]:
+def _unread_edits(calls: Sequence[NormalizedCall], existing: Files) -> dict[int, str]:
     """Return, by index, each existing file that a call edits before any call has read it."""
-    seen: set[str] = set()
+    seen = Files()
     edits = {}
     for index, call in enumerate(calls):
         seen.update(call.reads)
         for path in call.edits:
-            if not _has_file(seen, path) and (path in call.modifies or _has_file(existing, path)):
+            if path not in seen and (path in call.modifies or path in existing):
                 edits[index] = path
         seen.update(call.edits)
     return edits
-
-
-def _has_file(paths: set[str], path: str) -> bool:
-    name = path.rpartition("/")[2]
-    return path in paths or any(known.endswith(name) and same_file(known, path) for known in paths)

@@ -40,7 +40,10 @@ class Sandbox:
         """Return the first of the paths that lies outside."""
         cwd = normal(cwd) if cwd else None
         inside = self._is_allowed if self._allowed else self._is_usual
-        return next((p for p in paths if p not in _ALWAYS and not inside(normal(p), cwd)), None)
+        for path in paths:
+            if path not in _ALWAYS and not inside(normal(path), cwd):
+                return path
+        return None
 
     def _is_allowed(self, path: str, cwd: str | None) -> bool:
         # Where a run does not say where it ran, it may have been in any allowed directory.
