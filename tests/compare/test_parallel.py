@@ -37,7 +37,7 @@ def analyses(scenarios):
 @pytest.fixture
 def forks(monkeypatch):
     """Make even a small suite worth forking for. Return the list that counts the forks."""
-    for name in ("_WORTH_STARTING", "_WORTH_SENDING"):
+    for name in ("_WORTH_STARTING", "_WORTH_SHARING"):
         monkeypatch.setattr(parallel, name, -1)
     monkeypatch.setattr(parallel, "_BATCH_SECONDS", 1e-9)
     monkeypatch.setattr(parallel, "_TRIAL_SCENARIOS", 2)

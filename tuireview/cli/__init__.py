@@ -26,6 +26,8 @@ COMMANDS = (
     "git-text",
     "git-merge",
 )
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
+"""At Python's default of 700, it looks for garbage a hundred times while it only imports."""
 
 
 def _run() -> int:
@@ -38,6 +40,7 @@ def _run() -> int:
             print_for_git(Path(file))
             gc.freeze()  # Or Python would look for garbage once more as it exits.
             return 0
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from tuireview.cli.group import run
 
     return run()

@@ -71,7 +71,7 @@ class Aligner:
 
     def __init__(self) -> None:
         self._worths: dict[tuple[NormalizedCall, NormalizedCall], int] = {}
-        self.tie_breakers = TieBreakers()
+        self._tie_breakers = TieBreakers()
 
     def align(self, baseline: NormalizedRun, candidate: NormalizedRun) -> list[Slot]:
         if baseline.by_tool.keys().isdisjoint(candidate.by_tool):
@@ -82,7 +82,7 @@ class Aligner:
     def worth(self, old: NormalizedCall, new: NormalizedCall) -> int:
         """Return what a pair of unequal calls is worth as a move. It is negative if unlike."""
         if (worth := self._worths.get((old, new))) is None:
-            before, after = self.tie_breakers[old], self.tie_breakers[new]
+            before, after = self._tie_breakers[old], self._tie_breakers[new]
             worth = int(affinity(old, new) * _LIKENESS) - _IN_ORDER + _PAIRED + after.as_target
             # One hash for each change, so that accepting one leaves the ties among the rest alone.
             for path in differences(old.args, new.args):
@@ -119,6 +119,7 @@ class _Alignment:
         self._left, self._right = baseline.keys, candidate.keys
         self._old, self._new = baseline.first_copies, candidate.first_copies
         self._spare = _spare_copies(baseline, candidate), _spare_copies(candidate, baseline)
+        self._in_order: dict[str, int] = {}
         self._is_thinned = False
         """The runs are so long that not every possible pair was listed."""
 
@@ -133,7 +134,7 @@ class _Alignment:
         if moved and not is_best:
             # A search that was cut short can leave a move that crosses nothing.
             pairs = kept | moved
-            chain = self._order.chain(self._link(i, j) for i, j in pairs.items())
+            chain = self._order.chain(Link(self._weight(i, j), i, j) for i, j in pairs.items())
             kept = {link.left: link.right for link in chain}
             moved = {i: j for i, j in pairs.items() if i not in kept and self._may_move(i, j)}
         return kept, moved
@@ -260,7 +261,7 @@ class _Alignment:
             if may_stay or affinity(old, new) > 0.9 * ALIKE:
                 worth = self._aligner.worth(old, new)
                 if may_stay:
-                    links.kept.append(self._link(i, j, worth))
+                    links.kept.append(Link(worth + self._weight(i, j), i, j))
                 if worth > 0 and self._may_move(i, j):
                     links.moved.append(Link(worth, i, j))
         return links
@@ -268,14 +269,15 @@ class _Alignment:
     def _equal_links(self, equal: _Pairs) -> list[Link]:
         """Join neighbours that have no other partner, since they stay or move together."""
         old, new, links = self._baseline.places, self._candidate.places, list[Link]()
-        following = None
+        may_join, following = not self._order.has_batches, None
         for i, j in equal:
-            link, key = self._link(i, j), self._left[i]
-            is_alone = len(old[key]) == len(new[key]) == 1 and not self._order.has_batches
+            key, weight = self._left[i], self._weight(i, j)
+            is_alone = may_join and len(old[key]) == len(new[key]) == 1
             if is_alone and (i, j) == following:
-                last = links.pop()
-                link = Link(last.weight + link.weight, last.left, last.right, last.size + 1)
-            links.append(link)
+                last = links[-1]
+                links[-1] = Link(last.weight + weight, last.left, last.right, last.size + 1)
+            else:
+                links.append(Link(weight, i, j))
             following = (i + 1, j + 1) if is_alone else None
         return links
 
@@ -292,18 +294,18 @@ class _Alignment:
         fewest = len(self._anchors) - 2 * spare - min(old, new) // 100
         return range(fewest - old, new - fewest + 1)
 
-    def _link(self, i: int, j: int, worth: int = 0) -> Link:
-        """Return the link of two calls that keep their place."""
-        failed, fails = self._baseline.run.calls[i].error, self._candidate.run.calls[j].error
-        # Of a failed attempt and its retry, each pairs with its like.
-        penalty = (
-            1 + weight_of(fails) % 251 if fails and not failed else int(bool(failed and not fails))
-        )
+    def _weight(self, i: int, j: int) -> int:
+        """Return what two calls gain from keeping their place."""
         key = self._right[j]
-        run = self._baseline if key in self._baseline.places else self._candidate
-        call = run.calls[run.places[key][-1]]
-        rank = _RANK * _RANKS.get(call.role, 3) + self._aligner.tie_breakers[call].in_order
-        return Link(worth + _IN_ORDER + rank - penalty, i, j)
+        if not (weight := self._in_order.get(key)):
+            run = self._baseline if key in self._baseline.places else self._candidate
+            rank = _RANKS.get(run.calls[run.places[key][-1]].role, 3)
+            weight = self._in_order[key] = _IN_ORDER + _RANK * rank + weight_of(key)
+        # Of a failed attempt and its retry, each pairs with its like.
+        failed, fails = self._baseline.run.calls[i].error, self._candidate.run.calls[j].error
+        if fails and not failed:
+            return weight - 1 - weight_of(fails) % 251
+        return weight - 1 if failed and not fails else weight
 
     @cached_property
     def _with_many_copies(self) -> set[str]:

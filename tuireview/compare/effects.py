@@ -166,11 +166,27 @@ class EffectFinder:
         )
 
     def _key(self, call: NormalizedCall) -> str:
+        if call.key in self._in_every_run:
+            return f"every run: {call.key}"
         if call.key not in self._keys:
             args = None if call.tool in self._unrecorded else self.substance(call)
             self._keys[call.key] = json_key(args)
         # A tool that only looks renamed may be another server's, so its name counts.
         return f"{call.called} {self._keys[call.key]}"
+
+    @cached_property
+    def _in_every_run(self) -> set[str]:
+        """The calls that all runs make equally often, and under one name, and that never fail.
+
+        They cancel out whatever their effects are, and in a steady agent they are nearly all.
+        """
+        scenario = self._normalizer.scenario
+        runs = list(map(self._normalizer.normalize, scenario.baseline + scenario.candidate))
+        first, *others = runs
+        keys = set() if self._normalizer.names else set(first.places)
+        for run in others:
+            keys = {key for key in keys if len(run.places.get(key, ())) == len(first.places[key])}
+        return keys.difference(run.keys[at] for run in runs for at in run.failures)
 
     @cached_property
     def _unrecorded(self) -> set[str]:

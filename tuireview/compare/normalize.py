@@ -15,7 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tuireview.compare import arguments, fresh_ids, malformed, patches, renames, roles
-from tuireview.compare.equality import Equality, without_noise
+from tuireview.compare.equality import Equality
 from tuireview.compare.file_paths import Roots, may_be_temporary
 from tuireview.compare.fresh_ids import FreshIds, Replacements
 from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
@@ -323,7 +323,7 @@ class Normalizer:
         self, tool: str, recorded: Json, replacements: dict[KeyPath, str]
     ) -> NormalizedCall:
         garbled = malformed.garbled(recorded) and malformed.garbled(recorded, self.schema(tool))
-        is_plain = _is_plain(recorded)
+        is_plain = _are_plain(recorded.values() if isinstance(recorded, dict) else [recorded])
         args = recorded if is_plain and not self._changes_any_value else self.value(recorded, tool)
         id_args = args
         if (
@@ -367,16 +367,19 @@ class Normalizer:
         return roles.classify(tool, args, configured)
 
 
-def _is_plain(value: Json) -> bool:
-    """Tell quickly that a value has no temporary path, JSON in a string, or float to even out."""
-    if isinstance(value, str):
-        return not may_be_temporary(value) and value.lstrip()[:1] not in ("{", "[")
-    if isinstance(value, dict):
-        return all(map(_is_plain, value.values()))
-    if isinstance(value, list):
-        return all(map(_is_plain, value))
-    if isinstance(value, float):
-        return isfinite(value) and not value.is_integer() and without_noise(value) == value
+def _are_plain(values: Iterable[Json]) -> bool:
+    """Tell quickly that values have no temporary path, JSON in a string, or float to even out."""
+    for value in values:
+        if isinstance(value, str):
+            is_plain = not may_be_temporary(value) and value.lstrip()[:1] not in ("{", "[")
+        elif isinstance(value, float):
+            is_plain = value % 1 > 0 and round(value, 6) == value
+        elif isinstance(value, dict):
+            is_plain = _are_plain(value.values())
+        else:
+            is_plain = not isinstance(value, list) or _are_plain(value)
+        if not is_plain:
+            return False
     return True
 
 

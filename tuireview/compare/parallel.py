@@ -23,8 +23,9 @@ from tuireview.model import Scenario
 
 _TRIAL_SECONDS, _TRIAL_SCENARIOS = 0.05, 100
 """This much is done in one process, to see how slow the scenarios are."""
-_WORTH_STARTING, _WORTH_SENDING = 0.3, 0.001
-"""Other processes help only if the rest would take this many seconds, and each scenario that."""
+_WORTH_STARTING, _WORTH_SHARING = 0.3, 20e-6
+"""Other processes help only if the rest would take this many seconds, and each call that many.
+A worker's first touch of a call copies its memory, which costs more than comparing equal runs."""
 _MOST_PROCESSES = 8
 _BATCH_SECONDS, _QUEUED = 0.03, 3
 """A worker has at most this many batches of this length, so that an interrupt ends it soon."""
@@ -55,7 +56,8 @@ def _analyses(scenarios: Sequence[Scenario], config: Config, table: Table) -> It
     done, left = len(times), len(scenarios) - len(times)
     each = sum(times[:-1]) / max(done - 1, 1)
     processes = min(_processes(config), left)
-    if processes > 1 and each > _WORTH_SENDING and each * left > _WORTH_STARTING:
+    calls = sum(len(run.calls) for one in scenarios[:done] for run in one.baseline + one.candidate)
+    if processes > 1 and each * done > _WORTH_SHARING * calls and each * left > _WORTH_STARTING:
         # Whatever goes wrong out there, such as a limit on processes, the rest is done here.
         with suppress(Exception):
             rest, batch = range(done, len(scenarios)), ceil(_BATCH_SECONDS / each)

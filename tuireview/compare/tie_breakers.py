@@ -5,7 +5,6 @@ runs. Findings' ids depend on the pairing, so these hashes never change.
 """
 
 import zlib
-from functools import cached_property
 
 from tuireview.compare.arguments import value_at
 from tuireview.compare.normalized_run import NormalizedCall
@@ -27,19 +26,14 @@ def _spread(checksum: int) -> int:
 
 
 class TieBreaker:
-    """The weights of one call."""
+    """The weights of one call, for its pairs with unequal ones."""
 
     def __init__(self, call: NormalizedCall) -> None:
         self._call = call
         self._starts: dict[KeyPath, tuple[int, int]] = {}
         self._ends: dict[KeyPath, bytes] = {}
-        self.in_order = weight_of(call.key)
-        """For keeping its place."""
-
-    @cached_property
-    def as_target(self) -> int:
+        self.as_target = weight_of(f"to {call.key}")
         """For being what another call has changed into."""
-        return weight_of(f"to {self._call.key}")
 
     def of_change(self, path: KeyPath, after: "TieBreaker") -> int:
         """Return the weight of the text `(path, this call's value, the other's)`.

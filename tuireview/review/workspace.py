@@ -304,7 +304,7 @@ class Workspace:
         notices += [candidate.pairing.notice] if candidate.pairing.notice else []
         files = self.baseline.files + candidate.side.files
         runs = [run for file in files for run in file.runs]
-        if unknown := sum(call.args is None for run in runs for call in run.calls):
+        if unknown := [call.args for run in runs for call in run.calls].count(None):
             notices.append(f"{plural(unknown, 'call')} had no recorded arguments to compare.")
         if not self.baseline.names and not self.baseline.problems:
             notices.append("The baseline holds no runs, so nothing was compared.")
