@@ -181,8 +181,8 @@ class EffectFinder:
         They cancel out whatever their effects are, and in a steady agent they are nearly all.
         """
         scenario = self._normalizer.scenario
-        runs = list(map(self._normalizer.normalize, scenario.baseline + scenario.candidate))
-        first, *others = runs
+        every = map(self._normalizer.normalize, scenario.baseline + scenario.candidate)
+        first, *others = runs = {run.signature: run for run in every}.values()
         keys = set() if self._normalizer.names else set(first.places)
         for run in others:
             keys = {key for key in keys if len(run.places.get(key, ())) == len(first.places[key])}

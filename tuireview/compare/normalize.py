@@ -98,7 +98,7 @@ class Normalizer:
         self._runs = scenario.baseline + scenario.candidate
         self._signatures: dict[int, bytes] = {}
         self._by_call: dict[bytes, NormalizedCall] = {}
-        self._by_signature: dict[bytes, tuple[NormalizedCall, ...]] = {}
+        self._by_signature: dict[bytes, NormalizedRun] = {}
         self._by_run: dict[int, tuple[Run, NormalizedRun]] = {}
         self._roles: dict[str, Role | None] = {}
         self._origins: dict[int, Origins] = {}
@@ -297,10 +297,13 @@ class Normalizer:
         key = self._signature(run)
         if replacements := self._replacements.get(id(run)):
             key += ascii(replacements).encode()
-        if key not in self._by_signature:
-            self._by_signature[key] = self._normalize_calls(run)
-        named = self._named_runs.get(id(run), run)
-        return NormalizedRun.of(named, self._by_signature[key], key, self.patch(run))
+        named, patch = self._named_runs.get(id(run), run), self.patch(run)
+        twin = self._by_signature.get(key)
+        if twin and twin.last_test is None and twin.patch == patch:
+            return replace(twin, run=named)  # Nothing else of a run bears on its calls.
+        calls = twin.calls if twin else self._normalize_calls(run)
+        made = self._by_signature[key] = NormalizedRun.of(named, calls, key, patch)
+        return made
 
     def _normalize_calls(self, run: Run) -> tuple[NormalizedCall, ...]:
         replacements, calls = self._replacements.get(id(run), {}), []
