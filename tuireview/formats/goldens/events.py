@@ -20,9 +20,11 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Literal, TypeAlias, TypeVar, get_args
 
@@ -158,6 +160,7 @@ _NO_SUCH_PROMPT = (
     'refers to a system prompt that is not in the file. Restore its "system_prompt" line, '
     "or remove this one"
 )
+_messages, _tools = attrgetter("messages"), attrgetter("tools")
 _PART_BYTES = 1 << 18
 _LINES = msgspec.json.Decoder(Event)
 
@@ -196,7 +199,7 @@ def read(source: Source) -> Iterator[Run]:
     _refuse_endless_run(source)
     events = decode(source)
     _check_unknown_events(source, events)
-    prompts = shared_prompts(events)
+    prompts = cache(partial(shared_prompts, events))
     for positions in split_runs(events):
         first = events[positions[0]]
         if isinstance(first, RunStartEvent) and first.version > VERSION:
@@ -287,10 +290,10 @@ def split_runs(events: Sequence[Event | None]) -> list[list[int]]:
     runs: list[list[int]] = []
     latest: dict[str | int | None, list[int]] = {}
     for position, event in enumerate(events):
-        if event is None or type(event) is SystemPromptEvent:
+        if event is None or (kind := type(event)) is SystemPromptEvent:
             continue
         positions = latest.get(event.run)
-        if positions is None or type(event) is RunStartEvent:
+        if positions is None or kind is RunStartEvent:
             positions = latest[event.run] = []
             runs.append(positions)
         positions.append(position)
@@ -326,7 +329,7 @@ def unused_prompts(events: Sequence[Event | None], removed: Collection[int] = ()
     ]
 
 
-def _run(events: Sequence[Event | None], prompts: dict[str, str]) -> Run:
+def _run(events: Sequence[Event | None], prompts: Callable[[], dict[str, str]]) -> Run:
     calls: list[Call] = []
     messages: list[Message] = []
     turns: list[LlmCallEvent] = []
@@ -340,13 +343,13 @@ def _run(events: Sequence[Event | None], prompts: dict[str, str]) -> Run:
             call = Call(event.name, args, event.result, error, event.latency_ms, event.batch)
             is_marked = event.agent or event.not_run or event.abandoned or event.signature
             calls.append(_marked(call, event) if is_marked else call)
+        elif type(event) is LlmCallEvent:
+            turns.append(event)
         elif type(event) is MessageEvent:
             if role := _ROLES.get(str(event.role)):
                 content = event.content
-                content = content if type(content) is str else _content(event, prompts)
+                content = content if type(content) is str else _content(event, prompts())
                 messages.append(Message(role, content, len(calls)))
-        elif type(event) is LlmCallEvent:
-            turns.append(event)
         elif type(event) is RunStartEvent:
             start = event
         elif type(event) is RunEndEvent:
@@ -357,7 +360,7 @@ def _run(events: Sequence[Event | None], prompts: dict[str, str]) -> Run:
             probe = Probe(event.digest or fingerprint(event.result), event.result)
         elif type(event) is ToolResultEvent and 0 <= event.call < len(calls):
             calls[event.call] = _answered(calls[event.call], event)
-    if not messages and any(turn.messages for turn in turns):
+    if not messages and any(map(_messages, turns)):
         messages = list(_request_messages(events))
     meta = (start and start.meta) or {}
     scenario, sample = _name(events[0], meta)
@@ -375,14 +378,20 @@ def _run(events: Sequence[Event | None], prompts: dict[str, str]) -> Run:
         model=_field(meta, "model", str) or next((t.model for t in turns if t.model), None),
         usage=_usage(turns, calls),
         outcome=_field(meta, "outcome", (int, float)),
-        prompt=_field(meta, "prompt", str)
-        or next((m.content for m in messages if m.role == "user"), None),
+        prompt=_field(meta, "prompt", str) or _first_user_message(messages),
         cwd=_field(meta, "cwd", str),
         schemas=_field(meta, "schemas", dict),
-        tools=tuple(tool for turn in turns if turn.tools for tool in objects(turn.tools)),
+        tools=tuple(chain.from_iterable(map(objects, filter(None, map(_tools, turns))))),
         variant=meta.get("variant") is True,
         probe=probe,
     )
+
+
+def _first_user_message(messages: list[Message]) -> str | None:
+    for message in messages:
+        if message.role == "user":
+            return message.content
+    return None
 
 
 def _marked(call: Call, event: ToolCallEvent) -> Call:
@@ -428,16 +437,15 @@ def _answered(call: Call, answer: ToolResultEvent) -> Call:
 
 
 def _usage(turns: list[LlmCallEvent], calls: list[Call]) -> Usage:
-    tokens = [turn.tokens for turn in turns if turn.tokens]
-    return Usage(
-        _total([count.input for count in tokens]),
-        _total([count.output for count in tokens]),
-        _total([turn.cost_usd for turn in turns]),
-        _total(
-            [turn.latency_ms for turn in turns]
-            + [call.latency_ms for call in calls if call.agent is None]
-        ),
-    )
+    inputs, outputs, costs, times = [], [], [], []
+    for turn in turns:
+        if turn.tokens:
+            inputs.append(turn.tokens.input)
+            outputs.append(turn.tokens.output)
+        costs.append(turn.cost_usd)
+        times.append(turn.latency_ms)
+    times += [call.latency_ms for call in calls if call.agent is None]
+    return Usage(_total(inputs), _total(outputs), _total(costs), _total(times))
 
 
 def _total(figures: Iterable[N | None]) -> N | None:
