@@ -11,6 +11,7 @@ rejection applies to the scenario of that name, and also:
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from operator import attrgetter, is_
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -70,10 +71,10 @@ class GoldenTraits:
             self._known[name] = runs, traits
         return traits
 
-    def owners(self) -> dict[str, set[str]]:
-        """Return, by trait, the goldens that have it."""
+    def owners(self, names: Iterable[str] | None = None) -> dict[str, set[str]]:
+        """Return, by trait, the goldens that have it: of all, or of those with these names."""
         found = defaultdict(set)
-        for name in list(self.baseline.names):
+        for name in list(self.baseline.names if names is None else names):
             traits = self.of(name)
             for trait in (traits.digest, *traits.own):
                 found[trait].add(name)
@@ -82,14 +83,15 @@ class GoldenTraits:
     def to_store(self, comparisons: Iterable[Comparison]) -> dict[str, tuple[str, ...]]:
         """Return, by scenario, the traits that tell it from every other golden."""
         self._catch_up()
+        owners_by_outline = cache(lambda outline: self.owners(self._names.get(outline, ())))
         stored = {}
         for each in comparisons:
-            own = self.of(each.name).own | _candidate_traits(each).own
             sides = self.baseline.runs(each.name), each.scenario.candidate
-            twins = {name for runs in sides for name in self._names.get(_outline(runs), ())}
-            own = own.difference(*(self.of(name).own for name in twins - {each.name}))
+            owners = [self._names, *(owners_by_outline(_outline(runs)) for runs in sides)]
             stored[each.name] = tuple(
-                sorted(trait for trait in own if self._names.get(trait, set()) <= {each.name})
+                trait
+                for trait in sorted(self.of(each.name).own | _candidate_traits(each).own)
+                if all(known.get(trait, set()) <= {each.name} for known in owners)
             )
         return stored
 
