@@ -10,10 +10,10 @@ rejection applies to the scenario of that name, and also:
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from operator import attrgetter, is_
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from tuireview.compare.comparison import Comparison
@@ -87,7 +87,8 @@ class GoldenTraits:
         stored = {}
         for each in comparisons:
             sides = self.baseline.runs(each.name), each.scenario.candidate
-            owners = [self._names, *(owners_by_outline(_outline(runs)) for runs in sides)]
+            owners: list[Mapping[Any, set[str]]] = [self._names]
+            owners += (owners_by_outline(_outline(runs)) for runs in sides)
             stored[each.name] = tuple(
                 trait
                 for trait in sorted(self.of(each.name).own | _candidate_traits(each).own)
