@@ -445,6 +445,23 @@ def test_no_credential_is_stored(proxy, upstream, name):
     assert not any(secret in proxy.out.read_text() for secret in (KEY, "a1a1", "hunter"))
 
 
+def test_no_credential_of_the_first_requests_history_is_stored(proxy, upstream, name):
+    args = {"argv": ["login", "--password", "hunter"], "cookies": {"sid": "f3a9c1d27be04"}}
+    use = {"id": "1", "function": {"name": "run", "arguments": json.dumps(args)}}
+    result = {"headers": [{"name": "X-Api-Key", "value": "opensesame"}]}
+    history = [
+        {"role": "assistant", "tool_calls": [use]},
+        {"role": "tool", "tool_call_id": "1", "content": result},
+    ]
+    upstream.script(says.completion(LOOKUP))
+    body = HELLO | {"messages": HELLO["messages"] + history}
+    send(proxy, name, body=json.dumps(body).encode()).read()
+
+    [event] = proxy.events(name, "llm_call")
+    assert [each["role"] for each in event["messages"]] == ["user", "assistant", "tool"]
+    assert [s for s in ("hunter", "f3a9c1", "opensesame") if s in json.dumps(event)] == []
+
+
 @pytest.mark.parametrize(
     "headers",
     [{"origin": "https://page.test"}, {"sec_fetch_site": "cross-site"}, {"host": "page.test"}],

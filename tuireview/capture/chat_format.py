@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import count, groupby
 
+from msgspec.structs import replace
+
+from tuireview.credentials import mask
 from tuireview.formats.json_fields import Record, as_text, mapping, objects, string
 from tuireview.formats.messages import (
     AssistantMessage,
@@ -69,7 +72,10 @@ def chat_messages(run: Run) -> Iterator[tuple[Record, list[Call]]]:
 
 
 def request_messages(steps: Iterable[Step]) -> Iterator[Record]:
-    """Yield the steps of any provider's request as chat messages, with the calls' own ids."""
+    """Yield the steps of any provider's request as chat messages, with the calls' own ids.
+
+    Arguments and results are masked before they become text, in which fewer credentials are found.
+    """
     for step in steps:
         match step:
             case SystemMessage(text) if text:
@@ -77,12 +83,12 @@ def request_messages(steps: Iterable[Step]) -> Iterator[Record]:
             case UserMessage(text):
                 yield {"role": "user", "content": text}
             case AssistantMessage(text, uses) if uses:
-                calls = [_tool_call(use.id, use) for use in uses]
+                calls = [_tool_call(use.id, replace(use, args=mask(use.args))) for use in uses]
                 yield {"role": "assistant", "content": text, "tool_calls": calls}
             case AssistantMessage(text) if text:
                 yield {"role": "assistant", "content": text}
-            case ToolResult(id):
-                yield _tool_result(id, step)
+            case ToolResult(id, result):
+                yield _tool_result(id, replace(step, result=mask(result)))
 
 
 def _in_order(run: Run) -> Iterator[Message | list[Call]]:
