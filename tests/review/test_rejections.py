@@ -155,6 +155,42 @@ def test_a_rejection_follows_a_golden_that_was_edited_and_then_renamed(project):
     assert project.is_rejected("again")
 
 
+@pytest.mark.parametrize("fields", [{}, {"prompt": "Mail"}], ids=["no prompt", "shared prompt"])
+def test_a_rejection_follows_a_golden_that_was_renamed_and_then_edited(project, fields):
+    project.record("golden", SEARCH, name="other", **fields)
+    project.record("golden", LOOK, mail("ann@"), **fields)
+    project.record("runs", LOOK, LOOK, mail("ann@"), **fields)
+    project.decide("runs", "reject", word="get_order")
+    rename(project, "golden")
+    for address in ("bob@", "cy@"):
+        project.record("later", LOOK, mail(address), name="refund", **fields)
+        project.decide("later", "accept", word=address)
+        project.record("again", LOOK, LOOK, mail(address), name="refund", **fields)
+        assert project.is_rejected("again", "--partial")
+
+
+def test_a_rejection_of_a_removed_golden_does_not_follow_any_new_one(project):
+    for side in ("golden", "later"):
+        project.record(side, SEARCH, name="other")
+    project.record("golden", LOOK)
+    project.record("runs", LOOK, LOOK)
+    project.decide("runs", "reject", word="get_order")
+    project.record("later", LOOK, LOOK, SEARCH, name="new")
+    for row in ("scenario-missing", "scenario-new"):
+        project.decide("later", "accept", word=row)
+    assert project.passes("later")
+
+
+def test_a_rejection_that_followed_a_rename_is_lifted_on_new_runs(project):
+    project.record("golden", LOOK)
+    project.record("runs", LOOK, LOOK)
+    project.decide("runs", "reject")
+    rename(project, "golden")
+    project.record("again", LOOK, LOOK, name="refund")
+    project.decide("again", "accept")
+    assert project.passes("again")
+
+
 def test_a_rejection_follows_a_task_that_is_pinned_anew_under_another_name(project):
     golden = project.record("golden", mail("ann@"), prompt="Mail me")
     project.record("runs", mail("all@"), prompt="Mail me")

@@ -4,14 +4,15 @@ A rejection stores its scenario's name, and *traits*: hashes of the golden, of t
 and of their first user messages. It leaves out any trait that another golden has too. The
 rejection applies to the scenario of that name, and also:
 
-- if the golden of that name is gone or has none of the traits, to each golden that has one;
+- if the golden of that name is gone or has none of the traits, to each golden that has one, or had
+  one before a verdict edited it;
 - if those scenarios have no runs, to runs with the rejected runs' own name and first message, and
   to new scenarios that have a trait.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from operator import attrgetter, is_
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -31,20 +32,30 @@ class Traits(NamedTuple):
 
     digest: str
     """The `golden_digest` of its runs, which the journal has of each golden that was edited."""
+    prompts: tuple[str, ...]
+    """A hash of each first user message."""
     own: frozenset[str]
-    """A hash of each first user message, and one of them all together with `digest`."""
+    """Those hashes, and one of them all together with `digest`."""
 
     @classmethod
     def of(cls, runs: Sequence[Run]) -> "Traits":
         digest, prompts = golden_digest(runs), _prompts(runs)
-        return cls(digest, frozenset([identify(digest, prompts), *prompts] if runs else ()))
+        return cls(digest, prompts, frozenset([_whole(digest, prompts), *prompts] if runs else ()))
 
     def meet(self, wanted: set[str]) -> bool:
         return bool(self.own) and (self.digest in wanted or not self.own.isdisjoint(wanted))
 
 
-def _prompts(runs: Sequence[Run]) -> list[str]:
-    return sorted(map(identify, filter(None, set(map(prompt_name, runs)))))
+_NO_GOLDEN = golden_digest(())
+
+
+def _prompts(runs: Sequence[Run]) -> tuple[str, ...]:
+    return tuple(sorted(map(identify, filter(None, set(map(prompt_name, runs))))))
+
+
+@lru_cache(maxsize=16_384)
+def _whole(digest: str, prompts: tuple[str, ...]) -> str:
+    return identify(digest, prompts)
 
 
 def _outline(runs: Sequence[Run]) -> int:
@@ -146,6 +157,7 @@ class RejectedScenarios:
             if subject.row != "scenario-new" and not is_elsewhere:
                 self._expected.add(name)
         self._own_names = {name for name, _ in self._recorded_as}
+        self._standing = standing
         for entry in standing:
             for name in entry.goldens.keys() & self._traits.keys():
                 self._traits[name].add(entry.goldens[name][1])
@@ -193,10 +205,23 @@ class RejectedScenarios:
         renamed: dict[str, list[str]] = {name: [] for name in self._traits}
         if goldens := self._goldens:
             changed = [n for n, own in self._traits.items() if own and not goldens.of(n).meet(own)]
-            owners = goldens.owners() if changed else {}
+            owners = self._owners(goldens) if changed else {}
             for name in changed:
-                renamed[name] = sorted({n for m in self._traits[name] for n in owners.get(m, ())})
+                found = {each for trait in self._traits[name] for each in owners.get(trait, ())}
+                renamed[name] = sorted(found - {name})
         return renamed
+
+    def _owners(self, goldens: GoldenTraits) -> dict[str, set[str]]:
+        """Return, by trait, the goldens that have it, or had it before a verdict edited them."""
+        owners = defaultdict(set, goldens.owners())
+        for entry in reversed(self._standing):
+            for name, (before, after) in entry.goldens.items():
+                found = set() if before == _NO_GOLDEN else owners[after]
+                # The edited golden may have been renamed since, too.
+                for owner in [name] if name in found else list(found):
+                    for trait in (before, _whole(before, goldens.of(owner).prompts)):
+                        owners[trait].add(owner)
+        return owners
 
     def _with_runs_of(self, comparison: Comparison, names: set[str]) -> set[str]:
         """Return those of some names whose runs a comparison seems to have."""

@@ -60,7 +60,7 @@ class Hit(NamedTuple):
     finding: Finding
     rejection: Rejection
     is_same_finding: bool
-    """Whether it has the rejected id or is in a rejected run. If so, a verdict on it lifts the
+    """Whether it is the rejected finding or is in a rejected run. If so, a verdict on it lifts the
     rejection."""
 
 
@@ -212,10 +212,20 @@ def _hits_in(
             is_hit = any(runs.is_shown_by(check, finding) for check in offenders)
         if is_hit:
             is_shown = True
-            is_same = finding.id == subject.finding or bool(rejected_runs) or is_version_1
+            is_same = _is_of(subject, finding) or bool(rejected_runs) or is_version_1
             yield Hit(finding, rejection, is_same)
     if failing and not is_shown:
         yield Hit(_check_finding(subject, offenders, failing, comparison, result), rejection, True)
+
+
+def _is_of(subject: Subject, finding: Finding) -> bool:
+    """Whether a finding that a rejection applies to is the rejected one.
+
+    An id depends on the scenario's name, so under another name the message decides.
+    """
+    if finding.scenario == subject.scenario:
+        return finding.id == subject.finding
+    return finding.id == subject.finding or finding.message == subject.message
 
 
 def _rejected_runs(subject: Subject, identities: list[str], singly: bool) -> set[int]:
