@@ -227,6 +227,17 @@ def test_a_huge_argument_and_result_leave_the_screen_working(tmp_path, review):
     screen.press(" ", "q").shows("args-changed").press("C", "z", " ").shows("lorem ipsum")
 
 
+def test_a_resize_lays_the_screen_out_without_waiting_for_a_key(samples, review):
+    screen = review(size=(170, 45)).press("m").shows("enter confirms")
+    resized = screen.resize(44, 24).drawn().text
+    assert screen.press(ESCAPE, "m").drawn().text == resized
+
+
+def test_text_is_pasted_into_a_note_while_the_window_has_no_focus(samples, review):
+    screen = review().press("m", ESCAPE + "[O", ESCAPE + "[200~see the ticket" + ESCAPE + "[201~")
+    screen.shows("Note: see the ticket")
+
+
 @pytest.mark.parametrize("size", [(20, 6), (40, 10), (80, 24), (200, 60)])
 def test_every_key_works_at_any_size_on_anything(samples, review, size):
     screen = review()

@@ -84,6 +84,9 @@ class ReviewApp(App[None], inherit_bindings=False):
         return filtered(super().get_driver_class(), self._frames)
 
     def on_resize(self) -> None:
+        self.call_next(self._fit_new_size)  # Textual's own handler, which sets `size`, runs last.
+
+    def _fit_new_size(self) -> None:
         self._frames.forget()
         with self.catching_faults():
             self.redraw()
@@ -154,6 +157,8 @@ class ReviewApp(App[None], inherit_bindings=False):
             await self.pop_screen()
 
     async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.AppBlur):
+            return  # Textual would take the focus from a field, which then misses a paste.
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.keys.put(event)
             if self._slow_job is None or isinstance(event, events.Paste):

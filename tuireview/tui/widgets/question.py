@@ -63,18 +63,24 @@ class QuestionLine(Widget):
 
     def __init__(self, *further: Widget) -> None:
         self._label, self.field, self._hint = Words(), Field(), Words(style="dim")
-        self._others = len(further)
+        self._others, self._width_with_hint = len(further), 0
         super().__init__(self._label, self.field, *further, self._hint)
 
     def show(self, label: str, text: str | None) -> None:
         """`text` is the answer so far. If it is `None` there is no field: a yes is asked for."""
         label = f" {visible(label)}{' ' if text is None else ': '}"
-        needed = len(label + _HINT) + _LEAST_ROOM * (1 + self._others)
+        self._width_with_hint = len(label + _HINT) + _LEAST_ROOM * (1 + self._others)
         self._label.show(label)
-        self._hint.show(_HINT if needed <= self.app.size.width else "")
+        self._fit_hint()
         self.field.display = self.field.can_focus = text is not None
         self.field.value = visible(text or "")
         self.field.cursor_position = len(self.field.value)
+
+    def on_resize(self) -> None:
+        self._fit_hint()
+
+    def _fit_hint(self) -> None:
+        self._hint.show(_HINT if self._width_with_hint <= self.app.size.width else "")
 
 
 class Question(QuestionLine):
