@@ -1,7 +1,7 @@
 """Times accepting a pattern beside a whole `diff`: `python -m tests.benchmarks.accept`.
 
-The suite is the real swap, copied to 500 scenarios with a golden each. For each of the patterns
-with the most scenarios it times the preview and the write, as the review does them, and undoes it.
+The suite is the real swap, copied to 500 scenarios with a golden each. For each pattern that
+matters, the largest first, it times the preview and the write as the review does, and undoes it.
 """
 
 import argparse
@@ -25,7 +25,7 @@ def timed(work, *args):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenarios", type=int, default=500)
-    parser.add_argument("--patterns", type=int, default=4)
+    parser.add_argument("--patterns", type=int, help="only so many")
     options = parser.parse_args()
     suites.compile_package()
     with tempfile.TemporaryDirectory() as folder:

@@ -37,7 +37,8 @@ class Style(NamedTuple):
         text = json.dumps(
             value, ensure_ascii=self.ascii, indent=self.indent, separators=(self.comma, self.colon)
         )
-        text = _SURROGATE.sub(lambda match: f"\\u{ord(match.group()):04x}", text)
+        if not text.isascii():
+            text = _SURROGATE.sub(lambda match: f"\\u{ord(match.group()):04x}", text)
         return text.replace("\n", self.newline + margin)
 
 
