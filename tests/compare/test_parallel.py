@@ -54,7 +54,7 @@ class TestInWorkers:
 
     def test_they_find_what_one_process_does(self, forks):
         assert analyses(noisy_scenarios()) == self.expected()
-        assert len(forks) == 2
+        assert len(forks) == 3
 
     def test_the_work_is_finished_when_they_die(self, forks, monkeypatch):
         monkeypatch.setattr(parallel, "_start_worker", lambda job: os._exit(9))

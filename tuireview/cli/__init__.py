@@ -1,10 +1,10 @@
 """The command line. Each command is a module, imported only when it runs."""
 
-import gc
 import os
 import sys
 from pathlib import Path
 
+from tuireview import collector
 from tuireview.errors import UserError
 
 COMMANDS = (
@@ -26,21 +26,18 @@ COMMANDS = (
     "git-text",
     "git-merge",
 )
-_OBJECTS_BETWEEN_COLLECTIONS = 10_000
-"""At Python's default of 700, it looks for garbage a hundred times while it only imports."""
 
 
 def _run() -> int:
     match sys.argv[1:]:
         # Git asks this twice for each file of a diff, and importing Click would add a third.
         case ["git-text", "--", file]:
-            gc.disable()
-            from tuireview.report.golden_text import print_for_git
+            with collector.paused():
+                from tuireview.report.golden_text import print_for_git
 
-            print_for_git(Path(file))
-            gc.freeze()  # Or Python would look for garbage once more as it exits.
+                print_for_git(Path(file))
             return 0
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    collector.run_less_often()
     from tuireview.cli.group import run
 
     return run()

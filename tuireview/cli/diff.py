@@ -8,12 +8,12 @@ from typing import Any, get_args
 
 import click
 
+from tuireview import collector
 from tuireview.cli import options
 from tuireview.cli.load_traces import complain
 from tuireview.cli.stderr import progress_line, say
 from tuireview.model import FailOn
 from tuireview.report.report_data import Gate, Report, all_problems
-from tuireview.review.workspace import collector_paused
 
 _RENDERERS = {"json": "json", "md": "markdown", "junit": "junit", "html": "html"}
 
@@ -50,12 +50,10 @@ def command(
     gate = Gate(fail_on or workspace.config.fail_on, only_confirmed)
     words = tuple(options.given(flags))
     renderer = import_module(f"tuireview.report.{chosen[0] if chosen else 'text'}")
-    with collector_paused():
+    with collector.paused():
         reports = [Report.of(workspace, each, gate, words) for each in workspace.candidates]
         text = renderer.render(reports)
-        # A cycle that the collector never visits. Freeing a large suite would only delay the exit.
-        kept: list[object] = [workspace, reports]
-        kept.append(kept)
+        collector.never_free(workspace, reports)
     if chosen:
         sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     else:

@@ -1,12 +1,12 @@
 """`tuireview review`: opens the review screen."""
 
-import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from tuireview import collector
 from tuireview.cli import options
 from tuireview.errors import UserError
 
@@ -30,7 +30,7 @@ def command(paths: tuple[Path, ...], reviewer: str | None, theme: str | None, **
     if paths and not paths[0].exists() and ":" not in str(paths[0]):
         _suggest_command(str(paths[0]))
     if sys.stdout.isatty():
-        gc.disable()  # Until the traces are loaded, since start-up creates almost no garbage.
+        collector.stop()  # Until the traces are loaded, since start-up creates almost no garbage.
     workspace = options.open_workspace(paths, live=True, **flags)
     if options.nothing_pending(workspace) and not _has_conflicts(workspace):
         click.echo("nothing pending")

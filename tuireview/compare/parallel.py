@@ -11,7 +11,6 @@ import sys
 import threading
 import time
 from bisect import insort
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from math import ceil
@@ -21,14 +20,14 @@ from tuireview.compare.table import Table
 from tuireview.config import Config
 from tuireview.model import Scenario
 
-_TRIAL_SECONDS, _TRIAL_SCENARIOS = 0.05, 100
+_TRIAL_SECONDS, _TRIAL_SCENARIOS = 0.02, 100
 """This much is done in one process, to see how slow the scenarios are."""
 _WORTH_STARTING, _WORTH_SHARING = 0.3, 20e-6
 """Other processes help only if the rest would take this many seconds, and each call that many.
 A worker's first touch of a call copies its memory, which costs more than comparing equal runs."""
 _MOST_PROCESSES = 8
-_BATCH_SECONDS, _QUEUED = 0.03, 3
-"""A worker has at most this many batches of this length, so that an interrupt ends it soon."""
+_BATCH_SECONDS = 0.03
+"""A worker takes this much work at a time, so that an interrupt ends it soon."""
 
 _job: Callable[[int], Analysis]
 """In a worker, what it was forked to do: analyse the scenario with an index."""
@@ -82,28 +81,16 @@ def _processes(config: Config) -> int:
 def _shared(
     job: Callable[[int], Analysis], indexes: range, processes: int, size: int
 ) -> Iterator[Analysis]:
-    """Do a job for each index, in batches of a size, here and in other processes.
+    """Do a job for each index in other processes, in batches of a size.
 
-    Forked workers have the scenarios already, so only indexes and results are sent. This process
-    does a batch itself whenever the workers have enough to do.
+    Forked workers have the scenarios already, so only indexes and results are sent.
     """
-    from concurrent.futures import Future, ProcessPoolExecutor
+    from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    pool = ProcessPoolExecutor(processes - 1, get_context("fork"), _start_worker, (job,))
+    pool = ProcessPoolExecutor(processes, get_context("fork"), _start_worker, (job,))
     try:
-        waiting: deque[Future[list[Analysis]]] = deque()
-        for start in range(0, len(indexes), size):
-            batch = indexes[start : start + size]
-            if sum(not each.done() for each in waiting) < _QUEUED * (processes - 1):
-                waiting.append(pool.submit(_do_batch, batch))
-            else:
-                waiting.append(Future())
-                waiting[-1].set_result(list(map(job, batch)))
-            while waiting and waiting[0].done():
-                yield from waiting.popleft().result()
-        for future in waiting:
-            yield from future.result()
+        yield from pool.map(_do_job, indexes, chunksize=size)
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -124,5 +111,5 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _do_batch(indexes: range) -> list[Analysis]:
-    return list(map(_job, indexes))
+def _do_job(index: int) -> Analysis:
+    return _job(index)

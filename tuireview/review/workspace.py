@@ -5,17 +5,17 @@ Every method that changes the workspace compares what it touched before it retur
 thread updates the workspace. Updates take turns, under `Workspace.lock`.
 """
 
-import gc
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from msgspec.structs import replace
 
+from tuireview import collector
 from tuireview.compare import parallel
 from tuireview.compare.comparison import Comparison
 from tuireview.compare.result import Result
@@ -157,7 +157,7 @@ class Workspace:
         With `for_report`, it may fork and it keeps no alignments, which suits a command that only
         prints the result.
         """
-        with self.lock, collector_paused():
+        with self.lock, collector.paused():
             self.recover()
             self.refresh_journal()
             files = [(side, path) for side in self.sides for path in side.stale()]
@@ -413,7 +413,7 @@ def _collected(
 ) -> dict[str, Comparison]:
     """Work through comparisons that are made on demand, and return them by name."""
     found: dict[str, Comparison] = {}
-    with collector_paused() if total > _MANY_SCENARIOS else nullcontext():
+    with collector.paused() if total > _MANY_SCENARIOS else nullcontext():
         for comparison in fresh:
             progress(len(found), total)
             found[comparison.name] = comparison
@@ -424,19 +424,3 @@ def _seems_under_way(candidate: Candidate) -> bool:
     """Whether a candidate looks like an evaluation that is still writing its runs."""
     runs = [run for file in candidate.side.files for run in file.runs]
     return not runs or len({run.ended for run in runs}) > 1 or not runs[-1].ended
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Pause the garbage collector, and keep it away from what was made meanwhile.
-
-    Runs and comparisons hold no cycles. Looking for some doubles the time, and holds up the keys.
-    """
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        if was_enabled:
-            gc.enable()

@@ -4,11 +4,11 @@ Loading, taking in changed files and giving a verdict each hold its lock, and en
 `Published`. The screen draws from the latest one alone, so it never waits for any of them.
 """
 
-import gc
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
+from tuireview import collector
 from tuireview.compare.result import Result
 from tuireview.errors import Problem, Refused
 from tuireview.model import Decision
@@ -78,7 +78,7 @@ class LiveWorkspace:
     def load(self) -> None:
         sys.setswitchinterval(0.001)  # Hand the interpreter back sooner, so that keys stay quick.
         self.run(lambda: self._workspace.load(self.loading.progress))
-        gc.enable()
+        collector.resume()
 
     def watch(self, on_tick: Callable[[], object]) -> None:
         """Take in changes until `stop`. `on_tick` is called a few times a second."""
