@@ -20,7 +20,7 @@ from tuireview.model import ABSENT, Json, KeyPath, Run
 
 MASK = "[masked]"
 
-_SHORTEST_SECRET = 8
+_SHORTEST_SECRET, _SHORT_TEXT = 8, 2000
 _compiled = cache(re.compile)  # Most commands mask nothing, and should not pay for compiling.
 
 
@@ -237,7 +237,7 @@ def _looks_random(value: str) -> bool:
 
 # Text
 
-_NAMES = ("pass", "secret", "key", "token", "authorization", "cookie")
+_NAMES = ("passw", "passphrase", "_pass", "secret", "key", "token", "authorization", "cookie")
 _COMMANDS = ("curl", "mysql", "mariadb", "sshpass", " login")
 _SHAPE_STARTS = (
     "sk-", "sk_", "rk-", "rk_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-",
@@ -247,18 +247,30 @@ _SIGNS = _NAMES + _COMMANDS + _SHAPE_STARTS
 """In lower case. Neither pass changes an ASCII text that has none of these."""
 
 
+def _has_sign(text: str) -> bool:
+    """Whether a text may hold a credential, or a name under which one would stand."""
+    lower = text.lower()
+    return not text.isascii() or bool([sign for sign in _SIGNS if sign in lower])
+
+
+_short_text_has_sign = lru_cache(maxsize=4096)(_has_sign)
+
+
 def _quick(function: Callable[[str], str]) -> Callable[[str], str]:
     """Skip the texts with no sign of a credential, and remember many short and a few long ones.
 
     One argument is masked for each id and message that has it, and for each repaint.
     """
+    short = lru_cache(maxsize=4096)(function)
+    long = lru_cache(maxsize=64)(lambda text: function(text) if _has_sign(text) else text)
 
-    def checked(text: str) -> str:
-        is_plain = text.isascii() and not any(map(text.lower().__contains__, _SIGNS))
-        return text if is_plain else function(text)
+    @wraps(function)
+    def quick(text: str) -> str:
+        if len(text) >= _SHORT_TEXT:
+            return long(text)
+        return short(text) if _short_text_has_sign(text) else text
 
-    short, long = lru_cache(maxsize=4096)(checked), lru_cache(maxsize=64)(checked)
-    return wraps(function)(lambda text: short(text) if len(text) < 2000 else long(text))
+    return quick
 
 
 @_quick
@@ -363,7 +375,6 @@ def _replace(shape: _Shape, any_authorization: bool, match: re.Match[str]) -> st
 # Text, second pass: `name = value`, `--name value`, and the options of well-known commands
 
 _KEYWORD = r"(?:pass(?:word|wd|phrase)?|secret|key|token|authorization|cookie)"
-"""Each starts with one of `_NAMES`."""
 _ASSIGNMENT = rf"""{_KEYWORD}((?:\\{{0,7}}["']\]?)?(?:: str)? ?(?:=>|:=|:|=(?!=)) {{0,20}}| )"""
 _QUOTED = r"""(\\{0,7}["'])(?P<value>(?!\1)[^\s,;.+)\]].{0,500}?)(?<!\\)\1"""
 _PLACEHOLDER = (  # A variable, a template, or the name of a setting.
