@@ -4,6 +4,7 @@ The store can come with a cloned repository, so the paths in it are not to be tr
 """
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from tuireview.config import FILE_NAME, find_config
@@ -14,8 +15,9 @@ from tuireview.review.store import Store
 
 def relative(store: Store, path: Path) -> str:
     """Return a path as the store records it: from the baseline's folder."""
-    if path.is_relative_to(store.home) and ".." not in path.relative_to(store.home).parts:
-        return path.relative_to(store.home).as_posix()
+    with suppress(ValueError):  # It lies elsewhere.
+        if ".." not in (below := path.relative_to(store.home)).parts:
+            return below.as_posix()
     return Path(os.path.relpath(path.parent.resolve() / path.name, store.home.resolve())).as_posix()
 
 

@@ -53,6 +53,19 @@ class _Intent(Struct):
     undoes: _EntryId | None = None
 
 
+class _Step(NamedTuple):
+    """One file of a commit, with its real path and that of its staged bytes."""
+
+    change: _FileChange
+    target: Path
+    staged: Path
+
+    @classmethod
+    def of(cls, change: _FileChange, target: Path, entry: str) -> "_Step":
+        name = hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]
+        return cls(change, target, target.with_name(f".tuireview-{entry}-{name}"))
+
+
 def contents(path: Path) -> bytes | None:
     try:
         return path.read_bytes()
@@ -70,16 +83,17 @@ def commit(store: Store, entry: Entry, writes: Sequence[Write], undo: bytes | No
     _require_writable(store, writes, targets)
     # Two links to one golden ask for the same write twice.
     writes = list({(targets[write.path], write.after): write for write in writes}.values())
-    steps = [
+    changes = [
         _FileChange(path_guard.relative(store, w.path), digest(w.before), w.after is None)
         for w in writes
     ]
     size = store.journal.stat().st_size if store.journal.exists() else 0
-    intent = _Intent(1, entry.id, size, steps, entry.undoes)
+    intent = _Intent(1, entry.id, size, changes, entry.undoes)
+    steps = [_Step.of(c, targets[w.path], entry.id) for c, w in zip(changes, writes, strict=True)]
     try:
         store.add(store.intent, json.dumps(msgspec.to_builtins(intent)).encode() + b"\n")
-        for write in writes:
-            _stage(store, write, targets[write.path], entry.id)
+        for write, step in zip(writes, steps, strict=True):
+            _stage(store, write, step)
         if undo is not None:
             store.create(store.undo)
             store.add(store.undo / entry.id, undo)
@@ -88,16 +102,16 @@ def commit(store: Store, entry: Entry, writes: Sequence[Write], undo: bytes | No
                 raise Refused(f"{write.path} changed just now. Nothing was written; look again")
         _append(store, entry)
     except BaseException as error:
-        _roll_back(store, intent)
+        _roll_back(store, intent, steps)
         if isinstance(error, OSError):
             message = f"cannot write in {store.home}: {error.strerror}. Nothing changed"
             raise Refused(message) from None
         raise
-    stuck = _put_in_place(store, intent)
+    stuck = _put_in_place(steps)
     if stuck and len(stuck) == len(steps):
-        _roll_back(store, intent)
+        _roll_back(store, intent, steps)
         raise Refused(f"cannot replace {stuck[0]}. Nothing changed")
-    _finish(store, intent)
+    _finish(store, intent, steps)
     if stuck:
         raise UserError(f"cannot replace {stuck[0]}. The rest is written, and the verdict recorded")
 
@@ -118,12 +132,13 @@ def recover(store: Store, config: Path | None = None) -> None:
         store.intent.unlink()
         return
     intent = _read_intent(store, data, config)
+    steps = [_recorded_step(store, change, intent.entry) for change in intent.steps]
     lines = (contents(store.journal) or b"").split(b"\n")[:-1]
     if any(f'"id":"{intent.entry}"'.encode() in line for line in lines):
-        _put_in_place(store, intent)
-        _finish(store, intent)
+        _put_in_place(steps)
+        _finish(store, intent, steps)
     else:
-        _roll_back(store, intent)
+        _roll_back(store, intent, steps)
 
 
 def _read_intent(store: Store, data: bytes, config: Path | None) -> _Intent:
@@ -145,7 +160,7 @@ def _read_intent(store: Store, data: bytes, config: Path | None) -> _Intent:
 def _leads_outside(store: Store, step: _FileChange, entry: str, config: Path | None) -> bool:
     if "\0" in step.path:
         return True
-    is_pending = os.path.lexists(_staged(_target(store, step), entry))
+    is_pending = os.path.lexists(_recorded_step(store, step, entry).staged)
     return is_pending and not path_guard.allows(store, step.path, config)
 
 
@@ -170,19 +185,15 @@ def _is_protected(file: Path) -> bool:
     return is_sticky and os.geteuid() not in (0, folder.st_uid, file.stat().st_uid)
 
 
-def _target(store: Store, step: _FileChange) -> Path:
-    return Path(os.path.realpath(store.home / step.path))
+def _recorded_step(store: Store, change: _FileChange, entry: str) -> _Step:
+    return _Step.of(change, Path(os.path.realpath(store.home / change.path)), entry)
 
 
-def _staged(target: Path, entry: str) -> Path:
-    name = hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]
-    return target.with_name(f".tuireview-{entry}-{name}")
-
-
-def _stage(store: Store, write: Write, target: Path, entry: str) -> None:
+def _stage(store: Store, write: Write, step: _Step) -> None:
     """Write the new bytes beside their file. A deletion gets an empty one, for recovery to see."""
-    staged = _staged(target, entry)
-    target.parent.mkdir(parents=True, exist_ok=True)
+    _, target, staged = step
+    if write.before is None:
+        target.parent.mkdir(parents=True, exist_ok=True)
     write_new(staged, write.after or b"")
     if write.before is not None:
         status = target.stat()
@@ -205,16 +216,14 @@ def _append(store: Store, entry: Entry) -> None:
         os.fsync(journal.fileno())
 
 
-def _put_in_place(store: Store, intent: _Intent) -> list[str]:
+def _put_in_place(steps: Sequence[_Step]) -> list[str]:
     """Rename the staged files. Return each file that would not be replaced, with the cause."""
     stuck = []
-    for step in intent.steps:
-        target = _target(store, step)
-        staged = _staged(target, intent.entry)
+    for change, target, staged in steps:
         # A file that someone edited after the crash is left alone; its finding shows again.
-        if staged.exists() and digest(contents(target)) == step.before:
+        if staged.exists() and digest(contents(target)) == change.before:
             try:
-                if step.deletes:
+                if change.deletes:
                     target.unlink(missing_ok=True)
                 else:
                     staged.replace(target)
@@ -223,16 +232,16 @@ def _put_in_place(store: Store, intent: _Intent) -> list[str]:
     return stuck
 
 
-def _finish(store: Store, intent: _Intent) -> None:
-    _drop_staged(store, intent)
-    for folder in {_target(store, step).parent for step in intent.steps}:
+def _finish(store: Store, intent: _Intent, steps: Sequence[_Step]) -> None:
+    _drop_staged(steps)
+    for folder in {step.target.parent for step in steps}:
         _sync(folder)
     if intent.undoes:
         (store.undo / intent.undoes).unlink(missing_ok=True)
     store.intent.unlink()
 
 
-def _roll_back(store: Store, intent: _Intent) -> None:
+def _roll_back(store: Store, intent: _Intent, steps: Sequence[_Step]) -> None:
     """Undo a commit. Its journal line goes first: with that line, recovery would finish it."""
     tail = (contents(store.journal) or b"")[intent.journal_size :]
     lines = tail.lstrip(b"\n").splitlines(keepends=True)
@@ -241,15 +250,15 @@ def _roll_back(store: Store, intent: _Intent) -> None:
             store.journal.unlink(missing_ok=True)
         elif tail:
             os.truncate(store.journal, intent.journal_size)
-    _drop_staged(store, intent)
+    _drop_staged(steps)
     (store.undo / intent.entry).unlink(missing_ok=True)
     store.intent.unlink(missing_ok=True)
 
 
-def _drop_staged(store: Store, intent: _Intent) -> None:
-    for step in intent.steps:
-        if os.path.lexists(staged := _staged(_target(store, step), intent.entry)):
-            staged.unlink()
+def _drop_staged(steps: Sequence[_Step]) -> None:
+    for step in steps:
+        if os.path.lexists(step.staged):
+            step.staged.unlink()
 
 
 def _sync(folder: Path) -> None:
