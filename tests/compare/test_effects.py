@@ -120,7 +120,7 @@ def test_a_key_that_every_run_makes_up_is_no_effect_and_no_invention():
 
     result = weigh(sampled("s", map(paying, "abc"), map(paying, "xyz")))
     assert result.scenario("s").impact != "effects"
-    assert not result.comparisons["s"].has_invented_value
+    assert not result.comparisons["s"].analysis.has_invented_value
     assert {(finding.origin, finding.pattern[0]) for finding in result} == {(None, "args-changed")}
 
 

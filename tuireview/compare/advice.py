@@ -59,7 +59,7 @@ def _for_lost_call(change: Change, comparison: Comparison) -> tuple[str, str] | 
     if not comparison.changes_effects and comparison.outcome != "worse":
         if change.row == "fewer-reads" and comparison.outcome != "better":
             row, seen = built_in(change.row), "Here the effects are the same"
-            seen += ", but an id is invented" if comparison.has_invented_value else ""
+            seen += ", but an id is invented" if comparison.analysis.has_invented_value else ""
             return row.meaning, f"{row.action} {seen}."
         return "The effects are the same without it.", "Accept it, unless it guards rarer cases."
     if comparison.outcome == "better":

@@ -31,8 +31,9 @@ from msgspec import Struct
 from tuireview import distance
 from tuireview.compare.arguments import differences, likeness
 from tuireview.compare.matching import Link, Links, Matching, Order
+from tuireview.compare.memo import Memo
 from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
-from tuireview.compare.tie_breakers import TieBreakers, weight_of
+from tuireview.compare.tie_breakers import TieBreaker, weight_of
 from tuireview.model import Role
 
 ALIKE = 0.5
@@ -71,7 +72,7 @@ class Aligner:
 
     def __init__(self) -> None:
         self._worths: dict[tuple[NormalizedCall, NormalizedCall], int] = {}
-        self._tie_breakers = TieBreakers()
+        self._tie_breakers = Memo(TieBreaker)
 
     def align(self, baseline: NormalizedRun, candidate: NormalizedRun) -> list[Slot]:
         if baseline.by_tool.keys().isdisjoint(candidate.by_tool):
@@ -356,6 +357,9 @@ def _slots(
     baseline: NormalizedRun, candidate: NormalizedRun, kept: dict[int, int], moved: dict[int, int]
 ) -> list[Slot]:
     """Lay the pairs out, with the calls of a batch in the order of their partners."""
+    if not kept and not moved:
+        removed = [Slot("removed", i, -1) for i in range(len(baseline.calls))]
+        return removed + [Slot("added", -1, j) for j in range(len(candidate.calls))]
     lefts = _in_line(baseline, kept)
     partners = [kept[i] for i in lefts if i in kept]
     places = dict(zip(partners, count()))

@@ -7,7 +7,7 @@ and is asked only for the copy that a finding shows.
 """
 
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 from msgspec import Struct
 
@@ -26,7 +26,7 @@ from tuireview.compare.arguments import (
 )
 from tuireview.compare.effects import EffectFinder
 from tuireview.compare.findings import Change, identify
-from tuireview.compare.memo import memoized
+from tuireview.compare.memo import Memo, memoized
 from tuireview.compare.normalize import Normalizer
 from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
 from tuireview.compare.rules import Place, RunPair
@@ -37,6 +37,7 @@ from tuireview.model import ABSENT, Json, KeyPath, Kind
 from tuireview.text import clip, contrast, visible
 
 _VERBS: dict[Kind, str] = {"remove": "no longer calls", "add": "now calls", "move": "moves"}
+_OF_WHOLE_CALLS: tuple[Kind, ...] = ("remove", "add", "move", "success", "batch")
 _TESTS_FAILED = "the last test did not pass"
 
 
@@ -59,17 +60,13 @@ class Differ:
     def __init__(self, normalizer: Normalizer) -> None:
         self.normalizer, self.effects = normalizer, EffectFinder(normalizer)
         self.aligner = Aligner()
-        self._call_ids: dict[tuple[Kind, NormalizedCall], str] = {}
+        name = normalizer.scenario.name
+        self.call_ids = {kind: Memo(partial(_call_id, name, kind)) for kind in _OF_WHOLE_CALLS}
+        """By its kind and its call, the id of a change to a whole call."""
 
     def identify(self, kind: Kind, call: NormalizedCall, *identity: Json) -> str:
         """Return a change's id. `identity` is what tells it from others of its kind and tool."""
         return identify(self.normalizer.scenario.name, kind, call.tool, *identity)
-
-    def call_id(self, kind: Kind, call: NormalizedCall) -> str:
-        """Return the id of a change to a whole call."""
-        if not (id := self._call_ids.get((kind, call))):
-            id = self._call_ids[kind, call] = self.identify(kind, call, mask_for_id(call.id_args))
-        return id
 
     @memoized
     def error_id(self, call: NormalizedCall, error: str) -> str:
@@ -101,7 +98,7 @@ class RunDiff:
         self.slots = differ.aligner.align(baseline, candidate)
         self._differ = differ
         self._pair = RunPair(baseline, candidate, self.slots, differ.normalizer, differ.effects)
-        self.differences = list(self._find())
+        self.differences = self._find()
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -135,29 +132,29 @@ class RunDiff:
         """Whether a difference changes what a write did, which is its row's graver case."""
         return _is_write_effect(self._pair, difference)
 
-    def _find(self) -> Iterator[Difference]:
-        pair, call_id = self._pair, self._differ.call_id
-        old, new = pair.old, pair.new
+    def _find(self) -> list[Difference]:
+        pair, ids = self._pair, self._differ.call_ids
+        old, new, baseline, candidate = pair.old, pair.new, pair.baseline, pair.candidate
+        found: list[Difference] = []
         for slot in self.slots:
             kind, i, j = slot.kind, slot.left, slot.right
+            # A neutral call can give the final answer, which the other run holds as its reply.
             if kind == "removed":
-                if old[i].phase or not _is_reply(pair.baseline, i, pair.candidate):
-                    effect = pair.changes_effects(i, j)
-                    yield Difference(call_id("remove", old[i]), "remove", i, j, effect)
+                if old[i].phase or not is_reply_in(candidate.run, baseline.run.calls[i]):
+                    found.append(Difference(ids["remove"][old[i]], "remove", i, j, i in pair.lost))
             elif kind == "added":
-                if new[j].phase or not _is_reply(pair.candidate, j, pair.baseline):
-                    effect = pair.changes_effects(i, j)
-                    yield Difference(call_id("add", new[j]), "add", i, j, effect)
+                if new[j].phase or not is_reply_in(baseline.run, candidate.run.calls[j]):
+                    found.append(Difference(ids["add"][new[j]], "add", i, j, j in pair.gained))
             elif kind != "moved-from":
                 if kind == "moved-to":
-                    yield Difference(call_id("move", new[j]), "move", i, j)
+                    found.append(Difference(ids["move"][new[j]], "move", i, j))
                 if old[i] is not new[j]:
-                    yield from self._between(i, j)
-                if i in pair.baseline.failures or j in pair.candidate.failures:
-                    yield from self._of_results(i, j)
-        has_batches = pair.baseline.has_batches or pair.candidate.has_batches
-        if has_batches and pair.normalizer.keeps_values:
-            yield from self._of_batches()
+                    found += self._between(i, j)
+                if i in baseline.failures or j in candidate.failures:
+                    found += self._of_results(i, j)
+        if (baseline.has_batches or candidate.has_batches) and pair.normalizer.keeps_values:
+            found += self._of_batches()
+        return found
 
     def _between(self, i: int, j: int) -> Iterator[Difference]:
         """Yield the differences between two paired calls, in their tool and their arguments."""
@@ -204,7 +201,7 @@ class RunDiff:
         if (error and not pair.baseline.run.calls[i].error) or (flips and fails):
             yield Difference(differ.error_id(new, error or _TESTS_FAILED), "error", i, j, effect)
         elif flips:
-            yield Difference(differ.call_id("success", new), "success", i, j, effect)
+            yield Difference(differ.call_ids["success"][new], "success", i, j, effect)
 
     def _of_batches(self) -> Iterator[Difference]:
         """Where a call also moved, its move is the finding."""
@@ -216,7 +213,7 @@ class RunDiff:
                 id = differ.identify("batch", call, mask_for_id(call.id_args), pair.new[read].tool)
                 yield Difference(id, "batch", i, j, awaited=read)
         for i, j in timing.serialised(pair.baseline, pair.candidate, self.slots):
-            yield Difference(differ.call_id("batch", pair.new[j]), "batch", i, j)
+            yield Difference(differ.call_ids["batch"][pair.new[j]], "batch", i, j)
 
 
 def transition(before: Json, after: Json) -> str:
@@ -242,9 +239,8 @@ def _recorded_part(path: KeyPath, *calls: NormalizedCall) -> KeyPath:
     return path
 
 
-def _is_reply(run: NormalizedRun, index: int, other: NormalizedRun) -> bool:
-    """Whether a neutral call gives the final answer, which the other run holds as its reply."""
-    return is_reply_in(other.run, run.run.calls[index])
+def _call_id(scenario: str, kind: Kind, call: NormalizedCall) -> str:
+    return identify(scenario, kind, call.tool, mask_for_id(call.id_args))
 
 
 def _is_write_effect(pair: RunPair, at: Difference) -> bool:
@@ -252,7 +248,8 @@ def _is_write_effect(pair: RunPair, at: Difference) -> bool:
         return False
     if at.kind in ("add", "argument") and pair.effects.is_irreversible(pair.new[at.right]):
         return True
-    return _writes(pair, at) if at.kind == "argument" else _call(pair, at).is_write
+    side, index = _place(pair, at)
+    return _writes(pair, at) if at.kind == "argument" else side.calls[index].is_write
 
 
 def _writes(pair: RunPair, at: Difference) -> bool:
@@ -261,16 +258,16 @@ def _writes(pair: RunPair, at: Difference) -> bool:
     return is_write and pair.normalizer.keeps_values
 
 
-def _call(pair: RunPair, at: Difference) -> NormalizedCall:
-    """Return the call that a difference is about: the candidate's, if it has one."""
-    return pair.old[at.left] if at.kind == "remove" else pair.new[at.right]
+def _place(pair: RunPair, at: Difference) -> tuple[NormalizedRun, int]:
+    """Return the run and index of the call that a difference is about: the candidate's, if any."""
+    return (pair.baseline, at.left) if at.kind == "remove" else (pair.candidate, at.right)
 
 
 # Describing a difference
 
 
 def _call_change(pair: RunPair, at: Difference) -> Change:
-    side, index = (pair.baseline, at.left) if at.kind == "remove" else (pair.candidate, at.right)
+    side, index = _place(pair, at)
     args = mask(side.run.calls[index].args)
     return _change(
         pair,
@@ -343,7 +340,7 @@ def _change(
 ) -> Change:
     """Give a difference its row, and add the row's remark to the message."""
     row, remark = rules.classify(at.kind, pair, Place(at.left, at.right, path, after))
-    side, index = (pair.baseline, at.left) if at.kind == "remove" else (pair.candidate, at.right)
+    side, index = _place(pair, at)
     call = side.calls[index]
     sensitive = sensitive or (at.kind, row) == ("move", "batched")
     return Change(

@@ -96,7 +96,6 @@ class Comparison:
         self.changes_effects = self.analysis.changes_effects
         """Whether some candidate run did something that no baseline run or variant did."""
         self.has_different_tasks = self.analysis.has_different_tasks
-        self.has_invented_value = self.analysis.has_invented_value
         self.outcome = _outcome(self.baseline, self.candidate)
         """How the candidate's mean score compares with the baseline's, if both have scores."""
 
@@ -138,6 +137,11 @@ class Comparison:
     def changes(self, baseline: Run, candidate: Run) -> list[Change]:
         """Return every change of a call between two runs, also of its place in the conversation."""
         return self.diff(baseline, candidate).changes + self._early_writes(baseline, candidate)
+
+    def change_ids(self, baseline: Run, candidate: Run) -> set[str]:
+        """Return the ids of `changes`, without describing them."""
+        found = self.diff(baseline, candidate).differences + self._early_writes(baseline, candidate)
+        return {each.id for each in found}
 
     def changes_among(self, baseline: Run, candidate: Run, ids: Container[str]) -> list[Change]:
         """Return those of `changes` that have these ids, without describing the others."""
@@ -275,6 +279,8 @@ class Comparison:
         return tuple(FileChanges(each.files, each.describe(), each.patch) for each in effects)
 
     def _early_writes(self, baseline: Run, candidate: Run) -> list[Change]:
+        if not baseline.messages:
+            return []
         old, new = map(self.normalizer.normalize, (baseline, candidate))
         return list(timing.early_writes(self.name, old, new, self._diff(old, new).slots))
 

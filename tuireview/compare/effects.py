@@ -6,7 +6,7 @@ stands in for its edits of the working directory, and the result of its last tes
 """
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -22,7 +22,7 @@ from tuireview.compare.arguments import (
     value_at,
 )
 from tuireview.compare.file_paths import normal
-from tuireview.compare.memo import memoized
+from tuireview.compare.memo import Memo, memoized
 from tuireview.compare.normalize import Normalizer, json_key
 from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
 from tuireview.compare.patches import Patch
@@ -38,8 +38,8 @@ _MOST_NAMED = 3
 class Effects(Struct, frozen=True, gc=False):
     """The effects of one run."""
 
-    keys: list[str | None]
-    """For each call, a text that is equal for equal effects; `None` if the call has none."""
+    keys: dict[int, str]
+    """By the index of each call that has an effect, a text that is equal for equal effects."""
     counts: dict[str, int]
     """How often the run has each of those effects."""
     patch: Patch | None
@@ -54,6 +54,11 @@ class Effects(Struct, frozen=True, gc=False):
         """Whether the last test ended otherwise. A pass where there was no test does not count."""
         both = baseline.tests_passed, self.tests_passed
         return both[0] != both[1] and both != (None, True)
+
+    def beyond(self, other: "Effects") -> set[int]:
+        """Return the indexes of the calls whose effect this run has more often than another."""
+        own, others = self.counts, other.counts
+        return {at for at, key in self.keys.items() if own[key] > others.get(key, 0)}
 
     def matches(self, baseline: "Effects") -> bool:
         is_same = self.patch == baseline.patch and self.counts == baseline.counts
@@ -84,7 +89,7 @@ class EffectFinder:
         self._normalizer = normalizer
         self._by_run: dict[bytes, Effects] = {}
         self._keys: dict[str, str] = {}
-        self._nonces: dict[str, set[KeyPath]] = {}
+        self._nonces = Memo(partial(_nonces, normalizer))
 
     def of(self, run: NormalizedRun) -> Effects:
         if not (effects := self._by_run.get(run.signature)):
@@ -142,17 +147,15 @@ class EffectFinder:
         return value if inner is None else {"<json>": self._substance(call, inner, at)}
 
     def _is_left_out(self, call: NormalizedCall, path: KeyPath, value: Json) -> bool:
-        if (nonces := self._nonces.get(call.tool)) is None:
-            nonces = self._nonces[call.tool] = _nonces(call.tool, self._normalizer)
-        return path in nonces or self.is_wording(call, path, value)
+        return path in self._nonces[call.tool] or self.is_wording(call, path, value)
 
     def _of_calls(self, run: NormalizedRun) -> Effects:
-        keys: list[str | None] = []
+        keys: dict[int, str] = {}
         counts: dict[str, int] = {}
         files: dict[str, None] = {}
-        for recorded, call in zip(run.run.calls, run.calls, strict=True):
-            keys.append(key := self._key(call) if _has_effect(recorded, call, run) else None)
-            if key:
+        for index, call in enumerate(run.calls):
+            if _has_effect(run.run.calls[index], call, run):
+                key = keys[index] = self._key(call)
                 counts[key] = counts.get(key, 0) + 1
                 for file in call.edits:
                     files[_relative(file, run.run.cwd)] = None
@@ -195,7 +198,7 @@ class EffectFinder:
         return {call.tool for run in runs for call in run.calls if call.args is None}
 
 
-def _nonces(tool: str, normalizer: Normalizer) -> set[KeyPath]:
+def _nonces(normalizer: Normalizer, tool: str) -> set[KeyPath]:
     """Return a tool's arguments that are new in every call, like an idempotency key."""
     baseline = normalizer.named.baseline
     if len(baseline) < 2 or roles.role_by_name(tool) != "write":

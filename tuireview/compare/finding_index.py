@@ -3,8 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
 
 from tuireview.compare.findings import Finding, PatternKey
+
+_standing = attrgetter("evidence", "row_severity", "decision")
+"""All that decides how a finding is counted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +45,13 @@ class FindingIndex:
 def _count(findings: Sequence[Finding], sign: int, counts: Counter[str]) -> bool:
     """Count a scenario's findings in or, with `sign=-1`, out. Return whether one is open."""
     has_open = False
-    for finding in findings:
-        counts["by chance" if finding.by_chance else finding.severity] += sign
+    for _, alike in groupby(findings, _standing):
+        finding, *rest = alike
+        step = sign * (1 + len(rest))
+        counts["by chance" if finding.by_chance else finding.severity] += step
         if finding.is_waived:
-            counts["waived"] += sign
+            counts["waived"] += step
         elif finding.matters:
-            counts["rejected" if finding.is_rejected else "open"] += sign
+            counts["rejected" if finding.is_rejected else "open"] += step
             has_open |= not finding.is_rejected
     return has_open

@@ -243,22 +243,29 @@ def unfolded(findings: Iterable[Finding]) -> list[Finding]:
     return [part for f in findings for part in [m for m in f.members if not m.disputed] or [f]]
 
 
-def successors(finding: Finding, later: Iterable[Finding]) -> list[Finding]:
-    """Return what became of a finding in a later comparison of the same candidate runs.
+class Successors:
+    """Tells what became of a scenario's findings in a later comparison of the same runs."""
 
-    That is the finding with its id. An edited golden or a new rule can give the same change
-    another id, and then it is those that leave the same call or value behind.
-    """
-    parts = [part for each in later for part in (each, *each.members)]
-    change = finding.change
-    return [part for part in parts if part.change.id == change.id] or [
-        part
-        for part in parts
-        if (part.change.kind, part.change.tool, part.change.path)
-        == (change.kind, change.tool, change.path)
-        and same(part.change.after, change.after)
-        and (change.kind != "remove" or same(part.change.before, change.before))
-    ]
+    def __init__(self, later: Iterable[Finding]) -> None:
+        self._by_id = {part.change.id: part for each in later for part in each.with_members}
+
+    def of(self, finding: Finding) -> list[Finding]:
+        """Return the later finding that has this one's id.
+
+        An edited golden or a new rule can give the same change another id. Its successors are then
+        those that leave the same call or value behind.
+        """
+        change = finding.change
+        if found := self._by_id.get(change.id):
+            return [found]
+        return [
+            part
+            for part in self._by_id.values()
+            if (part.change.kind, part.change.tool, part.change.path)
+            == (change.kind, change.tool, change.path)
+            and same(part.change.after, change.after)
+            and (change.kind != "remove" or same(part.change.before, change.before))
+        ]
 
 
 def identify(*parts: Json) -> str:

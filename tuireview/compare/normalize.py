@@ -144,10 +144,12 @@ class Normalizer:
     def value(self, value: Json, tool: str = "") -> Json:
         """Normalize a tool's arguments or, with no tool, a reply, an error or a probe's output."""
         value = self.masks.mask(value, tool) if self.masks else value
-        return normalize_value(value, self._roots, self.ignored_paths(tool) if self.ignores else ())
+        return normalize_value(value, self._roots, self.ignored_paths(tool))
 
     def value_without_rules(self, value: Json) -> Json:
         """Normalize a value as if no path were ignored."""
+        if not self._changes_any_value and _are_plain([value]):
+            return value
         return normalize_value(self.masks.mask(value) if self.masks else value, self._roots)
 
     def differences(self, before: Json, after: Json) -> Iterable[KeyPath]:
@@ -176,7 +178,7 @@ class Normalizer:
         if tool not in self._roles:
             role = roles.configured_role(tool, self.config.roles)
             role = role or ("neutral" if is_output_tool(tool, self._answers) else None)
-            self._roles[tool] = "neutral" if self.ignores and self.ignores_tool(tool) else role
+            self._roles[tool] = "neutral" if self.ignores_tool(tool) else role
         return self._roles[tool]
 
     @cached_property

@@ -5,8 +5,9 @@ If a refund is lost in two of three candidate runs and in no baseline run, its r
 """
 
 from collections.abc import Hashable, Mapping
-from functools import cached_property
-from typing import Any, TypeAlias
+from functools import cached_property, lru_cache
+from operator import attrgetter
+from typing import NamedTuple, TypeAlias
 
 from tuireview.compare.arguments import value_at
 from tuireview.compare.findings import Change, Occurrence, rate
@@ -14,14 +15,29 @@ from tuireview.compare.memo import memoized
 from tuireview.compare.normalize import json_key
 from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
 from tuireview.compare.table import built_in
-from tuireview.model import ABSENT, Json, KeyPath, Kind, Role
+from tuireview.model import ABSENT, Json, KeyPath, Role
 
 Pair: TypeAlias = tuple[int, int]
 """The indexes of a baseline run and a candidate run."""
 SampleSet: TypeAlias = int
 """Some of one side's samples, with bit `n` set for the sample with index `n`."""
-_Tally: TypeAlias = dict[int, SampleSet]
-"""For each number of times, the samples that do something so often."""
+_Tally: TypeAlias = tuple[tuple[int, SampleSet], ...]
+"""For each distinct run, how often it does something, and the samples that it stands for."""
+_Totals: TypeAlias = tuple[int, int]
+"""The numbers of the baseline's and the candidate's samples."""
+_rise = attrgetter("rise")
+
+
+class _Count(NamedTuple):
+    """One way to rate a change: the baseline's and the candidate's samples that count."""
+
+    before: SampleSet
+    after: SampleSet
+    rise: float
+
+    @classmethod
+    def of(cls, before: SampleSet, after: SampleSet, totals: _Totals) -> "_Count":
+        return cls(before, after, after.bit_count() / totals[1] - before.bit_count() / totals[0])
 
 
 class SideRuns:
@@ -48,20 +64,12 @@ class SideRuns:
 
     def copies(self, call: NormalizedCall) -> _Tally:
         """Return how often the samples make a call."""
-        tally: _Tally = {}
-        for run, samples in self._each:
-            times = len(run.places.get(call.key, ()))
-            tally[times] = tally.get(times, 0) | samples
-        return tally
+        return tuple([(len(run.places.get(call.key, ())), own) for run, own in self._each])
 
     @memoized
     def uses(self, tool: str, role: Role) -> _Tally:
         """Return how often the samples call a tool in a role."""
-        tally: _Tally = {}
-        for run, samples in self._each:
-            times = run.uses.get((tool, role), 0)
-            tally[times] = tally.get(times, 0) | samples
-        return tally
+        return tuple([(run.uses.get((tool, role), 0), own) for run, own in self._each])
 
     def showing(self, change: Change, call: NormalizedCall) -> SampleSet:
         """Return the samples that have a change's new value, error or name, or else its call."""
@@ -77,17 +85,19 @@ class SideRuns:
                     for run, samples in self._each
                     if any(each.called == call.called for each in run.calls)
                 )
-        return self.every & ~self.copies(call).get(0, 0)
+        return _reaching(self.copies(call), 1, 1)
 
-    def subjects(self, change: Change) -> Mapping[Any, SampleSet]:
-        """Group the samples by the part that a change is about, leaving out those that lack it."""
+    @memoized
+    def calling(self, tool: str) -> SampleSet:
+        return sum([own for run, own in self._each if tool in run.by_tool])
+
+    def varies(self, change: Change) -> bool:
+        """Whether the samples that have the part that a change is about differ in it."""
         if built_in(change.row).feature == "repeats":
-            return self._repeats(change.tool)
+            return self._repeats_vary(change.tool)
         if change.kind in ("add", "remove"):
-            return self.uses(change.tool, change.role or "neutral")
-        if change.kind == "argument":
-            return self._values(change.tool, change.path)[0]
-        return {True: sum(samples for run, samples in self._each if change.tool in run.by_tool)}
+            return len(dict(self.uses(change.tool, change.role or "neutral"))) > 1
+        return change.kind == "argument" and len(self._values(change.tool, change.path)[0]) > 1
 
     @memoized
     def _values(
@@ -113,13 +123,12 @@ class SideRuns:
         )
 
     @memoized
-    def _repeats(self, tool: str) -> dict[bool, SampleSet]:
-        """Group the samples by whether they make some call of a tool twice."""
-        groups: dict[bool, SampleSet] = {}
-        for run, samples in self._each:
-            repeats = any(run.copies(call) > 1 for call in run.by_tool.get(tool, ()))
-            groups[repeats] = groups.get(repeats, 0) | samples
-        return groups
+    def _repeats_vary(self, tool: str) -> bool:
+        """Whether only some samples make a call of a tool twice."""
+        repeats = {
+            any(run.copies(call) > 1 for call in run.by_tool.get(tool, ())) for run, _ in self._each
+        }
+        return len(repeats) > 1
 
 
 class Rater:
@@ -127,6 +136,7 @@ class Rater:
 
     def __init__(self, old: SideRuns, new: SideRuns, compared: int) -> None:
         self._old, self._new, self._compared = old, new, compared
+        self._totals = old.total, new.total
         self._is_complete = compared == len(old.runs) * len(new.runs)
 
     def occurrence(self, change: Change, pairs: tuple[Pair, ...], count: int) -> Occurrence | None:
@@ -142,70 +152,37 @@ class Rater:
         call = (
             old.runs[i].calls[change.left] if change.right < 0 else new.runs[j].calls[change.right]
         )
-        is_count = change.kind in ("add", "remove")
-        if is_count:
-            options = self._by_copies(change, call, rights)
+        sign = 1 if change.kind == "add" else -1
+        if change.kind in ("add", "remove"):
+            subjects, tried = new.every, rights if self._is_complete else new.every
+            best = _by_copies(old.copies(call), new.copies(call), sign, rights, tried, self._totals)
         else:
-            options = [self._by_likeness(change, call, lefts, rights)]
-        best = self._best(options)
-        counted = best[1]
-        if built_in(change.row).counts_tool:
-            by_tool = self._by_tool(change.kind, change.tool, change.role or "neutral", counted)
-            best = self._best([best, *by_tool])
-        if self._rise(best) <= 0:
+            subjects, best = (
+                new.calling(change.tool),
+                self._by_likeness(change, call, lefts, rights),
+            )
+        counted = best.after
+        if counted and built_in(change.row).counts_tool:
+            use = change.tool, change.role or "neutral"
+            by_tool = _by_tool(old.uses(*use), new.uses(*use), sign, counted, self._totals)
+            best = by_tool if by_tool.rise > best.rise else best
+        if best.rise <= 0:
             return None
         if rights & ~counted:
             pairs = tuple(sorted(pairs, key=lambda pair: not new.samples[pair[1]] & counted))
-        subjects = new.every if is_count else sum(new.subjects(change).values())
         return Occurrence(
             change,
-            rate(best[0].bit_count(), old.total),
-            rate(best[1].bit_count(), new.total),
+            rate(best.before.bit_count(), old.total),
+            rate(best.after.bit_count(), new.total),
             pairs,
             count,
-            varies=bool(best[0]) or len(old.subjects(change)) > 1,
+            varies=bool(best.before) or old.varies(change),
             disputed=bool(subjects & ~counted),
         )
 
-    def _best(self, options: list["_Option"]) -> "_Option":
-        return options[0] if len(options) == 1 else max(options, key=self._rise)
-
-    def _rise(self, option: "_Option") -> float:
-        return option[1].bit_count() / self._new.total - option[0].bit_count() / self._old.total
-
-    def _by_copies(self, change: Change, call: NormalizedCall, shown: SampleSet) -> list["_Option"]:
-        """Return the ways to rate an added or removed call: by how often a run makes it.
-
-        Say the baseline's runs make a call 2, 1 and 1 times, and the candidate's 1, 0 and 0. The
-        test "at most once" gives 2/3 → 3/3, and "never" gives 0/3 → 2/3, which tells more.
-        """
-        sign = 1 if change.kind == "add" else -1
-        old, new = self._old.copies(call), self._new.copies(call)
-        tried = shown if self._is_complete else self._new.every
-        return [
-            (_reaching(old, times, sign), _reaching(new, times, sign) & tried)
-            for times in sorted(new)
-            if new[times] & shown
-        ]
-
-    @memoized
-    def _by_tool(self, kind: Kind, tool: str, role: Role, shown: SampleSet) -> list["_Option"]:
-        """Return the ways to rate it by the calls of its tool, whatever their arguments.
-
-        A cancellation that every baseline run words anew is dropped in 0/3 → 3/3, although each
-        wording by itself was already missing from two runs.
-        """
-        sign = 1 if kind == "add" else -1
-        old, new = self._old.uses(tool, role), self._new.uses(tool, role)
-        return [
-            (_reaching(old, times, sign), _reaching(new, times, sign))
-            for times in sorted(new, reverse=sign < 0)
-            if new[times] & shown
-        ]
-
     def _by_likeness(
         self, change: Change, call: NormalizedCall, lefts: SampleSet, rights: SampleSet
-    ) -> "_Option":
+    ) -> _Count:
         """Rate any other change by the runs that are the way that it leaves them.
 
         That test can pass a run that does not have the change, so it is not used on the baseline
@@ -216,10 +193,10 @@ class Rater:
             new &= rights
         for left, right in self._twins:
             old |= left if right & new else 0
-        return old, new
+        return _Count.of(old, new, self._totals)
 
     @cached_property
-    def _twins(self) -> list["_Option"]:
+    def _twins(self) -> list[tuple[SampleSet, SampleSet]]:
         """The samples of each run whose very calls both sides make."""
         lefts = {run.signature: self._old.samples[i] for i, run in self._old.runs.items()}
         return [
@@ -229,14 +206,40 @@ class Rater:
         ]
 
 
-_Option: TypeAlias = tuple[SampleSet, SampleSet]
-"""One way to rate a change: the baseline's and the candidate's samples that count."""
+@lru_cache(maxsize=4096)
+def _by_copies(
+    old: _Tally, new: _Tally, sign: int, shown: SampleSet, tried: SampleSet, totals: _Totals
+) -> _Count:
+    """Rate an added call or, with `sign=-1`, a removed one: by how often a run makes it.
+
+    Say the baseline's runs make a call 2, 1 and 1 times, and the candidate's 1, 0 and 0. The test
+    "at most once" gives 2/3 → 3/3, and "never" gives 0/3 → 2/3, which tells more.
+    """
+    counts = [
+        _Count.of(_reaching(old, times, sign), _reaching(new, times, sign) & tried, totals)
+        for times in sorted({times for times, samples in new if samples & shown})
+    ]
+    return max(counts, key=_rise)
+
+
+@lru_cache(maxsize=4096)
+def _by_tool(old: _Tally, new: _Tally, sign: int, shown: SampleSet, totals: _Totals) -> _Count:
+    """Rate it by the calls of its tool, whatever their arguments.
+
+    A cancellation that every baseline run words anew is dropped in 0/3 → 3/3, although each
+    wording by itself was already missing from two runs.
+    """
+    counts = [
+        _Count.of(_reaching(old, times, sign), _reaching(new, times, sign), totals)
+        for times in sorted({times for times, samples in new if samples & shown}, reverse=sign < 0)
+    ]
+    return max(counts, key=_rise)
 
 
 def _reaching(tally: _Tally, times: int, sign: int) -> SampleSet:
     """Return the samples that do something at least so often or, with `sign=-1`, at most."""
     found = 0
-    for own, samples in tally.items():
+    for own, samples in tally:
         if sign * own >= sign * times:
             found |= samples
     return found

@@ -92,11 +92,7 @@ class Result:
     def pattern(self, key: PatternKey) -> Pattern:
         if key not in self._patterns:
             findings = self._index.by_pattern[key]
-            support = {
-                shift: self.evidence.significant[shift]
-                for finding in findings
-                for shift in self.evidence.support(finding, self.comparisons[finding.scenario])
-            }
+            support = self.evidence.support((f, self.comparisons[f.scenario]) for f in findings)
             self._patterns[key] = make_pattern(findings, self.baseline, self.candidate, support)
         return self._patterns[key]
 

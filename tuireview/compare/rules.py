@@ -56,18 +56,20 @@ class RunPair:
         self.baseline, self.candidate = baseline, candidate
         self.old, self.new = baseline.calls, candidate.calls
         self.slots, self.normalizer, self.effects = slots, normalizer, effects
-        self._before, self._after = effects.of(baseline), effects.of(candidate)
+        before, after = effects.of(baseline), effects.of(candidate)
+        self._keys = before.keys, after.keys
+        tests_differ = after.tests_differ(before)
+        self._tests = (before.last_test, after.last_test) if tests_differ else (None, None)
+        self.lost = before.beyond(after) | {self._tests[0]}
+        self.gained = after.beyond(before) | {self._tests[1]}
+        """With `lost`, the indexes of the calls that have an effect which the other run lacks."""
 
     def changes_effects(self, i: int, j: int) -> bool:
-        """Whether one of two calls has an effect that the other run lacks. -1 is no call."""
-        before, after = self._before, self._after
-        old, new = before.keys[i] if i >= 0 else None, after.keys[j] if j >= 0 else None
-        if old != new and (
-            (old and before.counts[old] > after.counts.get(old, 0))
-            or (new and after.counts[new] > before.counts.get(new, 0))
-        ):
-            return True
-        return (i == before.last_test or j == after.last_test) and after.tests_differ(before)
+        """Whether one of two paired calls has an effect that the other run lacks."""
+        if i not in self.lost and j not in self.gained:
+            return False
+        is_test = i == self._tests[0] or j == self._tests[1]
+        return is_test or self._keys[0].get(i) != self._keys[1].get(j)
 
     def repeats(self, call: NormalizedCall) -> tuple[list[Call], list[Call]]:
         """Return each side's copies of a call as they were recorded."""

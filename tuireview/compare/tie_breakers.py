@@ -47,11 +47,3 @@ class TieBreaker:
             end = after._ends[path] = f"{value_at(after._call.args, path)!a})"[:_HASHED].encode()
         checksum, room = start
         return _spread(zlib.crc32(end[:room], checksum))
-
-
-class TieBreakers(dict[NormalizedCall, TieBreaker]):
-    """Each call's weights, made when they are first asked for."""
-
-    def __missing__(self, call: NormalizedCall) -> TieBreaker:
-        made = self[call] = TieBreaker(call)
-        return made

@@ -109,7 +109,7 @@ def _reasons(workspace: Workspace, candidate: Candidate, name: str) -> Iterator[
     for finding in findings:
         if (row := built_in(finding.change.row)).hard or row.needs_verdict:
             yield f"{row.id}: {finding.message}"
-    if comparison.has_invented_value:
+    if comparison.analysis.has_invented_value:
         yield "a run uses an id that it made up"
     if comparison.has_different_tasks:
         yield "the two sides seem to have been given different tasks"

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from tuireview.compare import equality, origins, renames, roles
 from tuireview.compare.arguments import is_free_text, is_reordered, last_key, path_text
 from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Change, Finding, successors, unfolded
+from tuireview.compare.findings import Change, Finding, Successors, unfolded
 from tuireview.compare.result import Result
 from tuireview.compare.table import built_in, is_built_in
 from tuireview.config import Alias, AnyOrder, Equal, Ignore, Rule, exactly
@@ -158,8 +158,8 @@ def hidden_by(rules: Sequence[Rule], result: Result) -> list[Finding]:
     for name, findings in result.findings.items():
         comparison = result.comparisons[name]
         if any(map(comparison.is_subject_to, rules)):
-            after = Comparison(comparison.scenario, config, result.table).findings
+            after = Successors(Comparison(comparison.scenario, config, result.table).findings)
             for finding in findings:
-                if not any(successors(each, after) for each in (finding, *unfolded([finding]))):
+                if not any(map(after.of, (finding, *unfolded([finding])))):
                     hidden.append(finding)
     return hidden

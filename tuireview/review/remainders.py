@@ -20,10 +20,11 @@ from tuireview.compare.findings import (
     Evidence,
     Finding,
     PatternKey,
+    Successors,
     strongest,
-    successors,
     urgency,
 )
+from tuireview.compare.memo import Memo
 from tuireview.compare.result import Result
 from tuireview.compare.table import built_in
 
@@ -49,8 +50,11 @@ def record(
     another branch can take what is left of it.
     """
     ids = {finding.id for finding in decided}
+    successors = Memo[str, Successors](lambda name: Successors(after.findings.get(name, ())))
     weakened = [
-        each for name in after.changed_since(before) for each in _weakened(name, before, after, ids)
+        each
+        for name in after.changed_since(before)
+        for each in _weakened(name, before, after, successors[name], ids)
     ]
     keys = {finding.pattern for finding in decided if not finding.change.is_one_sided}
     # A baseline that breaks a hard rule with one argument of a tool excuses its others too.
@@ -67,7 +71,7 @@ def record(
     groups: dict[tuple[PatternKey, Evidence, bool], dict[str, set[str]]] = defaultdict(dict)
     for finding, part in (*weakened, *alike):
         name = finding.scenario
-        for now in [] if finding.id in ids else _successors(part, after):
+        for now in [] if finding.id in ids else successors[name].of(part):
             if (now.id, after.comparisons[name].calls_digest, part.evidence) not in recorded:
                 group = groups[part.pattern, part.evidence, finding.severity == "breaking"]
                 group.setdefault(name, set()).add(now.id)
@@ -108,16 +112,11 @@ def restore(result: Result, remainders: Iterable[Remainder], resolved: Container
     return result.with_findings(changed)
 
 
-def _successors(finding: Finding, after: Result) -> list[Finding]:
-    return successors(finding, after.findings.get(finding.scenario, ()))
-
-
 def _weakened(
-    name: str, before: Result, after: Result, decided: Container[str]
+    name: str, before: Result, after: Result, successors: Successors, decided: Container[str]
 ) -> Iterator[tuple[Finding, Finding]]:
     """Yield each finding, with itself or a member, that would count for less in a later result."""
-    later = after.findings.get(name, ())
-    listed = {each.id for each in later}
+    listed = {each.id for each in after.findings.get(name, ())}
     for finding in before.findings.get(name, ()):
         is_breaking = finding.severity == "breaking"
         for part in () if finding.id in decided else finding.with_members:
@@ -126,7 +125,7 @@ def _weakened(
             if any(
                 EVIDENCE.index(now.evidence) > EVIDENCE.index(part.evidence)
                 or (is_breaking and (now.severity != "breaking" or now.id not in listed))
-                for now in successors(part, later)
+                for now in successors.of(part)
             ):
                 yield finding, part
 

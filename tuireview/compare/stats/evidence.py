@@ -85,8 +85,10 @@ class EvidenceModel:
         return [each for each in comparisons if any(map(each.measurements.strata.get, moved))]
 
     def classify(self, finding: Finding, comparison: Comparison) -> Evidence:
+        """Return the evidence of a finding that has no members."""
+        cases = comparison.analysis.shifts.get(finding.change.id, ())
         if (
-            self.support(finding, comparison)
+            not self.significant.keys().isdisjoint(cases)
             or self._breaks_hard_rule(finding, comparison)
             or not comparison.is_paired
         ):
@@ -97,12 +99,14 @@ class EvidenceModel:
             return "confirmed"
         return "flaky" if finding.varies else "suspect"
 
-    def support(self, finding: Finding, comparison: Comparison) -> list[Shift]:
-        """Return the significant shifts that this finding is a case of."""
-        if finding.members:
-            return [shift for each in finding.members for shift in self.support(each, comparison)]
-        cases = comparison.analysis.shifts.get(finding.change.id, ())
-        return list(filter(self.significant.__contains__, cases))
+    def support(self, findings: Iterable[tuple[Finding, Comparison]]) -> dict[Shift, float]:
+        """Return the significant shifts that some findings are cases of, with their p-values."""
+        cases = {
+            comparison.analysis.shifts.get(part.change.id, ())
+            for finding, comparison in findings
+            for part in finding.members or (finding,)
+        }
+        return {s: self.significant[s] for own in cases for s in own if s in self.significant}
 
     def samples_needed(self) -> int:
         """Return how many runs a side would confirm a change in one scenario alone."""

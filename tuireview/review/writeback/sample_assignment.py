@@ -8,6 +8,7 @@ three wordings in turn, and then vary as the candidate's do.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from tuireview.compare.comparison import Comparison
@@ -26,25 +27,24 @@ class Assignment(NamedTuple):
 def assign(findings: Sequence[Finding], comparison: Comparison) -> Iterator[Assignment]:
     """Yield an assignment for each golden sample. The findings are about calls."""
     agreed = {finding.id for finding in findings if not finding.disputed}
+    values = {finding.id: _new_value(finding.change) for finding in findings if finding.disputed}
     wanted = {finding.id for finding in findings}
     sources = dict.fromkeys(j for finding in findings for _, j in finding.pairs)
     uses = Counter[frozenset[str]]()
 
-    def option(golden: Run, source: Run) -> Assignment:
-        return Assignment(golden, source, comparison.changes_among(golden, source, wanted))
+    def wording(ids: Iterable[str]) -> frozenset[str]:
+        return frozenset([values[id] for id in ids if id in values])
 
-    def wording(option: Assignment) -> frozenset[str]:
-        return _new_values(change for change in option.changes if change.id not in agreed)
-
-    def preference(option: Assignment) -> tuple[int, bool, int]:
+    def preference(golden: Run, source: Run) -> tuple[int, bool, int]:
         """Prefer the most agreed changes, then the wording that has been used least."""
-        own = wording(option)
-        return len(agreed & {change.id for change in option.changes}), bool(own), -uses[own]
+        own = wording(ids := comparison.change_ids(golden, source))
+        return len(agreed & ids), bool(own), -uses[own]
 
     for golden in comparison.baseline:
-        best = max((option(golden, comparison.candidate[j]) for j in sources), key=preference)
-        uses[wording(best)] += 1
-        yield best
+        source = max((comparison.candidate[j] for j in sources), key=partial(preference, golden))
+        changes = comparison.changes_among(golden, source, wanted)
+        uses[wording(change.id for change in changes)] += 1
+        yield Assignment(golden, source, changes)
 
 
 def unresolved(findings: Iterable[Finding], comparison: Comparison) -> list[Finding]:
@@ -66,10 +66,10 @@ def _resolve(alike: list[Finding], comparison: Comparison) -> bool:
         if kind == "add" or any(call.tool == tool for call in run.calls)
     ):
         return False
-    written = _new_values(c for each in assign(alike, comparison) for c in each.changes)
-    return written >= _new_values(finding.change for finding in alike)
+    written = {_new_value(c) for each in assign(alike, comparison) for c in each.changes}
+    return written >= {_new_value(finding.change) for finding in alike}
 
 
-def _new_values(changes: Iterable[Change]) -> frozenset[str]:
-    """Hash what the changes lead to, whatever each starts from."""
-    return frozenset(identify(change.tool, change.path, change.after) for change in changes)
+def _new_value(change: Change) -> str:
+    """Hash what a change leads to, whatever it starts from."""
+    return identify(change.tool, change.path, change.after)
