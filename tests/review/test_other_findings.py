@@ -221,3 +221,28 @@ def test_a_remainder_is_for_the_agent_whose_evidence_it_was(tmp_path):
     for n in range(6, 10):
         samples(tmp_path / f"again/{n}.jsonl", [LOOK], [], [], name=f"s{n}")
     assert len(failing(tmp_path)) == len(failing(tmp_path, "again")) == 4
+
+
+@pytest.mark.parametrize("is_recorded_anew", [False, True])
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_remainder_follows_a_renamed_golden(tmp_path, is_recorded_anew, is_edited):
+    def look(n):
+        return call("get_order", order=f"A{n}")
+
+    for n in range(10):
+        samples(tmp_path / f"golden/{n}.jsonl", [look(n), mail("hi")], [mail("hi")], name=f"s{n}")
+        end = [refund(5)] * (is_edited and n == 9)
+        samples(tmp_path / f"runs/{n}.jsonl", [look(n), *end], end, name=f"s{n}")
+    for side in ("golden", "runs"):
+        for n in range(3):
+            samples(tmp_path / f"{side}/noisy-{n}.jsonl", [mail("hi")], [], name=f"noisy-{n}")
+    review = OpenReview(tmp_path)
+    for n in range(9):
+        review.accept(f"s{n} ")
+    if is_edited:
+        review.accept("refund")
+    for path in tmp_path.glob("*/9.jsonl"):
+        path.write_text(path.read_text().replace("s9", "renamed"))
+    if is_recorded_anew:
+        samples(tmp_path / "runs/9.jsonl", end, end, name="renamed")
+    assert [(f.scenario, f.evidence) for f in failing(tmp_path)] == [("renamed", "confirmed")]

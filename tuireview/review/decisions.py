@@ -13,8 +13,9 @@ from tuireview.compare.findings import Finding, urgency, worst
 from tuireview.compare.result import Result
 from tuireview.model import Decision
 from tuireview.review import rejections, rejections_v1, remainders
+from tuireview.review.golden_traits import GoldenTraits, stored_traits
 from tuireview.review.journal import Entry, Subject, prevailing
-from tuireview.review.rejected_scenarios import GoldenTraits, RejectedScenarios
+from tuireview.review.rejected_scenarios import RejectedScenarios
 from tuireview.review.rejections import Hit, Rejection
 from tuireview.text import PAST, clip, scenario_label
 
@@ -47,10 +48,14 @@ class Decisions:
         today: date | None = None,
         goldens: GoldenTraits | None = None,
     ) -> None:
-        """With `goldens`, rejections follow a golden that was renamed."""
+        """With `goldens`, rejections and remainders follow a golden that was renamed."""
         today = today or date.today()
         subjects = [(entry, subject) for entry in standing for subject in entry.findings]
         self.remainders = [each for entry in standing for each in entry.remainders]
+        self._standing, self._goldens = standing, goldens
+        kept = ((entry, name) for entry in standing if entry.remainders for name in entry.traits)
+        self._traits = stored_traits(kept, standing)
+        """Those of the remainders' scenarios."""
         self._lifted = {key for _, subject in subjects for key in subject.lifts}
         overruled = rejections_v1.overruled(standing)
         self.rejections = [
@@ -89,7 +94,11 @@ class Decisions:
         return result.with_findings({n: self._decided(n, hits.get(n, []), result) for n in names})
 
     def with_remainders(self, compared: Result) -> Result:
-        return remainders.restore(compared, self.remainders, self._taken_in)
+        renamed = {}
+        if goldens := self._goldens:
+            gone = self._traits.keys() - goldens.baseline.names
+            renamed = goldens.having({name: self._traits[name] for name in gone}, self._standing)
+        return remainders.restore(compared, self.remainders, self._taken_in, renamed)
 
     def disagreements(self) -> Iterator[Disagreement]:
         """Yield the changes that one reviewer rejected and another, not seeing that, let pass.

@@ -82,7 +82,7 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     findings: tuple[Subject, ...] = ()
     pattern: RejectedPattern | None = None
     traits: dict[str, tuple[str, ...]] = {}
-    """Of a rejection: by scenario, the hashes that identify it under another name."""
+    """For the scenarios of a rejection or of remainders, the hashes that follow a rename."""
     taken: dict[str, tuple[str, ...]] = {}
     """By scenario, the identities of the runs that went into the golden whole."""
     goldens: dict[str, tuple[str, str]] = {}

@@ -9,7 +9,7 @@ agent that shows one of them by chance, they are weighed afresh.
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -85,23 +85,26 @@ def record(
     ]
 
 
-def restore(result: Result, remainders: Iterable[Remainder], resolved: Container[str]) -> Result:
+def restore(
+    result: Result,
+    remainders: Iterable[Remainder],
+    resolved: Container[str],
+    renamed: Mapping[str, Sequence[str]],
+) -> Result:
     """Give findings the evidence and severity that remainders keep for them.
 
     `resolved` are the ids that were accepted or relaxed since, and so are not expected to show.
+    `renamed` has, for each golden that is gone, the names that it may have now.
     """
     kept: dict[str, dict[str, list[tuple[Remainder, bool]]]] = defaultdict(
         lambda: defaultdict(list)
     )
     for remainder in remainders:
-        showing = dict(_showing(remainder, result, resolved))
-        is_same_agent = 2 * sum(map(bool, showing.values())) >= len(showing)
-        for name, ids in showing.items():
-            applies = is_same_agent or (
-                bool(ids) and result.comparisons[name].calls_digest == remainder.runs.get(name)
-            )
+        showing = list(_showing(remainder, result, resolved, renamed))
+        is_same_agent = 2 * sum(bool(ids) for _, ids, _ in showing) >= len(showing)
+        for name, ids, is_same_runs in showing:
             for id in ids:
-                kept[name][id].append((remainder, applies))
+                kept[name][id].append((remainder, is_same_agent or is_same_runs))
     changed = {}
     for name, by_id in kept.items():
         breaking = {id for id, own in by_id.items() if any(each.breaking for each, _ in own)}
@@ -131,22 +134,30 @@ def _weakened(
 
 
 def _showing(
-    remainder: Remainder, result: Result, resolved: Container[str]
-) -> Iterator[tuple[str, list[str]]]:
-    """Yield each of a remainder's open scenarios, with the findings in it that belong to it.
+    remainder: Remainder,
+    result: Result,
+    resolved: Container[str],
+    renamed: Mapping[str, Sequence[str]],
+) -> Iterator[tuple[str, list[str], bool]]:
+    """Yield each of a remainder's open scenarios, its findings there, and if its runs are the same.
 
-    Those are the recorded ones or, in runs that word the change anew, those of the same pattern.
+    The findings are the recorded ones. Other runs may word the change anew, and another name gives
+    it another id; then they are those of the same pattern.
     """
-    for name, ids in remainder.findings.items():
-        comparison = result.comparisons.get(name)
-        if comparison and comparison.is_paired and not all(id in resolved for id in ids):
+    for old_name, ids in remainder.findings.items():
+        is_open = not all(id in resolved for id in ids)
+        for name in (old_name, *renamed.get(old_name, ())) if is_open else ():
+            comparison = result.comparisons.get(name)
+            if not comparison or not comparison.is_paired:
+                continue
             findings = result.findings.get(name, ())
-            same = [part.id for each in findings for part in each.with_members if part.id in ids]
-            is_new = comparison.calls_digest != remainder.runs.get(name)
-            yield (
-                name,
-                same or [f.id for f in findings if is_new and f.pattern == remainder.pattern],
-            )
+            parts = [part for each in findings for part in each.with_members]
+            is_same_runs = comparison.calls_digest == remainder.runs.get(old_name)
+            found = [part.id for part in parts if part.id in ids]
+            if not found and (name != old_name or not is_same_runs):
+                others = parts if is_same_runs else findings
+                found = [each.id for each in others if each.pattern == remainder.pattern]
+            yield name, found, is_same_runs
 
 
 def _restored(finding: Finding, kept: dict[str, list[tuple[Remainder, bool]]]) -> Finding:

@@ -1,6 +1,6 @@
 """One person's verdicts. Each is first proposed, which writes nothing, and then committed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
@@ -16,6 +16,7 @@ from tuireview.review import conflicts, decisions, rejections, remainders
 from tuireview.review import rejection_checks as checks
 from tuireview.review.journal import Entry, Subject, golden_digest
 from tuireview.review.proposal import Proposal, Proposer, Request
+from tuireview.review.remainders import Remainder
 from tuireview.review.workspace import Candidate, Progress, Workspace, counted, no_progress, part_of
 from tuireview.review.writeback import golden_files, path_guard, transaction, undo, validate
 from tuireview.text import visible
@@ -205,8 +206,7 @@ class Reviewer:
         chosen = result.table[row].id if row else None
         subjects = tuple(self._subject(each, proposal, chosen) for each in proposal.findings)
         is_pattern = request.as_pattern and request.verdict == "reject"
-        rejected = sorted(request.scenarios) if request.verdict == "reject" else []
-        known, dry_run = workspace.decisions, proposal.dry_run
+        kept = tuple(self._remainders(proposal))
         return replace(
             workspace.journal.new_entry(self.name),
             verdict=request.verdict,
@@ -214,26 +214,29 @@ class Reviewer:
             pattern=rejections.rejected_pattern(proposal.findings[0], subjects, result)
             if is_pattern
             else None,
-            traits=workspace.golden_traits.to_store(map(result.comparisons.__getitem__, rejected))
-            if rejected
-            else {},
+            traits=self._traits(proposal, kept),
             taken={
                 name: tuple(checks.hashed(result.comparisons[name]).identities[j] for j in samples)
                 for name, samples in proposal.taken.items()
             },
             goldens=_digests(proposal),
             files=tuple(path_guard.relative(workspace.store, w.path) for w in proposal.writes),
-            remainders=tuple(
-                remainder
-                for candidate, after in (dry_run.results.items() if dry_run else ())
-                for remainder in remainders.record(
-                    known.with_remainders(candidate.compared),
-                    known.with_remainders(after),
-                    proposal.findings,
-                    known.remainders,
-                )
-            ),
+            remainders=kept,
         )
+
+    def _remainders(self, proposal: Proposal) -> Iterator[Remainder]:
+        known = self.workspace.decisions
+        for candidate, after in proposal.dry_run.results.items() if proposal.dry_run else ():
+            results = known.with_remainders(candidate.compared), known.with_remainders(after)
+            yield from remainders.record(*results, proposal.findings, known.remainders)
+
+    def _traits(self, proposal: Proposal, kept: Iterable[Remainder]) -> dict[str, tuple[str, ...]]:
+        """Return what recognises the rejected scenarios, or the remainders', under other names."""
+        goldens, comparisons = self.workspace.golden_traits, proposal.basis.comparisons
+        if proposal.request.verdict == "reject":
+            return goldens.to_store(comparisons[n] for n in sorted(proposal.request.scenarios))
+        names = sorted({name for remainder in kept for name in remainder.findings})
+        return {name: (goldens.of(name).digest,) for name in names}
 
     def _subject(self, finding: Finding, proposal: Proposal, row: str | None) -> Subject:
         verdict, config = proposal.request.verdict, proposal.basis.config

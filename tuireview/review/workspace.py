@@ -27,8 +27,8 @@ from tuireview.git import Revision
 from tuireview.model import Run, Scenario
 from tuireview.review import unchecked_values
 from tuireview.review.decisions import Decisions
+from tuireview.review.golden_traits import GoldenTraits
 from tuireview.review.journal import Entry, Journal
-from tuireview.review.rejected_scenarios import GoldenTraits
 from tuireview.review.sources import pairing
 from tuireview.review.sources.revision import open_side
 from tuireview.review.sources.side import Reading, Side, reading_notices, stamp

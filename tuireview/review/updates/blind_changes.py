@@ -32,8 +32,8 @@ from tuireview.credentials import MASK
 from tuireview.formats.goldens.snapshot import is_snapshot
 from tuireview.model import Call, Contract, Decision, Run, Scenario
 from tuireview.review.decisions import Decisions, outgrows
+from tuireview.review.golden_traits import GoldenTraits
 from tuireview.review.journal import Entry, Subject, golden_digest
-from tuireview.review.rejected_scenarios import GoldenTraits
 from tuireview.review.rejections import Rejection
 from tuireview.text import plural, visible
 
