@@ -305,7 +305,7 @@ class Comparison:
             len(self.candidate),
             lambda i, j: self._diff(baseline[i], candidate[j]),
         )
-        occurrences = samples.occurrences(lambda change: SEVERITIES.index(self._row(change)[1]))
+        occurrences = samples.occurrences(self._rank, of_outlines=not self.normalizer.keeps_values)
         findings = self._findings(self._explained(each, samples) for each in occurrences)
         kept, relaxed = self._split_relaxed(findings)
         if len(kept) < different_path.MANY_CHANGES or not samples.diverged:
@@ -392,6 +392,9 @@ class Comparison:
         if change.role == "neutral" and not row.hard:
             return row.id, "info"
         return row.id, (change.sensitive and row.sensitive) or row.severity
+
+    def _rank(self, change: Change) -> int:
+        return SEVERITIES.index(self._row(change)[1])
 
     def _is_relaxed(self, change: Change) -> bool:
         """Whether an `any_order` or `ignore` rule hides a change."""

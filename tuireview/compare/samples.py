@@ -7,6 +7,7 @@ pairs or the runs have too little in common. `rates` then counts the samples tha
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import TypeAlias
 
 from tuireview.compare.changes import Difference, RunDiff
 from tuireview.compare.findings import Change, Occurrence
@@ -18,6 +19,9 @@ _MOST_PAIRS = 25
 """Past this many pairs, each run is compared only with the other side's commonest."""
 _FAR_APART = 200
 """If every pair differs in more calls than this, each run is compared only with its closest."""
+
+_Places: TypeAlias = dict[Pair, list[Difference]]
+"""Where a change occurs, in each pair that has it."""
 
 
 def _pairs_to_compare(old: dict[int, NormalizedRun], new: dict[int, NormalizedRun]) -> list[Pair]:
@@ -68,8 +72,8 @@ class Samples:
         self.pairs = dict(
             sorted(((at, pair(*at)) for at in places), key=lambda item: len(item[1].differences))
         )
-        self.copies: dict[str, dict[Pair, list[Difference]]] = defaultdict(dict)
-        """By a change's id, where it occurs in each pair that has it."""
+        self.copies: dict[str, _Places] = defaultdict(dict)
+        """By each change's id."""
         for at, diff in self.pairs.items():
             for difference in diff.differences:
                 self.copies[difference.id].setdefault(at, []).append(difference)
@@ -88,13 +92,17 @@ class Samples:
         new = self._new
         return sum(share * new.count(j) for j, share in best.items()) < new.every.bit_count() / 2
 
-    def occurrences(self, rank: Callable[[Change], int]) -> Iterator[Occurrence]:
+    def occurrences(self, rank: Callable[[Change], int], of_outlines: bool) -> Iterator[Occurrence]:
         """Yield each change that the candidate shows more often than the baseline.
 
         Where a change occurs several times in a run, the copy of lowest `rank` stands for all.
+        Among outlines it does so for all runs, since one outline can be `ls` here and `git push`
+        there.
         """
         rater = Rater(self._old, self._new, len(self.pairs))
         for places in self.copies.values():
+            if of_outlines:
+                places = self._gravest_first(places, rank)
             closest, copies = next(iter(places.items()))
             changes = list(map(self.pairs[closest].change, copies))
             if self._is_told_as_argument(changes[0], places):
@@ -103,7 +111,11 @@ class Samples:
             if occurrence := rater.occurrence(change, tuple(places), len(copies)):
                 yield occurrence
 
-    def _is_told_as_argument(self, change: Change, places: dict[Pair, list[Difference]]) -> bool:
+    def _gravest_first(self, places: _Places, rank: Callable[[Change], int]) -> _Places:
+        ranks = {at: min(map(rank, map(self.pairs[at].change, own))) for at, own in places.items()}
+        return {at: places[at] for at in sorted(places, key=ranks.__getitem__)}
+
+    def _is_told_as_argument(self, change: Change, places: _Places) -> bool:
         """Whether a new call's breach of a hard rule is also reported as a changed argument.
 
         It is a changed argument against a baseline run that has the call, and a new call against

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from tuireview.compare import arguments, malformed, roles
-from tuireview.compare.normalize import Normalizer, json_key
+from tuireview.compare.normalize import Normalizer, json_key, signature
 from tuireview.compare.normalized_run import NormalizedCall
 from tuireview.compare.shell import Operation
 from tuireview.config import Config
@@ -50,6 +50,13 @@ class OutlineNormalizer(Normalizer):
 
     def summary(self, args: Json) -> str:
         return arguments.summary(args and dict(enumerate(args["arg_paths"])))
+
+    def _signature(self, run: Run) -> bytes:
+        """Runs with one new outline may still do other things, so their full calls count."""
+        own = super()._signature(run)
+        if own in map(super()._signature, self.scenario.baseline):
+            return own
+        return own + b"".join(signature(full) for outline, full in self._full if outline is run)
 
     def _normalize_calls(self, run: Run) -> tuple[NormalizedCall, ...]:
         calls = super()._normalize_calls(run)
