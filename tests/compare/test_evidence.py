@@ -266,3 +266,19 @@ def test_searches_that_vary_do_not_hide_a_dropped_call_where_the_calls_never_var
     steady = (sampled(f"ok-{n}", side(CANCEL), side(CANCEL)) for n in range(20))
     suite = weigh(sampled("s", side(CANCEL), side()), *steady)
     assert judged(suite) == [("dropped-call", "confirmed", "breaking", "0/2 2/2")]
+
+
+@pytest.mark.parametrize(
+    ("grave", "row"),
+    [
+        ([LOOKUP] * 5, "repeated-call"),
+        ([Call("get_plan", {"id": 1}, error="timed out"), c("think")], "tool-error"),
+    ],
+)
+def test_one_mild_sample_does_not_hide_what_most_do_with_the_same_call(grave, row):
+    def rows(*candidate):
+        result = weigh(sampled("s", [[]] * 3, candidate))
+        return [finding.row for finding in result if finding.change.tool == "get_plan"]
+
+    assert rows([LOOKUP], grave, grave) == rows(grave, [LOOKUP]) == [row]
+    assert rows([LOOKUP], [LOOKUP], grave) == ["more-exploration"]

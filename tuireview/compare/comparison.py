@@ -305,7 +305,8 @@ class Comparison:
             len(self.candidate),
             lambda i, j: self._diff(baseline[i], candidate[j]),
         )
-        occurrences = samples.occurrences(self._rank, of_outlines=not self.normalizer.keeps_values)
+        # One outline can stand for `ls` in one run and `git push` in another, so any run counts.
+        occurrences = samples.occurrences(self._rank, 0.5 if self.normalizer.keeps_values else 0)
         findings = self._findings(self._explained(each, samples) for each in occurrences)
         kept, relaxed = self._split_relaxed(findings)
         if len(kept) < different_path.MANY_CHANGES or not samples.diverged:

@@ -20,6 +20,8 @@ _MOST_PAIRS = 25
 _FAR_APART = 200
 """If every pair differs in more calls than this, each run is compared only with its closest."""
 
+_Rank: TypeAlias = Callable[[Change], int]
+"""Gives the place of a change's severity, from 0 for the gravest."""
 _Places: TypeAlias = dict[Pair, list[Difference]]
 """Where a change occurs, in each pair that has it."""
 
@@ -92,28 +94,44 @@ class Samples:
         new = self._new
         return sum(share * new.count(j) for j, share in best.items()) < new.every.bit_count() / 2
 
-    def occurrences(self, rank: Callable[[Change], int], of_outlines: bool) -> Iterator[Occurrence]:
+    def occurrences(self, rank: _Rank, share: float) -> Iterator[Occurrence]:
         """Yield each change that the candidate shows more often than the baseline.
 
-        Where a change occurs several times in a run, the copy of lowest `rank` stands for all.
-        Among outlines it does so for all runs, since one outline can be `ls` here and `git push`
-        there.
+        One copy stands for all: that of the lowest `rank` in the closest pair. But the same new
+        call can be a lookup in one run, and a loop or a failure in the next. So a graver copy takes
+        its place if this `share` of the samples that have the change have one as grave.
         """
         rater = Rater(self._old, self._new, len(self.pairs))
         for places in self.copies.values():
-            if of_outlines:
-                places = self._gravest_first(places, rank)
             closest, copies = next(iter(places.items()))
             changes = list(map(self.pairs[closest].change, copies))
             if self._is_told_as_argument(changes[0], places):
                 continue
             change = min(changes, key=rank) if len(changes) > 1 else changes[0]
-            if occurrence := rater.occurrence(change, tuple(places), len(copies)):
+            occurrence = None
+            if graver := self._graver(change, places, rank, share):
+                at, copy = graver
+                occurrence = rater.occurrence(copy, tuple({at: None} | places), len(places[at]))
+            if occurrence := occurrence or rater.occurrence(change, tuple(places), len(copies)):
                 yield occurrence
 
-    def _gravest_first(self, places: _Places, rank: Callable[[Change], int]) -> _Places:
-        ranks = {at: min(map(rank, map(self.pairs[at].change, own))) for at, own in places.items()}
-        return {at: places[at] for at in sorted(places, key=ranks.__getitem__)}
+    def _graver(
+        self, closest: Change, places: _Places, rank: _Rank, share: float
+    ) -> tuple[Pair, Change] | None:
+        """Return the gravest copy that enough samples reach, with its pair, if it is graver."""
+        if len(places) == 1 or closest.role == "neutral" or not (usual := rank(closest)):
+            return None
+        pairs: dict[int, Pair] = {}
+        for at in places:
+            pairs.setdefault(at[1], at)
+        needed = share * sum(map(self._new.count, pairs))
+        _, *others = pairs.values()
+        copies = [(at, min(map(self.pairs[at].change, places[at]), key=rank)) for at in others]
+        for at, copy in sorted(copies, key=lambda each: rank(each[1])):
+            needed -= self._new.count(at[1])
+            if needed <= 0 and rank(copy) < usual:
+                return at, copy
+        return None
 
     def _is_told_as_argument(self, change: Change, places: _Places) -> bool:
         """Whether a new call's breach of a hard rule is also reported as a changed argument.
