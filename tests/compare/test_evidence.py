@@ -282,3 +282,8 @@ def test_one_mild_sample_does_not_hide_what_most_do_with_the_same_call(grave, ro
 
     assert rows([LOOKUP], grave, grave) == rows(grave, [LOOKUP]) == [row]
     assert rows([LOOKUP], [LOOKUP], grave) == ["more-exploration"]
+
+
+def test_a_finding_points_at_its_call_in_the_pair_that_it_is_shown_in():
+    (finding,) = weigh(sampled("s", [[LOOKUP, LOOKUP], [LOOKUP]], [[], [LOOKUP]]))
+    assert (finding.pairs[0], finding.change.left) == ((1, 0), 0)

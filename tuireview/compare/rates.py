@@ -168,7 +168,7 @@ class Rater:
             best = by_tool if by_tool.rise > best.rise else best
         if best.rise <= 0:
             return None
-        if rights & ~counted:
+        if rights & ~counted:  # A pair that the rate counts is the one to show.
             pairs = tuple(sorted(pairs, key=lambda pair: not new.samples[pair[1]] & counted))
         return Occurrence(
             change,

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
+from msgspec.structs import replace
+
 from tuireview.compare.changes import Difference, RunDiff
 from tuireview.compare.findings import Change, Occurrence
 from tuireview.compare.normalized_run import NormalizedRun
@@ -54,6 +56,15 @@ def _closest_pairs(old: dict[int, NormalizedRun], new: dict[int, NormalizedRun])
 def _unshared(one: NormalizedRun, other: NormalizedRun) -> int:
     """Count the distinct calls that only one of two runs makes."""
     return len(one.places.keys() ^ other.places.keys())
+
+
+def _in_first_pair(occurrence: Occurrence, places: _Places) -> Occurrence:
+    """Give a change the indexes that it has in its first pair, which the rating may have chosen."""
+    change, copies = occurrence.change, places[occurrence.pairs[0]]
+    for copy in copies:
+        if copy.left == change.left and copy.right == change.right:
+            return occurrence
+    return replace(occurrence, change=replace(change, left=copy.left, right=copy.right))
 
 
 class Samples:
@@ -113,7 +124,7 @@ class Samples:
                 at, copy = graver
                 occurrence = rater.occurrence(copy, tuple({at: None} | places), len(places[at]))
             if occurrence := occurrence or rater.occurrence(change, tuple(places), len(copies)):
-                yield occurrence
+                yield _in_first_pair(occurrence, places)
 
     def _graver(
         self, closest: Change, places: _Places, rank: _Rank, share: float
