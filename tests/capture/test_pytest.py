@@ -321,6 +321,19 @@ def test_against_a_snapshot_arguments_fail_only_if_configured_to(project):
     assert project.pytest(calls=calls) == "1 failed"
 
 
+def test_against_a_snapshot_a_failed_run_with_the_same_calls_fails(project):
+    project.write("""
+        def test_task(tool_snapshot):
+            call = {"id": "c", "name": "read_file", "args": {"path": "a.py"}}
+            choice = {"message": {"tool_calls": [call]}, "finish_reason": os.environ["FINISH"]}
+            tool_snapshot.check({"choices": [choice]}, "tidy")
+    """)
+    project.snapshot("tidy.json", ("read_file", "a.py"))
+
+    assert project.pytest(FINISH="tool_calls") == "1 passed"
+    assert project.pytest(FINISH="content_filter") == "1 failed"
+
+
 def test_tasks_that_share_a_snapshot_are_told_how_to_part(project):
     project.write("""
         @pytest.mark.parametrize("tool", ["edit_file", "read_file"])
