@@ -173,6 +173,12 @@ def test_a_failing_command_of_codex_exec_is_a_result(runs_of):
     assert (run.calls, run.ended) == ((Call("shell", {"command": "pytest"}, "1 failed"),), False)
 
 
+def test_a_command_that_codex_exec_declined_has_failed(runs_of):
+    item = {"type": "command_execution", "command": "rm a", "exit_code": -1, "status": "declined"}
+    [run] = runs_of([{"type": "item.completed", "item": item}])
+    assert run.calls[0].error == "declined"
+
+
 def test_mini_swe_agent_in_text_mode(runs_of):
     messages = [user(), says("I look.\n```bash\nls -a\n```"), user("a.py"), says("No block")]
     record = {"trajectory_format": "mini-swe-agent-1", "messages": messages}

@@ -352,3 +352,75 @@ def test_a_chain_of_gemini_interactions_is_one_run(runs_of):
     [run] = runs_of([turn("1", ASKED, asked), turn("2", [result], said, "1")])
     assert run.calls == (Call("tide", ARGS, "down", "down"),)
     assert (run.prompt, run.reply, run.usage.tokens) == (ASKED, REPLY, 20)
+
+
+@pytest.mark.parametrize("key", ["arguments", "args", "input", "parameters", "params"])
+@pytest.mark.parametrize(
+    "message",
+    [
+        lambda call: {"role": "assistant", "tool_calls": [call]},
+        lambda call: {"role": "assistant", "tool_calls": [{"function": call}]},
+        lambda call: says([{"type": "tool_use", **call}]),
+        lambda call: says([{"type": "tool-call", **call}]),
+        lambda call: {"type": "function_call", "call_id": "c", **call},
+        lambda call: {"role": "model", "parts": [{"functionCall": call}]},
+    ],
+)
+def test_arguments_under_another_providers_key(runs_of, message, key):
+    [run] = runs_of([message({"name": "tide", key: ARGS})])
+    assert run.calls == (Call("tide", ARGS),)
+
+
+@pytest.mark.parametrize("kind", ["server_tool_use", "tool_call"])
+def test_a_message_with_calls_in_its_content_and_beside_it(runs_of, kind):
+    hosted = {"type": kind, "id": "s", "name": "web_search", "input": {}}
+    [run] = runs_of([{**CHAT[1], "content": [hosted, USE]}, CHAT[2]])
+    assert run.calls == (Call("web_search", {}), Call("tide", ARGS, "high"))
+
+
+def paying(amount, *more):
+    return [user(), asks(("call_0", "pay", {"sum": amount})), answers("call_0", "ok"), *more]
+
+
+def amounts(runs):
+    return [[call.args["sum"] for call in run.calls] for run in runs]
+
+
+def test_a_longer_history_with_other_arguments_is_another_run(runs_of):
+    assert amounts(runs_of([paying(5), paying(500, says())])) == [[5], [500]]
+    assert amounts(runs_of([paying(5), paying(5, says())])) == [[5]]
+
+
+def test_interleaved_samples_are_told_apart_by_their_arguments(runs_of):
+    first = [exchange([user()], paying(amount)[1]) for amount in (5, 500)]
+    second = [exchange(paying(amount), paying(amount + 1)[1]) for amount in (500, 5)]
+    assert amounts(runs_of(first + second)) == [[5, 6], [500, 501]]
+
+
+def test_arguments_that_the_agent_sends_back_changed_start_no_run(runs_of):
+    log = [exchange([user()], paying("5")[1]), exchange(paying(5), says())]
+    assert amounts(runs_of(log)) == [["5"]]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"messages": [user()], "result": completion(CHAT[1])},
+        {"input": [user()], "output": says(), "tool_calls": CHAT[1]["tool_calls"]},
+        {"messages": [user(), says()], "steps": [{"type": "tool_call", "name": "tide"}]},
+    ],
+)
+def test_calls_that_are_only_beside_the_messages_are_reported(tmp_path, record):
+    assert "outside any message" in save(tmp_path / "a.jsonl", [record]).problem.message
+
+
+def test_expected_calls_beside_the_messages_are_no_calls(runs_of):
+    record = {"messages": [user(), says()], "ground_truth": CHAT[1], "tool_calls": []}
+    assert runs_of([record])[0].calls == ()
+
+
+def test_a_call_that_the_user_denied_in_the_vercel_sdk_has_failed(runs_of):
+    names = {"toolCallId": "c", "toolName": "tide"}
+    denial = {"type": "tool-result", **names, "output": {"type": "execution-denied"}}
+    [run] = runs_of([says([{"type": "tool-call", **names}]), {"role": "tool", "content": [denial]}])
+    assert "denied" in run.calls[0].error

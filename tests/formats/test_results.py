@@ -118,3 +118,10 @@ def test_a_golden_keeps_the_patch(runs_of, tmp_path):
     runs = runs_of([{**SPECIMENS["openai-responses"][0], "model_patch": PATCH}])
     [path] = pin(runs, tmp_path / "golden").written
     assert runs_of(path.read_text())[0].patch == PATCH
+
+
+@pytest.mark.parametrize(
+    ("written", "outcome"), [(1, 1), ("0.5", 0.5), ("good", None), (float("nan"), None)]
+)
+def test_a_native_outcome(runs_of, written, outcome):
+    assert runs_of(run("a", outcome=written))[0].outcome == outcome

@@ -18,6 +18,9 @@ Record: TypeAlias = dict[str, Json]
 
 N = TypeVar("N", int, float)
 
+ARGUMENT_KEYS = ("arguments", "args", "input", "parameters", "params")
+"""Where providers and loggers keep a call's arguments."""
+
 _JSON_START = re.compile(r'\s*[\[{"]')
 _DEPTH = limits.DEPTH - 10  # leaves room for the record that `pin` puts around it
 
@@ -137,6 +140,11 @@ def arguments(value: Json) -> Record | str | None:
         return None
     parsed = embedded(value)
     return parsed if isinstance(parsed, dict) else as_text(value)
+
+
+def arguments_of(call: Json, key: str) -> Record | str | None:
+    """Return the arguments under `key`, or else under a key that a logger took from another API."""
+    return arguments(pick(call, key, *ARGUMENT_KEYS))
 
 
 def number(value: Json) -> float | None:

@@ -89,13 +89,18 @@ def mentions_calls(data: bytes) -> bool:
     return b"\0" in data[:4] or bool(_CALL_BYTES.search(data))
 
 
+def without_expectations(record: Record) -> list[Json]:
+    """Return a record's values, except those in which an evaluation says what should happen."""
+    return [item for key, item in record.items() if not _EXPECTATION_KEY.search(key)]
+
+
 def _find(value: Json, is_call: Callable[[Record], bool]) -> Record | None:
     if isinstance(value, dict):
         if _is_schema(value):
             return None
         if is_call(value):
             return value
-        value = [item for key, item in value.items() if not _EXPECTATION_KEY.search(key)]
+        value = without_expectations(value)
     for item in value if isinstance(value, list) else ():
         if isinstance(item, dict | list) and (found := _find(item, is_call)):
             return found

@@ -34,7 +34,7 @@ from msgspec.structs import replace
 
 from tuireview.errors import InputError
 from tuireview.formats import limits
-from tuireview.formats.json_fields import mcp_error, objects, string
+from tuireview.formats.json_fields import ARGUMENT_KEYS, mcp_error, number, objects, string
 from tuireview.formats.scenario_names import split_sample
 from tuireview.formats.source import Source
 from tuireview.model import Call, Json, Message, Probe, PytestTest, Run, Usage
@@ -210,6 +210,8 @@ def read(source: Source) -> Iterator[Run]:
         except _MissingPrompt as missing:
             position = next(at for at in positions if events[at] is missing.args[0])
             raise source.error(position, _NO_SUCH_PROMPT) from None
+        if any(call.args is None for call in run.calls):
+            _check_arguments(source, positions)
         if source.name_field and isinstance(first, RunStartEvent):
             run = replace(run, scenario=source.name({"meta": first.meta}) or run.scenario)
         if isinstance(first, RunStartEvent) and first.meta and "test" in first.meta:
@@ -236,6 +238,16 @@ def _check_unknown_events(source: Source, events: Sequence[Event | None]) -> Non
         if event is None:
             with blame(source, index):
                 check_unknown(source.records[index], "an event")
+
+
+def _check_arguments(source: Source, positions: list[int]) -> None:
+    """Report a call with its arguments under another key than `args`: they would go unchecked."""
+    for position in positions:
+        record = source.records[position]
+        is_bare = record["type"] == "tool_call" and record.get("args") is None
+        if is_bare and (key := next(filter(record.get, ARGUMENT_KEYS), None)):
+            message = f'has a tool call with its arguments under "{key}". Rename that to "args"'
+            raise source.error(position, message)
 
 
 def _refuse_endless_run(source: Source) -> None:
@@ -377,7 +389,7 @@ def _run(events: Sequence[Event | None], prompts: Callable[[], dict[str, str]]) 
         ended=end is not None,
         model=_field(meta, "model", str) or next((t.model for t in turns if t.model), None),
         usage=_usage(turns, calls),
-        outcome=_field(meta, "outcome", (int, float)),
+        outcome=_outcome(meta.get("outcome")),
         prompt=_field(meta, "prompt", str) or _first_user_message(messages),
         cwd=_field(meta, "cwd", str),
         schemas=_field(meta, "schemas", dict),
@@ -385,6 +397,10 @@ def _run(events: Sequence[Event | None], prompts: Callable[[], dict[str, str]]) 
         variant=meta.get("variant") is True,
         probe=probe,
     )
+
+
+def _outcome(score: Json) -> float | None:
+    return score if score is None or isinstance(score, int) else number(score)
 
 
 def _first_user_message(messages: list[Message]) -> str | None:
@@ -458,7 +474,7 @@ def _text(value: Json) -> str | None:
     return value if value is None or isinstance(value, str) else json.dumps(value)
 
 
-def _field(meta: dict[str, Json], key: str, kind: type | tuple[type, ...]) -> Json:
+def _field(meta: dict[str, Json], key: str, kind: type) -> Json:
     value = meta.get(key)
     return value if isinstance(value, kind) else None
 

@@ -17,6 +17,7 @@ from tuireview.formats.messages import (
     read_messages,
     read_request,
     responses,
+    uses_in,
 )
 from tuireview.formats.messages.transcript import AWAITS_APPROVAL
 from tuireview.formats.source import Source
@@ -51,7 +52,7 @@ def _read_state(source: Source, state: Record) -> Iterator[Run]:
     earlier = read_request({"input": state["original_input"]}).steps
     steps = [*earlier, *fuse(_steps(items))]
     transcript = Transcript(steps)
-    known = {u.id for step in steps if isinstance(step, AssistantMessage) for u in step.uses}
+    known = {use.id for use in uses_in(steps)}
     for response in listed(state["model_responses"], "model responses"):
         transcript.spend(responses.read_usage(mapping(response.get("usage"))))
         transcript.extend(_calls_without_items(response, known))
@@ -93,7 +94,6 @@ def _marked(step: Step, item: Record, is_handed_over: bool) -> Step:
 
 def _calls_without_items(response: Record, known: set[str | None]) -> Iterator[Step]:
     """Yield the calls that the model asked for just before the run was stopped."""
-    steps = read_messages(response.get("output"))
-    uses = (use for step in steps if isinstance(step, AssistantMessage) for use in step.uses)
+    uses = uses_in(read_messages(response.get("output")))
     if lost := tuple(use for use in uses if use.id not in known):
         yield AssistantMessage(uses=lost)

@@ -119,9 +119,10 @@ class _Items:
         if is_done:
             del self._places[id]
             # A command counts as failed whenever it exits non-zero, and that is only its result.
-            failed = item.get("status") in ("failed", "declined") and item.get("exit_code") is None
-            result = pick(item, "aggregated_output", "result")
-            self.steps.append(ToolResult(use.id, result, error_text(item.get("error") or failed)))
+            status = item.get("status")
+            failed = status == "declined" or (status == "failed" and item.get("exit_code") is None)
+            error = error_text(item.get("error") or (failed and status))
+            self.steps.append(ToolResult(use.id, pick(item, "aggregated_output", "result"), error))
 
 
 def _kind(event: Record) -> str:

@@ -6,7 +6,7 @@ history. Failing that, it continues the one whose response it names, or whose la
 """
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from tuireview.formats.json_fields import (
@@ -26,10 +26,12 @@ from tuireview.formats.messages import (
     Response,
     Step,
     ToolResult,
+    ToolUse,
     Transcript,
     UserMessage,
     read_messages,
     read_schemas,
+    uses_in,
 )
 from tuireview.model import Run, Usage
 
@@ -58,8 +60,7 @@ class Exchange(NamedTuple):
     @property
     def asked(self) -> set[str | None]:
         steps = (step for part in (self.request, self.response) if part for step in part.steps)
-        uses = (use for step in steps if isinstance(step, AssistantMessage) for use in step.uses)
-        return {mark for use in uses for mark in (use.id, use.tool)}
+        return {mark for use in uses_in(steps) for mark in (use.id, use.tool)}
 
 
 class _Conversation:
@@ -119,6 +120,11 @@ class _Conversation:
     @property
     def is_over(self) -> bool:
         return isinstance(self.last, AssistantMessage) and not self.last.uses
+
+    def agrees_with(self, uses: Sequence[ToolUse]) -> bool:
+        """Tell whether a history's calls are this conversation's, by unique id or by arguments."""
+        pairs = zip(reversed(uses), reversed(self.transcript.calls), strict=False)
+        return all(_has_unique_id(use) or use.args == call.args for use, call in pairs)
 
     def goes_on_with(self, calls: tuple[str, ...], rest: list[Step]) -> bool:
         """Tell whether a request that has `calls`, and then `rest`, continues this conversation."""
@@ -191,8 +197,9 @@ class Log:
             waiting = self._by_digest.get(digests[known], [])
             waiting[:] = (each for each in waiting if each.digest == digests[known])
             is_retry = waiting and waiting[0].transcript.error
-            if waiting and (known < len(request.steps) or is_retry):
-                return waiting.pop(0), known
+            may_go_on = waiting and (known < len(request.steps) or is_retry)
+            if may_go_on and (found := _take_author(waiting, request.steps[:known])):
+                return found, known
         if not self._by_calls:
             return None, 0
         conversation, known = self._rewritten(exchange.task, request.steps)
@@ -210,14 +217,33 @@ class Log:
         return None, 0
 
 
+def _take_author(waiting: list[_Conversation], history: list[Step]) -> _Conversation | None:
+    """Remove and return the conversation that a history comes from, among those with its hash.
+
+    The hash leaves out arguments, since an agent may repair those of a response before it sends
+    them back. So a conversation with other arguments will do, but only if it has a response.
+    """
+    uses = uses_in(history)
+    fitting = chain(
+        (each for each in waiting if each.agrees_with(uses)),
+        (each for each in waiting if each.has_response),
+    )
+    if found := next(fitting, None):
+        waiting.remove(found)
+    return found
+
+
 def _last_calls(steps: list[Step]) -> tuple[str, ...]:
     return next(filter(None, map(_unique_calls, reversed(steps))), ())
 
 
 def _unique_calls(step: Step) -> tuple[str, ...]:
-    """Return a message's calls, except those whose id may be a mere counter, such as `call_1`."""
-    uses = step.uses if isinstance(step, AssistantMessage) else ()
-    return tuple(repr(use) for use in uses if len(use.id or "") >= _UNIQUE_ID_LENGTH)
+    return tuple(repr(use) for use in uses_in([step]) if _has_unique_id(use))
+
+
+def _has_unique_id(use: ToolUse) -> bool:
+    """A short id may be a mere counter, such as `call_1`."""
+    return len(use.id or "") >= _UNIQUE_ID_LENGTH
 
 
 def after(history: list[Step], steps: list[Step]) -> list[Step]:

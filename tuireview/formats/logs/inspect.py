@@ -34,6 +34,7 @@ from tuireview.formats.messages import (
     read_schemas,
     text_of,
     tool_use,
+    uses_in,
 )
 from tuireview.formats.source import Source
 from tuireview.model import Json, Run, Usage
@@ -64,7 +65,7 @@ def _run(source: Source, spec: Record, entry: Record) -> Run:
     messages = _resolved(required(entry, "messages"), attachments)
     steps = [step for message in messages for step in chat.read_message(message)]
     transcript = Transcript()
-    inner = _subagent_calls(events, attachments, _call_ids(steps))
+    inner = _subagent_calls(events, attachments, {use.id for use in uses_in(steps)})
     for step in _timed(steps, events):
         transcript.extend([step])
         for use in step.uses if inner and isinstance(step, AssistantMessage) else ():
@@ -87,10 +88,6 @@ def _run(source: Source, spec: Record, entry: Record) -> Run:
         sample=sample(entry.get("epoch")),
         outcome=_outcome(mapping(entry.get("scores"))),
     )
-
-
-def _call_ids(steps: list[Step]) -> set[str | None]:
-    return {use.id for step in steps if isinstance(step, AssistantMessage) for use in step.uses}
 
 
 def _subagent_calls(

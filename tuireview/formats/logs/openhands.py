@@ -40,6 +40,7 @@ from tuireview.formats.messages import (
     stamped,
     text_of,
     tool_use,
+    uses_in,
 )
 from tuireview.formats.source import Source
 from tuireview.formats.unknown_parts import check_unknown
@@ -205,8 +206,7 @@ class _Trajectory:
 
 
 def _ids(response: Response) -> set[str | None]:
-    messages = (step for step in response.steps if isinstance(step, AssistantMessage))
-    return {use.id for message in messages for use in message.uses}
+    return {use.id for use in uses_in(response.steps)}
 
 
 class _SdkConversation:

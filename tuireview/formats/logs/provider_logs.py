@@ -155,13 +155,17 @@ def _bare_response(record: Record) -> Response | None:
 
 
 def _check_unread(source: Source, unread: list[tuple[int, Json]], asked: set[str | None]) -> None:
-    """Refuse a file that has calls only in the records that were not understood."""
+    """Refuse a file that has calls only in places that were not understood."""
     for index, value in unread:
         if any((use.id or use.tool) not in asked for use in calls_within(value)):
             raise source.error(index, _UNREAD)
         if not asked:
             with blame(source, index):
                 check_unknown(value, "a record")
+    # A record that was understood can still have its calls beside its messages.
+    for index, value in () if asked else enumerate(source.records):
+        if any(calls_within(value)):
+            raise source.error(index, _UNREAD)
 
 
 def _body(value: Json) -> Record:

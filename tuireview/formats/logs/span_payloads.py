@@ -16,15 +16,15 @@ from tuireview.formats.json_fields import (
     string,
 )
 from tuireview.formats.messages import (
-    AssistantMessage,
     Response,
     Step,
     ToolUse,
     is_message,
     read_messages,
     read_response,
+    uses_in,
 )
-from tuireview.formats.unknown_parts import UnknownPart
+from tuireview.formats.unknown_parts import UnknownPart, without_expectations
 from tuireview.model import Json
 
 _HOLDERS = (
@@ -85,19 +85,14 @@ def _bare_calls(parts: list[Record]) -> list[Step]:
         steps = read_messages([{**message, "role": "assistant"}])
     except UnknownPart:
         return []  # They are no parts, but records that may have a message inside.
-    return steps if any(isinstance(step, AssistantMessage) and step.uses for step in steps) else []
+    return steps if uses_in(steps) else []
 
 
 def calls_within(value: Json) -> Iterator[ToolUse]:
-    """Yield the calls at any depth of a payload, some of them more than once."""
+    """Yield the calls that were made at any depth of a payload, some of them more than once."""
     if isinstance(value, list | dict):
-        yield from (
-            use
-            for step in steps_in(value)
-            if isinstance(step, AssistantMessage)
-            for use in step.uses
-        )
-        for item in value.values() if isinstance(value, dict) else value:
+        yield from uses_in(steps_in(value))
+        for item in without_expectations(value) if isinstance(value, dict) else value:
             yield from calls_within(item)
 
 

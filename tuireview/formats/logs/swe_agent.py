@@ -28,6 +28,7 @@ from tuireview.formats.messages import (
     UserMessage,
     read_messages,
     text_of,
+    uses_in,
 )
 from tuireview.formats.source import Source
 from tuireview.formats.unknown_parts import UnknownPart
@@ -87,7 +88,7 @@ def _actions(history: list[Record]) -> list[Record]:
 
 def _steps(history: list[Record], actions: list[Record]) -> Iterator[Step]:
     told = read_messages(history)
-    uses = [use for step in told if isinstance(step, AssistantMessage) for use in step.uses]
+    uses = uses_in(told)
     if unknown := next((step for step in actions if "action" not in step), None):
         raise UnknownPart("a step", unknown)
     actions = [step for step in actions if (string(step.get("action")) or "").strip()]

@@ -31,6 +31,7 @@ from tuireview.formats.messages.steps import (
     text_of,
     tool_result,
     tool_use,
+    uses_in,
 )
 from tuireview.formats.messages.transcript import Transcript, own_words
 
@@ -60,4 +61,5 @@ __all__ = [
     "text_of",
     "tool_result",
     "tool_use",
+    "uses_in",
 ]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tuireview.formats.json_fields import (
     Record,
-    arguments,
+    arguments_of,
     count,
     dig,
     mapping,
@@ -60,7 +60,7 @@ def read_message(message: Record) -> Iterator[Step]:
 def _speech(message: Record, blocks: list[Record]) -> Iterator[Step]:
     text = text_of(blocks)
     uses = tuple(
-        tool_use(block.get("id"), block.get("name"), arguments(block.get("input")))
+        tool_use(block.get("id"), block.get("name"), arguments_of(block, "input"))
         for block in blocks
         if _is(block, "tool_use")
     )

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tuireview.formats.json_fields import (
     Record,
     amount,
-    arguments,
+    arguments_of,
     count,
     dig,
     error_text,
@@ -78,7 +78,7 @@ def read_call(call: Record) -> ToolUse:
     function = mapping(call.get("function")) or call
     name = pick(function, "name", "function")
     # Inspect keeps `{}` for arguments that it could not parse, and quotes them in the error.
-    args = string(call.get("parse_error")) or arguments(pick(function, "arguments", "args"))
+    args = string(call.get("parse_error")) or arguments_of(function, "arguments")
     use = tool_use(call.get("id"), name, args)
     signature = string(dig(call, "extra_content", "google", "thought_signature"))
     return replace(use, signature=signature) if signature else use

@@ -6,6 +6,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from tuireview.formats.json_fields import (
+    ARGUMENT_KEYS,
     Record,
     arguments,
     count,
@@ -16,6 +17,7 @@ from tuireview.formats.json_fields import (
     listed,
     mapping,
     objects,
+    pick,
     string,
 )
 from tuireview.formats.messages.steps import (
@@ -101,7 +103,8 @@ def _read_parts(parts: list[Json], role: Json) -> Iterator[Step]:
 
 def read_call(call: Record) -> ToolUse:
     # The API leaves `args` out where there are none.
-    return tool_use(call.get("id"), call.get("name"), arguments(call.get("args") or {}))
+    args = pick(call, "args", *ARGUMENT_KEYS) or {}
+    return tool_use(call.get("id"), call.get("name"), arguments(args))
 
 
 def read_result(part: Record) -> ToolResult:

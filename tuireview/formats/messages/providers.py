@@ -96,7 +96,10 @@ def read_message(message: Record) -> Iterator[Step]:
     if is_plain and chat.is_message(message):  # Most messages are, which spares the other tests.
         return chat.read_message(message)
     message = _unwrapped(message)
-    shape = next((shape for shape in _SHAPES if shape.is_message(message)), None)
+    # Of the providers' shapes, only chat reads both the calls in the content and those beside it.
+    is_chat = message.get("tool_calls") and "parts" not in message and chat.is_message(message)
+    shapes = (*_FRAMEWORKS, chat) if is_chat else _SHAPES
+    shape = next((shape for shape in shapes if shape.is_message(message)), None)
     if shape is None and message.get("tool_calls"):
         raise Malformed("has tool calls in a message that is not the assistant's")
     return (shape or responses).read_message(message)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tuireview.formats.json_fields import (
     Record,
     arguments,
+    arguments_of,
     count,
     dig,
     error_text,
@@ -121,7 +122,7 @@ def _use(kind: str, item: Record) -> ToolUse:
     if kind == "custom_tool_call":
         return tool_use(call_id, name, {"input": item.get("input")})
     if kind in ("function_call", "mcp_call"):
-        return tool_use(call_id, name, arguments(item.get("arguments")))
+        return tool_use(call_id, name, arguments_of(item, "arguments"))
     if kind == "mcp_approval_request":
         asked = {"name": item.get("name"), "arguments": arguments(item.get("arguments"))}
         return tool_use(call_id, kind, asked)

@@ -175,6 +175,11 @@ def _part_reasoning(part: Json) -> str | None:
     return string(dig(part, "reasoningContent", "reasoningText", "text"))
 
 
+def uses_in(steps: Iterable[Step]) -> list[ToolUse]:
+    """Return the calls that the model asked for in some steps."""
+    return [use for step in steps if isinstance(step, AssistantMessage) for use in step.uses]
+
+
 def stamped(steps: Iterable[Step], at: float | None) -> Iterator[Step]:
     """Yield the steps with their time set to `at`."""
     return (replace(step, at=at) for step in steps)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 
 from tuireview.formats.json_fields import (
     Record,
-    arguments,
+    arguments_of,
     count,
     dig,
     error_text,
@@ -137,10 +137,10 @@ def read_hosted(parts: list[Record], listed: Collection[ToolUse]) -> Iterator[St
 
 def read_call(part: Record) -> ToolUse:
     call = mapping(part.get("toolUse")) or part
-    args = pick(call, "arguments", "input", "args")
+    args = arguments_of(call, "arguments")
     if args is None and (hosted := mapping(call.get("server_tool_call"))):
         args = {key: value for key, value in hosted.items() if key != "type"}
-    return tool_use(pick(call, *_IDS), pick(call, *_NAMES), arguments(args))
+    return tool_use(pick(call, *_IDS), pick(call, *_NAMES), args)
 
 
 def _read_result(part: Record) -> ToolResult:
@@ -152,7 +152,7 @@ def _read_result(part: Record) -> ToolResult:
     failed = (
         part.get("status") == "error"
         or part.get("state") in ("output-error", "output-denied")
-        or kind in ("error-text", "error-json")
+        or kind in ("error-text", "error-json", "execution-denied")
         or part.get("isError") is True
     )
     return tool_result(pick(part, *_IDS), result, failed)
