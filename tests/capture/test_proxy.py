@@ -344,6 +344,42 @@ def test_an_agent_that_hangs_up(proxy, upstream, name):
     assert "hung up" in errors(proxy, name)[0]
 
 
+@pytest.mark.parametrize("is_retried", [False, True])
+def test_calls_of_a_broken_stream_count_if_the_agent_ran_them(proxy, upstream, name, is_retried):
+    without_end = list(says.completion_events(REFUND))[:-3]
+    retry = [says.completion(REFUND)] * is_retried
+    upstream.script(as_stream(map(sse, without_end)), *retry, says.completion(text="Done"))
+    asked = says.completion(REFUND)["choices"][0]["message"]
+    history = [*HELLO["messages"], asked, {"role": "tool", "tool_call_id": "c0", "content": "ok"}]
+
+    for body in [HELLO] * (1 + is_retried) + [{"messages": history}] * 2:
+        send(proxy, name, body=json.dumps(body).encode()).read()
+
+    [run] = proxy.runs(name)
+    assert [(call.tool, call.args, call.result) for call in run.calls] == [(*REFUND, "ok")]
+
+
+def test_a_failed_side_request_repeats_no_call(proxy, upstream, name):
+    done = says.completion(text="Done")
+    upstream.script(says.completion(REFUND), done, refusal(400), done)
+    asked = says.completion(REFUND)["choices"][0]["message"]
+    history = [*HELLO["messages"], asked, {"role": "tool", "tool_call_id": "c0", "content": "ok"}]
+    side = [*history[:1], {"role": "user", "content": "Is this safe?"}]
+
+    for messages in (history[:1], history, side, history):
+        send(proxy, name, body=json.dumps({"messages": messages}).encode()).read()
+
+    assert [len(run.calls) for run in proxy.runs(name)] == [1]
+
+
+def test_a_key_is_not_cut_in_two_with_a_long_error(proxy, upstream, name):
+    upstream.script(refusal(401, "no " * 161 + KEY + " again"))
+
+    send(proxy, name, authorization=f"Bearer {KEY}").read()
+
+    assert KEY[:10] not in errors(proxy, name)[0]
+
+
 def test_arguments_that_are_no_json_are_kept(proxy, upstream, name):
     upstream.script(says.completion(("issue_refund", '{"amount": 4'), finish="length"))
 

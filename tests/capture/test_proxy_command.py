@@ -283,3 +283,23 @@ def test_a_run_whose_last_answer_was_cut_off_has_failed(upstream, tmp_path):
     with recording(tmp_path / "runs.jsonl", upstream.origin) as proxy:
         proxy.openai("cut").chat.completions.create(**HELLO)
     assert [(each.status, each.error) for each in proxy.runs("cut")] == [("error", "length")]
+
+
+UNKNOWN_ITEM = {"type": "action", "op": "issue_refund", "body": {"amount": 1}}
+RESULT_ITEM = {"type": "function_call_output", "call_id": "c0", "output": "ok"}
+
+
+@pytest.mark.parametrize(
+    ("second", "status"),
+    [
+        ({"input": [*HELLO["messages"], UNKNOWN_ITEM, RESULT_ITEM]}, "error"),
+        ({"input": [RESULT_ITEM], "previous_response_id": "resp_1"}, "error"),
+        ({"input": HELLO["messages"]}, "ok"),
+    ],
+)
+def test_a_run_that_lacks_a_call_has_failed(upstream, tmp_path, second, status):
+    upstream.script(says.response() | {"output": [UNKNOWN_ITEM]}, says.response(text="Done"))
+    with recording(tmp_path / "runs.jsonl", upstream.origin) as proxy:
+        for request in ({"input": HELLO["messages"]}, second):
+            proxy.openai("a").responses.with_raw_response.create(model="m", **request)
+    assert [(each.status, each.reply) for each in proxy.runs("a")] == [(status, "Done")]

@@ -1,10 +1,12 @@
 """Finds and describes the error in a model API's response, however the provider wraps it."""
 
+from string import ascii_letters, digits
+
 from tuireview.formats.json_fields import Record, as_text, dig, embedded, error_text
 from tuireview.model import Json
-from tuireview.text import clip
 
 _LONGEST = 500
+_KEY_CHARACTERS = ascii_letters + digits + "_-.~+/="
 
 
 def decode(body: bytes) -> Json:
@@ -23,5 +25,8 @@ def error_in(body: Json) -> Record | None:
 
 def describe(body: Json, status: int | None = None) -> str:
     """Return a short text such as `HTTP 400: bad tool`."""
-    text = clip((error_text(error_in(body)) or as_text(body)).strip(), _LONGEST)
+    text = (error_text(error_in(body)) or as_text(body)).strip()
+    if len(text) > _LONGEST:
+        # The start of a key would not be known as that key, and so would not be masked.
+        text = text[: _LONGEST - 1].rstrip(_KEY_CHARACTERS) + "…"
     return f"HTTP {status}: {text}".removesuffix(": ") if status else text

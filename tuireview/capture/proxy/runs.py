@@ -24,12 +24,16 @@ from tuireview.formats.messages import (
     Step,
     SystemMessage,
     ToolResult,
+    ToolUse,
     Transcript,
     UserMessage,
     read_request,
+    uses_in,
 )
 from tuireview.model import Call, Run
 from tuireview.text import plural
+
+_LOST_CALL = "the agent went on after an answer that could not be recorded, so a call is missing"
 
 
 class ModelRequest(NamedTuple):
@@ -59,23 +63,31 @@ class Recording:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.error: str | None = None
         self.calls: list[Call] = []
         """The calls that have been written."""
         self.api_keys: set[str] = set()
         self.open_requests = 0
         self.idle_timer: asyncio.TimerHandle | None = None
+        self._latest_error: str | None = None
         self._transcript = Transcript()
         self._messages_written = 0
         self._first: ApiRequest | None = None
         self._has_response = False
         self._unanswered: list[UserMessage] = []
         """The user's messages since the model's last response. A retry sends them again."""
+        self._uses: list[ToolUse] = []
         self._awaited: Counter[str | None] = Counter()
         """The ids of the calls whose results are still to come."""
         self._tools: list[Record] = []
         self._failed_attempts: dict[int, Record] = {}
         """By request digest, the failures that are written only if no retry follows."""
+        self._without_answer: ModelRequest | None = None
+        """The latest request whose answer was not recorded. The agent may still have used it."""
+        self._has_lost_call = False
+
+    @property
+    def error(self) -> str | None:
+        return _LOST_CALL if self._has_lost_call else self._latest_error
 
     def is_followed_by_new_run(self, request: ApiRequest) -> bool:
         """Whether a request starts the agent again, rather than continuing this run.
@@ -99,7 +111,8 @@ class Recording:
         is_same_agent = bool(system or first.schemas) and _texts(request, SystemMessage) == system
         return is_same_agent and not has_grown and _history(request) == _history(first)
 
-    def add_request(self, request: ApiRequest) -> Iterator[Record]:
+    def add_request(self, sent: ModelRequest) -> Iterator[Record]:
+        request = sent.request
         said = _latest_user_messages(request)
         if self._first is None:
             self._first = request
@@ -107,6 +120,8 @@ class Recording:
             run = Run(model=request.model, prompt=self._transcript.prompt, schemas=request.schemas)
             yield events.start_record(run, self.name)
         else:
+            if self._without_answer:
+                self._recover_calls(self._without_answer, sent)
             self._transcript.extend(self._take_new_results(request.steps))
             self._transcript.extend(map(SystemMessage, _texts(request, SystemMessage)))
             self._transcript.extend(step for step in said if step not in self._unanswered)
@@ -117,7 +132,11 @@ class Recording:
         self, sent: ModelRequest, result: ModelResult, latency_ms: float
     ) -> Iterator[Record]:
         response = result.response
-        self.error = response.error or response.cut_by
+        self._latest_error = response.error or response.cut_by
+        if response.error and not response.steps:
+            self._without_answer = sent
+        elif self._without_answer and _added(self._without_answer.request, sent.request) == []:
+            self._without_answer = None  # A retry has succeeded.
         self._failed_attempts.pop(sent.digest, None)
         model = response.model or sent.request.model
         usage = replace(response.usage, latency_ms=latency_ms)
@@ -136,9 +155,7 @@ class Recording:
             }
             record |= {key: value for key, value in extras.items() if value}
         yield record
-        self._transcript.extend(response.steps)
-        outputs = (step for step in response.steps if isinstance(step, AssistantMessage))
-        self._awaited.update(use.id for output in outputs for use in output.uses)
+        self._add_output(response.steps)
         self._take_new_results(response.steps)  # The provider's own tools come with their results.
         yield from self._new_records()
         if reply := result.reply:
@@ -147,6 +164,35 @@ class Recording:
     def end(self) -> Iterator[Record]:
         yield from self._failed_attempts.values()
         yield events.end_record(self.name, "error" if self.error else "ok", self.error)
+
+    def _add_output(self, steps: list[Step]) -> None:
+        self._transcript.extend(steps)
+        self._uses += (uses := uses_in(steps))
+        self._awaited.update(use.id for use in uses)
+
+    def _recover_calls(self, failed: ModelRequest, sent: ModelRequest) -> None:
+        """Take the calls of an answer that was not recorded from a later request's history.
+
+        If that request shows only that there were some, the run has failed.
+        """
+        request = sent.request
+        if sent.fault:
+            self._has_lost_call |= not failed.fault
+        elif request.follows not in (None, failed.request.follows):
+            results = (step for step in request.steps if isinstance(step, ToolResult))
+            self._has_lost_call |= any(result.id not in self._awaited for result in results)
+        elif not failed.fault and (added := _added(failed.request, request)):
+            # Another request may have had the same history, and its answer was recorded.
+            if not any(map(self._is_recorded, uses_in(added))):
+                self._add_output([step for step in added if isinstance(step, AssistantMessage)])
+        else:
+            return
+        self._without_answer = None
+
+    def _is_recorded(self, use: ToolUse) -> bool:
+        """Servers reuse ids or give none, so a call that is no longer awaited must match whole."""
+        is_known = use in self._uses or replace(use, id=None) in self._uses
+        return is_known or self._awaited[use.id] > 0
 
     def _take_new_results(self, history: list[Step]) -> list[ToolResult]:
         """Return the results of the awaited calls. Servers reuse ids, so the latest ones count."""
@@ -187,6 +233,14 @@ def _history(request: ApiRequest) -> list[Step]:
     return [step for step in request.steps if isinstance(step, AssistantMessage | ToolResult)]
 
 
+def _added(earlier: ApiRequest, later: ApiRequest) -> list[Step] | None:
+    """Return what the model and the tools have said since `earlier`, if `later` continues it."""
+    before, after = _history(earlier), _history(later)
+    is_same_task = _texts(earlier, UserMessage)[:1] == _texts(later, UserMessage)[:1]
+    goes_on = is_same_task and earlier.schemas == later.schemas and after[: len(before)] == before
+    return after[len(before) :] if goes_on else None
+
+
 def _without_calls(steps: Iterable[Step]) -> Iterator[Step]:
     """Calls in a run's first request were made before the run, so only the messages are kept."""
     for step in steps:
@@ -225,7 +279,7 @@ class OpenRuns:
             self._report(
                 run, f"a request is relayed, but its content is not recorded: {sent.fault}"
             )
-        self._write(run, run.add_request(sent.request))
+        self._write(run, run.add_request(sent))
 
         def on_result(result: ModelResult) -> None:
             self._write(run, run.add_result(sent, result, (time.perf_counter() - start) * 1000))
