@@ -171,6 +171,11 @@ def test_a_run_that_is_edited_in_part_has_no_outcome():
     assert_merges(base, recorded, task(X, A, B, model="m"), recorded)
 
 
+def test_a_run_that_is_edited_in_part_has_no_patch():
+    base, recorded = task(A, B), task(X, A, B, model="n", patch="diff --git a/a b/a")
+    assert_merges(base, recorded, task(A, B, Y), task(X, A, B, Y, model="n"))
+
+
 def test_two_recordings_are_not_mixed():
     assert_conflicts(task(A, outcome=0), task(X, A, outcome=1), task(A, Y, outcome=1))
 

@@ -12,6 +12,9 @@ UsageField: TypeAlias = Literal["latency_ms", "cost_usd", "input_tokens", "outpu
 EXPECTED_ERROR = "[expected to fail]"
 """The error of a call that fails in the candidate, while the golden's arguments still differ."""
 
+WHOLE_RUN_FACTS = ("outcome", "patch")
+"""The keys of `meta` that are true only of a run as it was recorded, and so go with any edit."""
+
 
 class SetArgument(NamedTuple):
     """Set one argument: all of them if `path` is empty. The value `ABSENT` deletes it."""

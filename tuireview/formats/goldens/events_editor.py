@@ -204,7 +204,7 @@ class _RunEditor:
     def finish(self) -> None:
         """Drop an edited run's outcome and patch, and point late results at their calls again."""
         for at in self._of_type("run_start") if self._is_edited else ():
-            for key in {"outcome", "patch"}.intersection(self._records[at].get("meta") or ()):
+            for key in set(edits.WHOLE_RUN_FACTS).intersection(self._records[at].get("meta") or ()):
                 self._document.assign(at, ("meta", key), ABSENT)
         moved = {call for calls in self._placed.values() for call in calls}
         order = list(self._placed.get(None, ()))

@@ -1,7 +1,7 @@
 """Three-way merges of one run, by call and argument.
 
 The result states nothing that did not happen. A call keeps a result only from a side that has the
-merged arguments, and a run keeps its outcome only if it is that side's run, whole.
+merged arguments, and a run keeps its outcome and patch only if it is that side's run, whole.
 """
 
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tuireview import distance
-from tuireview.formats.goldens.edits import EXPECTED_ERROR
+from tuireview.formats.goldens.edits import EXPECTED_ERROR, WHOLE_RUN_FACTS
 from tuireview.formats.goldens.merge.order import SideOrder, merge_order
 from tuireview.formats.goldens.merge.values import (
     Winner,
@@ -122,9 +122,9 @@ def merge_run(
     }
     records = list(_records(merged))
     for side in pick(winner, (ours, theirs), (theirs, ours)):
-        if same(_apart_from_outcome(records), _apart_from_outcome(side)):
+        if same(_apart_from_facts(records), _apart_from_facts(side)):
             return list(side)
-    return list(map(_without_outcome, records))
+    return list(map(_without_facts, records))
 
 
 def was_recorded_again(base: Sequence[RecordWithText], side: Sequence[RecordWithText]) -> bool:
@@ -133,21 +133,21 @@ def was_recorded_again(base: Sequence[RecordWithText], side: Sequence[RecordWith
 
 
 def _marks_of_recording(run: Sequence[RecordWithText]) -> set[str]:
-    """Return what an accept never adds to a run: its model, its outcome and what it was told."""
-    metas = (record.meta for record in run)
-    facts = [[key, meta[key]] for meta in metas for key in ("model", "outcome") if key in meta]
+    """Return what an accept never adds to a run: its model, outcome, patch and what it was told."""
+    keys = "model", *WHOLE_RUN_FACTS
+    facts = [[key, record.meta[key]] for record in run for key in keys if key in record.meta]
     told = (r for r in run if r.type == "message" and r.value.get("role") in ("system", "user"))
     return {*map(canonical, facts), *(record.identity for record in told)}
 
 
-def _without_outcome(record: RecordWithText) -> RecordWithText:
-    if "outcome" not in (meta := record.meta):
-        return record
-    return record.with_value({**record.value, "meta": without_absent({**meta, "outcome": ABSENT})})
+def _without_facts(record: RecordWithText) -> RecordWithText:
+    meta = {key: value for key, value in record.meta.items() if key not in WHOLE_RUN_FACTS}
+    is_same = len(meta) == len(record.meta)
+    return record if is_same else record.with_value({**record.value, "meta": meta})
 
 
-def _apart_from_outcome(run: Sequence[RecordWithText]) -> Json:
-    return [_without_outcome(record).value for record in run]
+def _apart_from_facts(run: Sequence[RecordWithText]) -> Json:
+    return [_without_facts(record).value for record in run]
 
 
 def _edits(item: _Item, old: _Item) -> bool:
