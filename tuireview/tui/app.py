@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from importlib import import_module
 from typing import Any, ClassVar, TypeVar, cast
 
 from textual import events
@@ -107,6 +108,9 @@ class ReviewApp(App[None], inherit_bindings=False):
 
     def _load_and_watch(self) -> None:
         try:
+            # A key on the loading screen can open this page. Importing it beside the load, each
+            # of its files would wait for the interpreter. The review needs most of them anyway.
+            import_module("tuireview.tui.screens.help")
             self.live.load()
             self.post_message(Tick())
             self.live.watch(lambda: self.post_message(Tick()))
