@@ -117,3 +117,11 @@ def test_the_summary_keeps_accepted_changes_and_disagreements(tmp_path):
         "  - rejected by ana: too much",
         "  - accepted by ben: the price rose",
     ]
+
+
+def test_the_grid_does_not_call_a_waived_change_no_drift(models):
+    decide(models[0], models[2], "waive", "ana", "known", scenario="pay")
+    found = reports(*models)
+    assert grid(found)[2] == ["pay", "=", "w 1"]
+    decide(models[0], models[2], "accept", "ana", scenario="look")
+    assert short_grid(reports(models[0], models[2]), 1)[0][1] == ["pay", "w 1"]

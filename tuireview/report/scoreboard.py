@@ -10,7 +10,7 @@ from tuireview.report.phrases import FIGURES, MARKS
 from tuireview.report.report_data import Report
 from tuireview.text import natural
 
-LEGEND = "✗ breaking or rejected, ~ changed, = no drift, … waiting, - not run"
+LEGEND = "✗ breaking or rejected, ~ changed, w waived, ✓ accepted, = no drift, … waiting, - not run"
 
 
 def scoreboard(reports: Sequence[Report]) -> list[list[str]]:
@@ -46,7 +46,10 @@ def _figures(totals: Totals) -> list[str]:
 
 
 def grid(reports: Sequence[Report]) -> list[list[str]]:
-    """Return a row for each scenario, with each candidate's count of findings that matter."""
+    """Return a row for each scenario, with each candidate's count of findings that matter.
+
+    Where none does, it counts those that are waived or, in an update, accepted.
+    """
     scenarios = {name for report in reports for name in report.result.comparisons}
     rows = (
         [phrases.name(scenario), *(_cell(report.result, scenario) for report in reports)]
@@ -60,15 +63,20 @@ def _cell(result: Result, scenario: str) -> str:
         return "-"
     if result.comparisons[scenario].waiting:
         return "…"
-    findings = [finding for finding in result.findings.get(scenario, ()) if finding.matters]
-    return f"{MARKS[phrases.harm(findings)]} {len(findings)}" if findings else "="
+    findings = result.findings.get(scenario, ())
+    if count := sum(finding.matters for finding in findings):
+        return f"{MARKS[phrases.harm(findings)]} {count}"
+    if count := sum(finding.is_waived for finding in findings):
+        return f"w {count}"
+    count = sum(finding.is_accepted for finding in findings)
+    return f"✓ {count}" if count else "="
 
 
 def short_grid(reports: Sequence[Report], most: int) -> tuple[list[list[str]], int]:
     """Return the grid cut to the `most` worst scenarios, and how many that leaves out."""
     header, *rows = grid(reports)
     if len(rows) > most:
-        rows.sort(key=lambda row: [-sum(c[0] == mark for c in row[1:]) for mark in "✗~"])
+        rows.sort(key=lambda row: [-sum(c[0] == mark for c in row[1:]) for mark in "✗~w"])
     return [header, *rows[:most]], len(rows[most:])
 
 
