@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from tuireview.credentials import mask
 from tuireview.formats import registry
 from tuireview.formats.loader import ReadOptions, load_file
 from tuireview.formats.source import Encoding, Source
@@ -50,12 +51,14 @@ def _conflict_text(path: Path, data: bytes) -> str | None:
     return None if ours is None or theirs is None else markers.with_markers(ours, theirs)
 
 
-def golden_lines(path: Path, data: bytes) -> list[str] | None:
+def golden_lines(path: Path, data: bytes, *, masked: bool = False) -> list[str] | None:
     """Return the lines of a golden, or `None` if the data is none or is damaged."""
     file = load_file(path, path, ReadOptions(), data)
     if file.format not in registry.GOLDEN_FORMATS or file.problem:
         return None
     records = Source(path, data).records
+    if masked and file.format in ("events", "snapshot", "cases"):
+        records = mask(records)
     if file.format == "events":
         lines = _runs(records)
     elif file.format == "snapshot":
@@ -68,13 +71,15 @@ def golden_lines(path: Path, data: bytes) -> list[str] | None:
 
 
 def differing_lines(path: Path, first: bytes, second: bytes) -> Iterator[tuple[Version, str]]:
-    """Yield the lines in which two versions of a golden differ, and some that they share."""
+    """Yield the lines in which two versions of a golden differ, and some that they share.
+
+    Credentials are masked, which a golden that was copied or edited by hand may hold.
+    """
     from difflib import SequenceMatcher
 
-    old, new = (
-        golden_lines(path, data) or list(map(visible, Encoding.of(data).decode(data).splitlines()))
-        for data in (first, second)
-    )
+    old, new = (_masked_lines(path, data) for data in (first, second))
+    if old == new and first != second:
+        yield "both", "They differ only in credentials, in the calls' times or in layout."
     for number, group in enumerate(SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT)):
         if number:
             yield "both", "…"
@@ -82,6 +87,12 @@ def differing_lines(path: Path, first: bytes, second: bytes) -> Iterator[tuple[V
             yield from (("both" if tag == "equal" else "first", line) for line in old[start:end])
             if tag != "equal":
                 yield from (("second", line) for line in new[new_start:new_end])
+
+
+def _masked_lines(path: Path, data: bytes) -> list[str]:
+    if lines := golden_lines(path, data, masked=True):
+        return lines
+    return list(map(visible, mask(Encoding.of(data).decode(data)).splitlines()))
 
 
 def _entry(record: dict[str, Json], label: str, name: str) -> Iterator[str]:
