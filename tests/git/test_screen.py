@@ -1,11 +1,14 @@
 """Reviewing an update and picking a side of a conflict, in a real terminal."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 from tests.git.repository import LOOK, accept, calls, commit, git, mail, ok, record, refund
-from tests.terminal import ENTER, Terminal
+from tests.in_process import tuireview
+from tests.support import call
+from tests.terminal import ENTER, ESCAPE, Terminal
 
 pytestmark = pytest.mark.usefixtures("repository")
 
@@ -41,3 +44,31 @@ def test_the_review_opens_on_a_conflict_and_keeps_the_side_that_is_picked():
         terminal.press("agreed", ENTER).shows("No conflict is left").quit()
     assert calls()[1] == (40, "card", "40 to card")
     assert "agreed" in ok("log", "golden")
+
+
+def test_an_adopted_change_in_an_update_is_listed_as_accepted_and_takes_a_note():
+    record(LOOK, call("get_stock"), refund(), mail())
+    plan = json.loads(ok("adopt", "golden", "runs", "--partial", "--json"))["plan"]
+    ok("adopt", "golden", "runs", "--partial", "--plan", plan, "--reviewer", "first")
+    with Terminal("main:golden", "--reviewer", "first") as terminal:
+        terminal.shows("first adopted it").press("b").shows("✓ 1").press("q")
+        terminal.shows("first adopted it").press("w").shows("accept all", "defer all")
+        assert "waive all" not in terminal.text
+        terminal.press(ESCAPE).shows("first adopted it").press("m", "only a read", ENTER)
+        terminal.shows("first accepted it: only a read").quit()
+
+
+@pytest.mark.parametrize("other", ["hunter2-one", "hunter2-two"])
+def test_a_conflict_is_shown_without_the_credentials_in_its_golden(other):
+    key = "sk-ant-api03-" + "Zq8LmN4vB7xT2kR9wY5cH1dF6gJ3sA0p"
+    for branch, password in (("one", "hunter2-zero"), ("two", other)):
+        git("switch", "-qc", branch, "main")
+        amount = 41 if password.endswith("two") else 40
+        login = call("login", password=password) | {"result": f"{'x' * 45} {key}"}
+        record(LOOK, login, refund(amount), mail(), to="golden")
+        commit()
+    git("merge", "one", status=1)
+    listing = tuireview("resolve", "golden").stdout
+    assert "hunter2" not in listing
+    assert "Zq8L" not in listing
+    assert ("amount: 41" if other.endswith("two") else "differ only in credentials") in listing

@@ -1,11 +1,14 @@
 import os
 import re
+import shlex
 
 import pexpect
 import pytest
 
+from tests.in_process import tuireview
 from tests.report.reporting import SAMPLES, TERMINAL, refunds, report
 from tests.support import COMMAND, TRACES, call, needs_traces, run, write
+from tuireview.report import phrases
 
 
 @pytest.fixture
@@ -69,6 +72,40 @@ def test_no_line_is_a_command_to_a_ci_runner(tmp_path):
     assert "error::x" in text
     assert "##[" not in text
     assert not any(line.lstrip().startswith("::") for line in text.splitlines())
+
+
+def test_pin_prints_no_command_to_a_ci_runner(tmp_path):
+    pin = (
+        "pin",
+        write(tmp_path / "a.jsonl", run("##[error]y", call("save"))),
+        "--to",
+        tmp_path / "b",
+    )
+    tuireview(*pin)
+    text = tuireview(*pin).stdout
+    assert "[error]y" in text
+    assert "##[" not in text
+
+
+def test_a_scenario_that_is_named_by_a_number_does_not_read_as_a_count(tmp_path):
+    sides = [write(tmp_path / f"{n}.jsonl", run("18", call("refund", amount=n))) for n in (1, 2)]
+    done = tuireview("decide", *sides, "waive", "--scenario", "18", "--note", "known")
+    assert done.stdout.startswith("waived    scenario 18: refund amount")
+    assert "scenario 18: refund amount" in tuireview("log", sides[0]).stdout
+    assert "  scenario 18: refund amount" in report("text", *sides).stdout
+    assert phrases.labels(["14"]) == "scenario 14"
+    assert phrases.labels(["14", "pay"]) == "scenarios 14, pay"
+    assert phrases.labels(["pay", "quit"]) == "pay, quit"
+
+
+def test_the_command_that_carries_out_a_plan_keeps_its_note_and_reviewer(tmp_path):
+    golden = write(tmp_path / "a.jsonl", run("s", call("save")))
+    candidate = write(tmp_path / "b.jsonl", run("s", call("get_stock"), call("save")))
+    plan = tuireview("adopt", golden, candidate, "--note", "one more read", "--reviewer", "ana")
+    assert tuireview(*shlex.split(plan.stdout.splitlines()[-1])[1:]).returncode == 0
+    log = tuireview("log", golden).stdout
+    assert "ana  adopt" in log
+    assert "note: one more read" in log
 
 
 def test_the_review_that_it_names_compares_as_it_did(drifted, tmp_path):

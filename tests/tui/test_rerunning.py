@@ -56,7 +56,7 @@ def test_a_suspect_finding_gets_more_samples(tmp_path, configure, review):
     for side, paid in (("golden", [call("pay")]), ("candidate", [])):
         noisy = (run(f"n{n}#{k}", *[call("pay")] * (k % 2)) for n in range(9) for k in (1, 2, 3))
         write(tmp_path / side / "s.jsonl", *noisy, *(run(f"s#{k}", *paid) for k in (1, 2, 3)))
-    screen = review().shows("suspect 0/3 → 3/3").press("R").shows("may be chance")
+    screen = review().shows("suspect, missing in 0/3 → 3/3").press("R").shows("may be chance")
     asked = re.search(r"'print\(\)' (\d+)", screen.text)[1]
     assert int(asked) > 3
     screen.shows(f"it records {asked} samples")

@@ -328,3 +328,11 @@ def test_a_note_on_ones_own_verdict_is_stored_at_once(tmp_path, review):
     sampled(tmp_path, [1], [2])
     review().press("r", "mtwice the price", ENTER).shows("first rejected it: twice the price")
     assert decisions(tmp_path / "golden")[-1]["note"] == "twice the price"
+
+
+def test_the_rates_of_a_lost_call_say_that_they_count_the_runs_without_it(tmp_path, review):
+    for side, calls in (("golden", [call("cancel")]), ("candidate", [])):
+        write(tmp_path / side / "18.jsonl", *(run(f"18#{n}", *calls) for n in range(3)))
+    screen = review().shows("missing in 0/3 → 3/3")
+    screen.press("w").shows("scenario 18 · dropped-call · missing in 0/3 → 3/3").press(ESCAPE)
+    screen.press("r").shows("Rejected dropped-call in scenario 18.")

@@ -59,7 +59,8 @@ def command(
         click.echo(decision_list.entries_text(person.made, workspace.store), nl=False)
     else:
         click.echo(adoption.plan_text(plan), nl=False)
-        words = "tuireview", "adopt", str(baseline), str(candidate), *options.given(flags)
+        given = options.given(flags | {"note": note, "reviewer": reviewer})
+        words = "tuireview", "adopt", str(baseline), str(candidate), *given
         how = "Nothing was written. To carry this plan out:"
         lines = ["", how, f"  {shlex.join(words)} --plan {plan.id}"] if plan.adopt else []
         click.echo(safe_lines(lines), nl=False)

@@ -8,7 +8,7 @@ from tuireview.cli import options
 from tuireview.cli.load_traces import complain, read_all
 from tuireview.formats.loader import no_calls_notice
 from tuireview.review.pin import pin
-from tuireview.text import clip, plural, visible
+from tuireview.text import clip, natural, plural, safe_lines
 
 
 @click.command("pin")
@@ -34,15 +34,16 @@ def command(
         return 2
     runs = [run for file in files for run in file.runs]
     pinned = pin(runs, folder)
-    click.echo(f"Pinned {plural(len(pinned.written), 'scenario')} in {visible(str(folder))}.")
+    lines = [f"Pinned {plural(len(pinned.written), 'scenario')} in {folder}."]
     if notice := no_calls_notice("these runs", runs):
-        click.echo(notice)
+        lines.append(notice)
     if any(run.named_by == "prompt" for run in runs):
-        click.echo("Runs with only a random id are named by their first user message.")
+        lines.append("Runs with only a random id are named by their first user message.")
     for path, count in pinned.masked.items():
-        click.echo(f"Masked {plural(count, 'credential')} in {visible(path.name)}.")
+        lines.append(f"Masked {plural(count, 'credential')} in {path.name}.")
     if pinned.kept:
-        names = clip(", ".join(map(visible, pinned.kept)), 200)
-        click.echo(f"Kept {plural(len(pinned.kept), 'golden')} that existed already: {names}")
-        click.echo("A golden is never replaced. To change one, review the run against it.")
+        names = clip(", ".join(sorted(pinned.kept, key=natural)), 200)
+        lines.append(f"Kept {plural(len(pinned.kept), 'golden')} that existed already: {names}")
+        lines.append("A golden is never replaced. To change one, review the run against it.")
+    click.echo(safe_lines(lines), nl=False)
     return 0

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from tuireview.report import json, phrases
 from tuireview.review.journal import Entry, Journal
 from tuireview.review.store import Store
-from tuireview.text import PAST, plural, safe_lines
+from tuireview.text import PAST, plural, safe_lines, scenario_label
 
 _MOST_LISTED, _MOST_LOGGED, _MOST_FILES = 2, 10, 12
 
@@ -32,7 +32,7 @@ def _log_lines(entry: Entry, journal: Journal) -> Iterator[str]:
             flag = "  (disagreement)" if journal.disagreement(each.finding) else ""
             if number < _MOST_LOGGED or flag:
                 yield f"{lead}  {each.row}  {each.finding}{flag}"
-                yield f"    {each.scenario}: {each.message}"
+                yield f"    {scenario_label(each.scenario)}: {each.message}"
             else:
                 unlisted += 1
         if unlisted:
@@ -51,7 +51,10 @@ def entries_text(entries: Sequence[Entry], store: Store) -> str:
             lines.append(f"adopted   {_adopted(entry)}")
             continue
         decisions = list(entry.decisions())
-        lines += [f"{PAST[d.verdict]}  {d.scenario}: {d.message}" for d in decisions[:_MOST_LISTED]]
+        lines += [
+            f"{PAST[each.verdict]:<8}  {scenario_label(each.scenario)}: {each.message}"
+            for each in decisions[:_MOST_LISTED]
+        ]
         if len(decisions) > _MOST_LISTED:
             lines.append(f"          and {len(decisions) - _MOST_LISTED:,} more with it")
     files = dict.fromkeys(

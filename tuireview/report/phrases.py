@@ -11,7 +11,7 @@ from tuireview.compare.patterns import Pattern
 from tuireview.compare.totals import FigureName, Totals
 from tuireview.model import Decision, Run, Severity
 from tuireview.report.report_data import Report
-from tuireview.text import PAST, clip, duration, money, plural, visible
+from tuireview.text import PAST, clip, duration, money, plural, scenario_label, visible
 
 MARKS: dict[Severity, str] = {"breaking": "✗", "changed": "~", "info": "·"}
 FIGURES: dict[FigureName, tuple[str, Callable[[float], str]]] = {
@@ -40,6 +40,17 @@ def names(texts: Sequence[str], most: int = _MOST_NAMED) -> str:
     return ", ".join(map(name, texts[:most])) + (f" and {rest:,} more" if rest > 0 else "")
 
 
+def label(text: str) -> str:
+    """Name a scenario where a bare number would read as a count."""
+    return scenario_label(name(text))
+
+
+def labels(texts: Sequence[str], most: int = _MOST_NAMED) -> str:
+    """List scenarios after a word such as `in`, where a bare number would read as a count."""
+    noun = "scenario " if len(texts) == 1 else "scenarios "
+    return (noun if texts[0].isdigit() else "") + names(texts, most)
+
+
 def harm(findings: Iterable[Finding]) -> Severity:
     """Return the highest severity among some findings. A rejected one counts as breaking."""
     levels = {"breaking" if f.is_rejected else f.severity for f in findings if f.matters}
@@ -61,6 +72,12 @@ def rates(finding: Finding) -> str:
     if finding.change.is_one_sided or before.runs == after.runs == 1:
         return ""
     return f"{'missing ' if finding.change.kind == 'remove' else ''}in {after} runs, was {before}"
+
+
+def brief_rates(finding: Finding) -> str:
+    """Return `0/4 → 3/3`. For a lost call, say that these are the runs that lack it."""
+    lead = "missing in " if finding.change.kind == "remove" else ""
+    return f"{lead}{finding.baseline_rate} → {finding.candidate_rate}"
 
 
 def bar(rate: Rate) -> str:
@@ -97,7 +114,7 @@ def suspect_writes(report: Report) -> list[str]:
         tools.setdefault(finding.change.tool, {})[finding.scenario] = None
     return [
         f"{word} writes that pass as suspect: "
-        + "; ".join(f"{name(tool)} in {names(list(own), 40)}" for tool, own in tools.items())
+        + "; ".join(f"{name(tool)} in {labels(list(own), 40)}" for tool, own in tools.items())
         + "."
         for word, tools in groups.items()
         if tools

@@ -71,7 +71,7 @@ def _actions(report: Report) -> Iterator[str]:
                 scenarios[finding.row][finding.scenario] = None
     for row, names in scenarios.items():
         action = prose(visible(report.result.table[row].action or "Decide it."))
-        yield f"[ ] {code(phrases.name(row))}: {action} In {prose(phrases.names(list(names)))}"
+        yield f"[ ] {code(phrases.name(row))}: {action} In {prose(phrases.labels(list(names)))}"
 
 
 def _decisions(journal: Journal) -> Iterator[str]:

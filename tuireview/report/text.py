@@ -15,7 +15,7 @@ from tuireview.compare.patterns import Pattern
 from tuireview.report import phrases, scoreboard
 from tuireview.report.phrases import MARKS
 from tuireview.report.report_data import Report, all_problems, leading
-from tuireview.text import inert, scenario_label, visible
+from tuireview.text import inert, visible
 
 _MOST_LISTED = 12
 _MOST_LISTED_OF_SEVERAL = 6
@@ -150,7 +150,7 @@ def _verdicts(page: _Page, report: Report) -> None:
                 "✗" if decision.verdict == "reject" else "·", phrases.decided(decision), bold=True
             )
             for each in findings:
-                page.item(f"  {each.id} ", f"{phrases.name(each.scenario)}: {each.message}")
+                page.item(f"  {each.id} ", f"{phrases.label(each.scenario)}: {each.message}")
 
 
 def _accepts(page: _Page, report: Report, most: int) -> None:
@@ -160,7 +160,7 @@ def _accepts(page: _Page, report: Report, most: int) -> None:
         page.item("✓", phrases.decided(decision), bold=True)
         shown = findings[: max(1, most // len(groups))]
         for each in shown:
-            page.item(" ", f"{scenario_label(phrases.name(each.scenario))}: {each.message}")
+            page.item(" ", f"{phrases.label(each.scenario)}: {each.message}")
         if rest := len(findings) - len(shown):
             page.item(" ", phrases.more(rest, "change"), dim=True)
     if len(groups) > most:
@@ -172,7 +172,7 @@ def _scenarios(page: _Page, report: Report, most: int) -> None:
     if scenarios:
         page.heading("Scenarios")
     for each in scenarios[:most]:
-        label = f"{scenario_label(phrases.name(each.name))} ({phrases.standing(each)})"
+        label = f"{phrases.label(each.name)} ({phrases.standing(each)})"
         page.item(phrases.scenario_mark(each), ": ".join(filter(None, (label, each.what_changed))))
         for side, change in report.repository_changes(each.name):
             page.item(f"  {side:<14}", change, dim=True)
@@ -196,7 +196,7 @@ def _findings(page: _Page, report: Report, findings: Sequence[Finding]) -> None:
     explained = set()
     for finding in findings:
         about = phrases.about(report.result.comparisons[finding.scenario])
-        scenario = scenario_label(phrases.name(finding.scenario))
+        scenario = phrases.label(finding.scenario)
         scenario += f" ({', '.join(about)})" if about else ""
         page.item(MARKS[finding.severity], f"{scenario}: {finding.message}")
         page.item(" ", f"{finding.id}  {phrases.facts(finding)}", dim=True)

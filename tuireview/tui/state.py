@@ -11,7 +11,7 @@ from tuireview.errors import Problem, Refused
 from tuireview.review.journal import Entry
 from tuireview.review.presence import ReviewerPosition
 from tuireview.review.reviewer import Reviewer
-from tuireview.text import PAST, clip, plural
+from tuireview.text import PAST, clip, plural, scenario_label
 from tuireview.tui.keymap import Keymap
 from tuireview.tui.live import Published
 from tuireview.tui.preferences import Preferences
@@ -179,6 +179,8 @@ def describe(entry: Entry) -> str:
     if entry.verdict == "adopt":
         return plural(len(entry.taken), "scenario")
     scenarios = {each.scenario for each in entry.findings}
-    where = clip(min(scenarios), 40) if len(scenarios) == 1 else plural(len(scenarios), "scenario")
+    where = plural(len(scenarios), "scenario")
+    if len(scenarios) == 1:
+        where = scenario_label(clip(min(scenarios), 40))
     what = entry.findings[0].row if len(entry.findings) == 1 else ""
     return f"{what or plural(len(entry.findings), 'finding')} in {where}"

@@ -104,7 +104,7 @@ class VerdictFlow:
                 state.notes[subject] = text
             elif text != own.note:
                 until = date.fromisoformat(own.until) if own.until else None
-                request = Request(own.verdict, [finding])
+                request = Request("accept" if finding.is_accepted else own.verdict, [finding])
                 decide = partial(
                     state.reviewer.decide, state.candidate, request, text, own.row, until
                 )
@@ -314,8 +314,8 @@ class VerdictFlow:
         verb = proposal.request.verdict.capitalize()
         title = question = f"{verb} {previews.count(proposal.findings)}"
         if reasons:
-            question = f"{verb} {len(proposal.findings)} of {len(asked)}"
-            title += f" · {len(reasons)} left out, listed last"
+            question = f"{verb} {len(proposal.findings):,} of {len(asked):,}"
+            title += f" · {len(reasons):,} left out, listed last"
         changes = previews.changes(proposal.basis, proposal.findings)
         items = chain(lead, changes, previews.left_out(asked, reasons or {}))
         await self._preview(title, items, question, proposal)

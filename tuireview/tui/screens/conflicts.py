@@ -71,4 +71,4 @@ class ConflictPage(Page):
         resolve = partial(state.reviewer.resolve, self._conflict, side, note)
         await app.work(Job("Writing", can_cancel=False), resolve)
         done = "" if await open_conflict(app) else " No conflict is left: `git add` the goldens."
-        state.tell(f"Kept {self._names[side]} in {self._conflict.label}.{done}")
+        state.tell(f"Kept {self._names[side]} in {scenario_label(self._conflict.label)}.{done}")

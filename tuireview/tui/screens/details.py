@@ -12,7 +12,7 @@ from tuireview.report.report_data import Report
 from tuireview.report.run_list import run_figures
 from tuireview.report.scoreboard import LEGEND, grid, scoreboard
 from tuireview.report.value_diff import is_inline
-from tuireview.text import clip, literal, plural, visible
+from tuireview.text import clip, literal, plural, scenario_label, visible
 from tuireview.tui.queue import Cursor
 from tuireview.tui.screens.pages import Page
 from tuireview.tui.styled_lines import joined
@@ -24,7 +24,7 @@ from tuireview.tui.widgets.runs import runs_at
 
 def detail_page(cursor: Cursor, calls: tuple[int, int]) -> Page:
     """Show the finding, the two calls at these indexes, and the runs' own facts."""
-    return Page(visible(clip(cursor.scenario, 60)), _detail(cursor, calls))
+    return Page(scenario_label(visible(clip(cursor.scenario, 60))), _detail(cursor, calls))
 
 
 def _detail(cursor: Cursor, calls: tuple[int, int]) -> Iterator[Item]:

@@ -12,7 +12,7 @@ from tuireview.compare.findings import Finding, unfolded
 from tuireview.compare.result import Result
 from tuireview.errors import Refused
 from tuireview.model import Verdict
-from tuireview.report import aligned_calls
+from tuireview.report import aligned_calls, phrases
 from tuireview.report.adoption import plan_lines
 from tuireview.report.golden_text import Version, differing_lines
 from tuireview.review.adopt import AdoptionPlan
@@ -29,6 +29,7 @@ from tuireview.tui.widgets.question import Field, Words
 
 _CONTEXT_WIDTH = 74
 _ON_MANY: tuple[Verdict, ...] = ("accept", "reject", "waive", "relax", "defer")
+_ON_AN_UPDATE: tuple[Verdict, ...] = ("accept", "reject", "defer")
 
 
 class WholePage(Page):
@@ -43,7 +44,8 @@ class WholePage(Page):
         self._give = give
 
     def hints(self) -> Hints:
-        verdicts: Hints = {name: (rank, f"{name} all") for rank, name in enumerate(_ON_MANY)}
+        offered = _ON_AN_UPDATE if self.state.workspace.is_update else _ON_MANY
+        verdicts: Hints = {name: (rank, f"{name} all") for rank, name in enumerate(offered)}
         return verdicts | {"down": (5, "scroll"), "back": (0, "close")}
 
     async def action_verdict(self, verdict: Verdict) -> None:
@@ -97,7 +99,7 @@ def _change(comparison: Comparison, finding: Finding) -> Iterator[Item]:
     facts = [
         (scenario_label(visible(clip(finding.scenario, 200))), "bold"),
         (visible(finding.row), "dim"),
-        (f"{finding.baseline_rate} → {finding.candidate_rate}" if has_samples else "", "dim"),
+        (phrases.brief_rates(finding) if has_samples else "", "dim"),
     ]
     if decision := finding.decision:
         facts.append((visible(f"{decision.reviewer} {PAST[decision.verdict]} it"), "changed"))
@@ -122,8 +124,10 @@ def left_out(findings: Sequence[Finding], reasons: Mapping[str, str]) -> Iterato
     """Say which findings a verdict will not cover, under each reason."""
     for reason in dict.fromkeys(reasons.values()):
         own = [finding for finding in findings if reasons.get(finding.id) == reason]
-        yield from heading(f"{len(own)} left out: {reason}")
-        yield from ([(clip(f"  {visible(f.scenario)}: {f.message}", 150), "dim")] for f in own)
+        yield from heading(f"{len(own):,} left out: {reason}")
+        yield from (
+            [(clip(f"  {phrases.label(f.scenario)}: {f.message}", 150), "dim")] for f in own
+        )
 
 
 def runs(comparison: Comparison, samples: Iterable[int]) -> Iterator[Item]:

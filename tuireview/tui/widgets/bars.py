@@ -7,7 +7,7 @@ from typing import TypeAlias
 from tuireview.compare.impact import Group
 from tuireview.errors import Problem
 from tuireview.review.updates.workspace import UpdateWorkspace
-from tuireview.text import clip, plural, visible
+from tuireview.text import clip, plural, scenario_label, visible
 from tuireview.tui.state import ReviewState
 from tuireview.tui.styled_lines import Line, fit, joined, spread, width_of, wrap
 from tuireview.tui.widgets.pane import Pane
@@ -107,7 +107,7 @@ class Banner(Pane):
         parts = []
         for partner in self.state.published.partners:
             verb = "following" if partner.name == self.state.following else "with"
-            where = f" on {clip(partner.scenario, 30)}" if partner.scenario else ""
+            where = f" on {scenario_label(clip(partner.scenario, 30))}" if partner.scenario else ""
             parts.append((visible(f"{verb} @{clip(partner.name, 30)}{where}"), "accent"))
         return joined(
             dict.fromkeys(parts)

@@ -8,7 +8,7 @@ from tuireview.compare.comparison import Comparison
 from tuireview.compare.findings import Finding
 from tuireview.compare.patterns import Pattern
 from tuireview.report import conversation
-from tuireview.report.phrases import EVIDENCE_WORDS, rates_scope, reach
+from tuireview.report.phrases import EVIDENCE_WORDS, brief_rates, rates_scope, reach
 from tuireview.review.store import is_pending
 from tuireview.text import PAST, duration, money, plural, visible
 from tuireview.tui.styled_lines import Line, Piece, joined, rule, width_of, wrap
@@ -112,9 +112,10 @@ class FindingPanel(Pane):
         (mark, style), origin = marks.of_finding(finding), finding.origin
         is_news = origin and finding.change.kind == "argument" and not finding.change.invented
         others = len({f.scenario for f in self.state.result.findings_of(finding.pattern)}) - 1
-        rates = (
-            f"{EVIDENCE_WORDS[finding.evidence]} {finding.baseline_rate} → {finding.candidate_rate}"
+        rates = EVIDENCE_WORDS[finding.evidence] + (
+            ", " if finding.change.kind == "remove" else " "
         )
+        rates += brief_rates(finding)
         has_samples = max(finding.baseline_rate.runs, finding.candidate_rate.runs) > 1
         evidence = (
             rates if has_samples else "" if finding.evidence == "unsampled" else finding.evidence
