@@ -285,3 +285,25 @@ def test_no_argument_of_a_real_agent_is_masked(folder):
 
     assert arguments
     assert mask(arguments) == arguments
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"name": "Authorization", "value": "user:correct-horse"},
+        {"cookies": {"sid": "9f8e7d6c5b4a39281706f5e4"}},
+        ["mysql", "--password", "correct-horse"],
+        ["mysql", "--password", "mysql"],
+        ["mysql", "--password", "pässwörd"],
+    ],
+)
+def test_json_in_a_string_is_masked_as_its_value_is(value):
+    text = json.dumps(value, ensure_ascii=False)
+    assert json.loads(mask(text)) == mask(value) != value
+    assert mask(mask(text)) == mask(text)
+    assert json.loads(json.loads(mask(json.dumps([text])))[0]) == mask(value)
+
+
+def test_json_in_a_string_keeps_its_layout_when_it_is_masked():
+    text = '[ "mysql",\n  "--password", "%s", 1.50 ]'
+    assert mask(text % "correct-horse") == text % "[masked]"

@@ -11,6 +11,7 @@ whether or not the first pass was applied to it earlier.
 """
 
 import hashlib
+import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, lru_cache, partial, wraps
@@ -277,7 +278,35 @@ def _quick(function: Callable[[str], str]) -> Callable[[str], str]:
 def _mask_text(text: str) -> str:
     if mask_shapes(text) != text:
         text = _mask_shapes(text, any_authorization=False)
-    return _mask_commands(_mask_assignments(text))
+    return _mask_json(_mask_commands(_mask_assignments(text)))
+
+
+_NAMED_ELSEWHERE = r"""value\\*"|(?i:cookie)|"--"""
+"""Finds JSON in which a value's name may stand elsewhere than just before it: see `_name_of`."""
+
+
+def _mask_json(text: str) -> str:
+    """Mask a text that is JSON as its value would be masked, and keep its layout if possible."""
+    if text.lstrip()[:1] not in ("{", "[") or not _compiled(_NAMED_ELSEWHERE).search(text):
+        return text
+    try:
+        value = json.loads(text, parse_constant=str)
+        if (masked := mask(value)) == value:
+            return text
+        for old, new in _changed_strings(value, masked):
+            text = text.replace(json.dumps(old), json.dumps(new))
+        return text if json.loads(text, parse_constant=str) == masked else json.dumps(masked)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _changed_strings(old: Json, new: Json) -> Iterator[tuple[str, str]]:
+    if isinstance(old, dict | list):
+        items = (list(each.values()) if isinstance(each, dict) else each for each in (old, new))
+        for pair in zip(*items, strict=True):
+            yield from _changed_strings(*pair)
+    elif old != new:
+        yield old, new
 
 
 # Text, first pass: shapes
