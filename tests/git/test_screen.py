@@ -72,3 +72,16 @@ def test_a_conflict_is_shown_without_the_credentials_in_its_golden(other):
     assert "hunter2" not in listing
     assert "Zq8L" not in listing
     assert ("amount: 41" if other.endswith("two") else "differ only in credentials") in listing
+
+
+def test_a_conflict_shows_the_whole_of_a_long_argument():
+    for branch, end in (("one", "approved"), ("two", "declined")):
+        git("switch", "-qc", branch, "main")
+        record(LOOK, refund(), call("send_email", to="word " * 60 + end), to="golden")
+        commit()
+    git("merge", "one", status=1)
+    with Terminal("golden") as terminal:
+        terminal.shows("Merge conflict in refund", "approved", "declined")
+        wrapped = [line for line in terminal.text.splitlines() if "approved" in line]
+        assert wrapped[0].startswith("   word")  # The signs' column holds only signs.
+        terminal.press("q").quit()

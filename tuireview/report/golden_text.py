@@ -16,12 +16,13 @@ from tuireview.formats import registry
 from tuireview.formats.loader import ReadOptions, load_file
 from tuireview.formats.source import Encoding, Source
 from tuireview.model import Json
-from tuireview.text import literal, visible
+from tuireview.text import clip, literal, visible
 
 HEADING = r"^((run|case) .*)"
 """The lines that git repeats at the top of each hunk."""
 
 _ARGUMENT_WIDTH = 200
+_ARGUMENT_WIDTH_IN_REVIEW = 4000
 _WIDTH = 80
 _CONTEXT = 3
 
@@ -51,20 +52,24 @@ def _conflict_text(path: Path, data: bytes) -> str | None:
     return None if ours is None or theirs is None else markers.with_markers(ours, theirs)
 
 
-def golden_lines(path: Path, data: bytes, *, masked: bool = False) -> list[str] | None:
-    """Return the lines of a golden, or `None` if the data is none or is damaged."""
+def golden_lines(path: Path, data: bytes, *, for_review: bool = False) -> list[str] | None:
+    """Return the lines of a golden, or `None` if the data is none or is damaged.
+
+    With `for_review`, credentials are masked, and long arguments show for a verdict on them.
+    """
     file = load_file(path, path, ReadOptions(), data)
     if file.format not in registry.GOLDEN_FORMATS or file.problem:
         return None
     records = Source(path, data).records
-    if masked and file.format in ("events", "snapshot", "cases"):
+    width = _ARGUMENT_WIDTH_IN_REVIEW if for_review else _ARGUMENT_WIDTH
+    if for_review and file.format != "fingerprints":
         records = mask(records)
     if file.format == "events":
-        lines = _runs(records)
+        lines = _runs(records, width)
     elif file.format == "snapshot":
-        lines = (line for record in records for line in _entry(record, "call", "tool"))
+        lines = (line for record in records for line in _entry(record, "call", "tool", width))
     elif file.format == "cases":
-        lines = (line for record in records for line in _entry(record, "case", "case_id"))
+        lines = (line for record in records for line in _entry(record, "case", "case_id", width))
     else:
         lines = (f"probe {name}: {digest}" for name, digest in records[0].items())
     return list(map(visible, lines))
@@ -77,32 +82,34 @@ def differing_lines(path: Path, first: bytes, second: bytes) -> Iterator[tuple[V
     """
     from difflib import SequenceMatcher
 
-    old, new = (_masked_lines(path, data) for data in (first, second))
+    old, new = (_review_lines(path, data) for data in (first, second))
     if old == new and first != second:
         yield "both", "They differ only in credentials, in the calls' times or in layout."
     for number, group in enumerate(SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT)):
         if number:
             yield "both", "…"
         for tag, start, end, new_start, new_end in group:
-            yield from (("both" if tag == "equal" else "first", line) for line in old[start:end])
-            if tag != "equal":
+            if tag == "equal":
+                yield from (("both", clip(line, _ARGUMENT_WIDTH)) for line in old[start:end])
+            else:
+                yield from (("first", line) for line in old[start:end])
                 yield from (("second", line) for line in new[new_start:new_end])
 
 
-def _masked_lines(path: Path, data: bytes) -> list[str]:
-    if lines := golden_lines(path, data, masked=True):
+def _review_lines(path: Path, data: bytes) -> list[str]:
+    if lines := golden_lines(path, data, for_review=True):
         return lines
     return list(map(visible, mask(Encoding.of(data).decode(data)).splitlines()))
 
 
-def _entry(record: dict[str, Json], label: str, name: str) -> Iterator[str]:
+def _entry(record: dict[str, Json], label: str, name: str, width: int) -> Iterator[str]:
     yield f"{label} {record[name]}"
     for key, value in record.items():
         if key != name:
-            yield from _field(f"  {key}", value, _ARGUMENT_WIDTH)
+            yield from _field(f"  {key}", value, width)
 
 
-def _runs(records: list[dict[str, Json]]) -> Iterator[str]:
+def _runs(records: list[dict[str, Json]], width: int) -> Iterator[str]:
     """Yield each run's lines together, also where the file interleaves runs."""
     runs: dict[str, list[dict[str, Json]]] = {}
     for record in records:
@@ -110,7 +117,7 @@ def _runs(records: list[dict[str, Json]]) -> Iterator[str]:
     for name, events in runs.items():
         yield from [f"run {name}"] if name else []
         for event in _with_late_results(events):
-            yield from _event({key: event[key] for key in event if key != "run"})
+            yield from _event({key: event[key] for key in event if key != "run"}, width)
 
 
 def _with_late_results(events: list[dict[str, Json]]) -> list[dict[str, Json]]:
@@ -128,7 +135,7 @@ def _with_late_results(events: list[dict[str, Json]]) -> list[dict[str, Json]]:
     return kept
 
 
-def _event(fields: dict[str, Json]) -> Iterator[str]:
+def _event(fields: dict[str, Json], width: int) -> Iterator[str]:
     match fields.pop("type"):
         case "run_start" if isinstance(fields.get("meta", {}), dict):
             meta = fields.pop("meta", {})
@@ -141,12 +148,12 @@ def _event(fields: dict[str, Json]) -> Iterator[str]:
             for key, value in (
                 sorted(args.items()) if isinstance(args, dict) else [("(text)", args)]
             ):
-                yield from _field(f"    {key}", value, _ARGUMENT_WIDTH)
+                yield from _field(f"    {key}", value, width)
             yield from (f"    -> {key}: {_cut(value, _WIDTH)}" for key, value in fields.items())
         case "probe":
             yield "  probe"
             for key, value in fields.items():
-                yield from _field(f"    {key}", value, _ARGUMENT_WIDTH)
+                yield from _field(f"    {key}", value, width)
         case "message" if "content" in fields:
             role, content = fields.pop("role", "message"), fields.pop("content")
             yield f"  {role}: {_cut(content, _WIDTH)}{_inline(fields)}"

@@ -148,8 +148,10 @@ def restored(writes: Iterable[Write]) -> Iterator[Item]:
 def signed(lines: Iterable[tuple[Version, str]], signs: Mapping[Version, Piece]) -> Iterator[Item]:
     """Put a sign before each line that only one version of a golden has."""
     for version, line in lines:
-        sign, style = signs.get(version, (" ", "dim"))
-        yield [(f"{sign} {line if version in signs else clip(line, _CONTEXT_WIDTH)}", style)]
+        if sign := signs.get(version):
+            yield [sign, (f" {line}", sign[1])]  # As two pieces, it wraps clear of the signs.
+        else:
+            yield [(f"  {clip(line, _CONTEXT_WIDTH)}", "dim")]
 
 
 def adoption(plan: AdoptionPlan) -> Iterator[Item]:
