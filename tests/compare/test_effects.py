@@ -267,3 +267,10 @@ def test_invented_ids_lead_a_short_list_of_patterns_in_a_bad_swap():
     assert "outcome" not in summary.headline(
         weigh(*real_pair("tau-bench-airline", "gpt-4o", "gpt-4o"))
     )
+
+
+def test_a_credential_in_the_name_of_an_edited_file_is_masked():
+    edit = c("write_file", path="notes/sk-Ab3dEf6hIj9kLm2nOp5qRs8t.txt", content="x")
+    comparison = weigh(sampled("s", [[]], [[edit]])).comparisons["s"]
+    described = comparison.effects(comparison.candidate[0]).describe()
+    assert described == "changed notes/[masked].txt; ran no test"

@@ -26,6 +26,7 @@ from tuireview.compare.memo import Memo, memoized
 from tuireview.compare.normalize import Normalizer, json_key
 from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
 from tuireview.compare.patches import Patch
+from tuireview.credentials import mask
 from tuireview.model import ABSENT, Call, Json, KeyPath
 from tuireview.text import clip, plural, visible
 
@@ -67,7 +68,7 @@ class Effects(Struct, frozen=True, gc=False):
     def describe(self) -> str:
         """Say what a coding agent changed in the repository, and how its last test went."""
         rest = len(self.files) - _MOST_NAMED
-        names = ", ".join(visible(clip(file, 80)) for file in self.files[:_MOST_NAMED])
+        names = ", ".join(visible(clip(mask(file), 80)) for file in self.files[:_MOST_NAMED])
         names += f" and {plural(rest, 'more file')}" if rest > 0 else ""
         tests = {True: "last test passed", False: "last test failed", None: "ran no test"}
         changed = patches.describe(self.patch) if self.patch else names or "no file"

@@ -120,4 +120,4 @@ def _unshared(one: FilePatch, other: FilePatch) -> list[str]:
 
 
 def _shown(name: str) -> str:
-    return visible(clip(name, 80))
+    return visible(clip(mask(name), 80))
