@@ -48,7 +48,7 @@ _RANKS: dict[Role, int] = {"neutral": 0, "test": 1, "read": 2, "search": 2}
 """Where either of two calls could be said to have moved, the one with the lower rank did."""
 _MOST_EQUAL, _MOST_UNEQUAL = 15_000, 2_000
 """Past these numbers of possible pairs, only those near a longest common subsequence are tried."""
-_LONG_RUN = 1000
+_LONG_RUN, _MANY_PAIRS = 1000, 50
 _MANY_COPIES = 6
 
 _Pairs: TypeAlias = list[tuple[int, int]]
@@ -256,7 +256,7 @@ class _Alignment:
 
     def _links(self, equal: _Pairs, unequal: _Pairs) -> Links:
         links = Links(self._equal_links(equal), [])
-        shifts = self._possible_shifts()
+        shifts = self._possible_shifts(len(unequal))
         for i, j in unequal:
             old, new, may_stay = self._old[i], self._new[j], j - i in shifts
             if may_stay or affinity(old, new) > 0.9 * ALIKE:
@@ -282,14 +282,15 @@ class _Alignment:
             following = (i + 1, j + 1) if is_alone else None
         return links
 
-    def _possible_shifts(self) -> range:
+    def _possible_shifts(self, pairs: int) -> range:
         """Return how far apart two calls can stand, as `j - i`, and still keep their place.
 
         Calls that are further apart leave room for so few other pairs that the equal calls alone
         are worth more, whatever the spare ones add. In two long and similar runs, that is most.
+        Working it out pays only if there are many unequal `pairs` to rule out.
         """
         old, new = len(self._left), len(self._right)
-        if min(old, new) < _LONG_RUN or self._order.has_batches:
+        if min(old, new) < _LONG_RUN or pairs < _MANY_PAIRS or self._order.has_batches:
             return range(-old, new)
         spare = min(sum(copies.values()) for copies in self._spare)
         fewest = len(self._anchors) - 2 * spare - min(old, new) // 100

@@ -1,6 +1,6 @@
 """Compares the runs of one scenario, and measures what they add to the suite's evidence."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
 from math import isfinite
 from operator import attrgetter, itemgetter
@@ -27,7 +27,7 @@ from tuireview.compare.stats.statistics import Stratum
 from tuireview.compare.table import Table, built_in
 from tuireview.config import Alias, AnyOrder, Config, Rule, matches
 from tuireview.credentials import mask_for_id
-from tuireview.model import KeyPath, Run, Scenario, Severity
+from tuireview.model import Call, KeyPath, Run, Scenario, Severity
 
 Outcome: TypeAlias = Literal["better", "worse", "same"]
 
@@ -45,6 +45,8 @@ class Analysis(Struct, frozen=True):
     """By a finding's id, the shifts across scenarios that would confirm it."""
     names: dict[str, str] = {}
     """The baseline's name for each tool that has an alias or looks renamed."""
+    has_equal_calls: bool = False
+    """The samples of both sides all make the same calls."""
     has_masks: bool = False
     """Its runs' calls differ, and some run holds a masked credential."""
     has_different_tasks: bool = False
@@ -129,10 +131,11 @@ class Comparison:
         """Return the effects of one of either side's runs."""
         return self._differ.effects.of(self.normalizer.normalize(run))
 
-    def named(self, runs: Iterable[Run]) -> Iterable[Run]:
-        """Return these runs of the scenario with each tool renamed to the baseline's name."""
-        names = self.analysis.names
-        return (renamed(run, names) for run in runs) if names else runs
+    def calls_of(self, side: list[Run]) -> list[tuple[Sequence[Call], int]]:
+        """Return a side's calls under the baseline's names, and how many runs make just those."""
+        if self.analysis.has_equal_calls:
+            return [(self.baseline[0].calls, len(side))]
+        return [(renamed(run, self.analysis.names).calls, 1) for run in side]
 
     def changes(self, baseline: Run, candidate: Run) -> list[Change]:
         """Return every change of a call between two runs, also of its place in the conversation."""
@@ -267,6 +270,7 @@ class Comparison:
             measurements=measurements,
             shifts=shifts.cases(changes, measurements.strata),
             names=self.normalizer.names if is_aligned else {},
+            has_equal_calls=not is_aligned and len(samples) == len(self.candidate),
             has_masks=is_aligned and self.normalizer.masks is not None,
             has_invented_value=is_aligned and any(map(self._inventions.new_in, self.candidate)),
             file_changes=self._file_changes() if findings else (),

@@ -20,7 +20,7 @@ from tuireview.compare.table import Table
 from tuireview.config import Config
 from tuireview.model import Scenario
 
-_TRIAL_SECONDS, _TRIAL_SCENARIOS = 0.02, 100
+_TRIAL_SECONDS, _TRIAL_SCENARIOS = 0.05, 100
 """This much is done in one process, to see how slow the scenarios are."""
 _WORTH_STARTING, _WORTH_SHARING = 0.3, 20e-6
 """Other processes help only if the rest would take this many seconds, and each call that many.

@@ -112,12 +112,12 @@ class Result:
         come = [each for each in changed.values() if each]
         gone_pairs, come_pairs = ([c for c in side if c.is_paired] for side in (gone, come))
         baseline = self.baseline.updated(
-            (run for each in gone_pairs for run in each.named(each.baseline)),
-            (run for each in come_pairs for run in each.named(each.baseline)),
+            ((each, each.baseline) for each in gone_pairs),
+            ((each, each.baseline) for each in come_pairs),
         )
         candidate = self.candidate.updated(
-            (run for each in gone_pairs for run in each.named(each.candidate)),
-            (run for each in come_pairs for run in each.named(each.candidate)),
+            ((each, each.candidate) for each in gone_pairs),
+            ((each, each.candidate) for each in come_pairs),
         )
         evidence = self.evidence.updated(gone_pairs, come_pairs, baseline.tools)
         comparisons, findings = dict(self.comparisons), dict(self.findings)

@@ -1,15 +1,18 @@
 """Counts and means over all of one side's runs, for the rates of patterns and for scoreboards."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from operator import attrgetter
-from typing import Literal, get_args
+from typing import Literal, TypeAlias, get_args
 
+from tuireview.compare.comparison import Comparison
 from tuireview.compare.findings import Rate
-from tuireview.model import Run
+from tuireview.model import Call, Run
 
 FigureName = Literal["outcome", "tokens", "cost_usd", "latency_ms"]
+_Side: TypeAlias = tuple[Comparison, list[Run]]
+"""A scenario, and its runs on this side."""
 
 _tool, _error = attrgetter("tool"), attrgetter("error")
 
@@ -40,23 +43,27 @@ class Totals:
         total, runs = self._sums[figure]
         return total / runs if runs else None
 
-    def updated(self, removed: Iterable[Run], added: Iterable[Run]) -> "Totals":
-        """Return the totals without some runs, and with others."""
+    def updated(self, removed: Iterable[_Side], added: Iterable[_Side]) -> "Totals":
+        """Return the totals without some scenarios, and with others."""
         totals = deepcopy(self)
-        totals._count(removed, -1)
-        totals._count(added, 1)
+        for sides, sign in ((removed, -1), (added, 1)):
+            for comparison, runs in sides:
+                totals._count_runs(runs, sign)
+                for calls, times in comparison.calls_of(runs):
+                    totals._count_tools(calls, sign * times)
         return totals
 
-    def _count(self, runs: Iterable[Run], sign: int) -> None:
-        used: list[str] = []
+    def _count_runs(self, runs: Sequence[Run], sign: int) -> None:
+        self.runs += sign * len(runs)
         for run in runs:
-            self.runs += sign
-            used += set(map(_tool, run.calls))
-            for tool in set(map(_tool, filter(_error, run.calls))):
-                self._failing[tool] += sign
             figures = run.outcome, run.usage.tokens, run.usage.cost_usd, run.usage.latency_ms
             for total, figure in zip(self._sums.values(), figures, strict=True):
                 if figure is not None and abs(figure) < 1e18:
                     total[0] += sign * figure
                     total[1] += sign
-        (self._calling.update if sign > 0 else self._calling.subtract)(used)
+
+    def _count_tools(self, calls: Sequence[Call], runs: int) -> None:
+        for tool in set(map(_tool, calls)):
+            self._calling[tool] += runs
+        for tool in set(map(_tool, filter(_error, calls))):
+            self._failing[tool] += runs

@@ -160,7 +160,7 @@ _NO_SUCH_PROMPT = (
     'refers to a system prompt that is not in the file. Restore its "system_prompt" line, '
     "or remove this one"
 )
-_messages, _tools = attrgetter("messages"), attrgetter("tools")
+_args, _messages, _tools = attrgetter("args"), attrgetter("messages"), attrgetter("tools")
 _PART_BYTES = 1 << 18
 _LINES = msgspec.json.Decoder(Event)
 
@@ -206,11 +206,11 @@ def read(source: Source) -> Iterator[Run]:
             message = f"is in version {first.version} of the format. Upgrade tuireview to read it"
             raise source.error(positions[0], message)
         try:
-            run = _run([events[position] for position in positions], prompts)
+            run = _run(list(map(events.__getitem__, positions)), prompts)
         except _MissingPrompt as missing:
             position = next(at for at in positions if events[at] is missing.args[0])
             raise source.error(position, _NO_SUCH_PROMPT) from None
-        if any(call.args is None for call in run.calls):
+        if None in map(_args, run.calls):
             _check_arguments(source, positions)
         if source.name_field and isinstance(first, RunStartEvent):
             run = replace(run, scenario=source.name({"meta": first.meta}) or run.scenario)
