@@ -96,8 +96,9 @@ class Decisions:
     def with_remainders(self, compared: Result) -> Result:
         renamed = {}
         if goldens := self._goldens:
-            gone = self._traits.keys() - goldens.baseline.names
-            renamed = goldens.having({name: self._traits[name] for name in gone}, self._standing)
+            names = goldens.baseline.names
+            gone = {name: own for name, own in self._traits.items() if name not in names}
+            renamed = goldens.having(gone, self._standing)
         return remainders.restore(compared, self.remainders, self._taken_in, renamed)
 
     def disagreements(self) -> Iterator[Disagreement]:
