@@ -150,14 +150,9 @@ def test_parts_alone_are_no_evidence_of_gemini(tmp_path, part):
     assert save(tmp_path / "a.json", [{"parts": [part]}]).format is None
 
 
-@pytest.mark.parametrize("value", [ARGS, json.dumps(ARGS)])
-@pytest.mark.parametrize("key", ["arguments", "input", "parameters", "params"])
-def test_a_native_call_with_its_arguments_under_another_key(tmp_path, runs_of, key, value):
-    bare = {"type": "tool_call", "name": TOOL}
-    problem = save(tmp_path / "a.jsonl", run("a", bare, {**bare, key: value})).problem
-    assert (problem.line, f'"{key}"' in problem.message) == (3, True)
-    [kept] = runs_of(run("a", bare, {**bare, key: value, "args": {}}))
-    assert [each.args for each in kept.calls] == [None, {}]
+def test_a_golden_with_its_arguments_under_another_key_opens_with_them_unknown(runs_of):
+    [golden] = runs_of(run("a", {"type": "tool_call", "name": TOOL, "input": ARGS}))
+    assert [(each.tool, each.args) for each in golden.calls] == [(TOOL, None)]
 
 
 def test_results_without_any_call_are_reported(tmp_path, runs_of):

@@ -34,7 +34,7 @@ from msgspec.structs import replace
 
 from tuireview.errors import InputError
 from tuireview.formats import limits
-from tuireview.formats.json_fields import ARGUMENT_KEYS, mcp_error, number, objects, string
+from tuireview.formats.json_fields import mcp_error, number, objects, string
 from tuireview.formats.scenario_names import split_sample
 from tuireview.formats.source import Source
 from tuireview.model import Call, Json, Message, Probe, PytestTest, Run, Usage
@@ -160,7 +160,7 @@ _NO_SUCH_PROMPT = (
     'refers to a system prompt that is not in the file. Restore its "system_prompt" line, '
     "or remove this one"
 )
-_args, _messages, _tools = attrgetter("args"), attrgetter("messages"), attrgetter("tools")
+_messages, _tools = attrgetter("messages"), attrgetter("tools")
 _PART_BYTES = 1 << 18
 _LINES = msgspec.json.Decoder(Event)
 
@@ -210,8 +210,6 @@ def read(source: Source) -> Iterator[Run]:
         except _MissingPrompt as missing:
             position = next(at for at in positions if events[at] is missing.args[0])
             raise source.error(position, _NO_SUCH_PROMPT) from None
-        if None in map(_args, run.calls):
-            _check_arguments(source, positions)
         if source.name_field and isinstance(first, RunStartEvent):
             run = replace(run, scenario=source.name({"meta": first.meta}) or run.scenario)
         if isinstance(first, RunStartEvent) and first.meta and "test" in first.meta:
@@ -238,16 +236,6 @@ def _check_unknown_events(source: Source, events: Sequence[Event | None]) -> Non
         if event is None:
             with blame(source, index):
                 check_unknown(source.records[index], "an event")
-
-
-def _check_arguments(source: Source, positions: list[int]) -> None:
-    """Report a call with its arguments under another key than `args`: they would go unchecked."""
-    for position in positions:
-        record = source.records[position]
-        is_bare = record["type"] == "tool_call" and record.get("args") is None
-        if is_bare and (key := next(filter(record.get, ARGUMENT_KEYS), None)):
-            message = f'has a tool call with its arguments under "{key}". Rename that to "args"'
-            raise source.error(position, message)
 
 
 def _refuse_endless_run(source: Source) -> None:
