@@ -158,6 +158,37 @@ async def test_an_async_error_is_recorded_and_raised():
     assert field(recorder, "error") == ["OSError: jammed"]
 
 
+async def test_a_tool_that_returns_a_future_is_recorded_as_the_future_ends():
+    def refund(amount):
+        if amount > 100:
+            raise OSError("over the limit")
+        return "refunded"
+
+    loop = asyncio.get_running_loop()
+    recorder = ToolRecorder({"refund": lambda amount: loop.run_in_executor(None, refund, amount)})
+
+    futures = [recorder.call("refund", {"amount": amount}) for amount in (5, 500)]
+    await asyncio.wait(futures)
+
+    assert field(recorder, "result") == ["refunded", None]
+    assert field(recorder, "error") == [None, "OSError: over the limit"]
+    assert field(recorder, "batch") == [1, 1]
+
+
+async def test_a_future_that_is_done_or_cancelled_ends_its_call():
+    done, waiting = asyncio.Future(), asyncio.Future()
+    done.set_result("cached")
+    recorder = ToolRecorder({"lookup": lambda: done, "wait": lambda: waiting})
+
+    assert await recorder.call("lookup", {}) == "cached"
+    recorder.call("wait", {}).cancel()
+    await asyncio.wait([waiting])
+
+    assert field(recorder, "result") == ["cached", None]
+    assert field(recorder, "error") == [None, "CancelledError"]
+    assert field(recorder, "batch") == [None, None]
+
+
 async def test_a_call_that_never_starts_is_not_beside_later_ones():
     recorder = ToolRecorder({"echo": slow_echo})
 

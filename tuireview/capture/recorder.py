@@ -1,5 +1,6 @@
 """`ToolRecorder`, which runs an agent's tools and records the calls and the conversation."""
 
+import asyncio
 import inspect
 import json
 import os
@@ -9,6 +10,7 @@ import weakref
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypedDict, cast
 
@@ -68,6 +70,8 @@ class ToolRecorder:
         call = self._start(name, args)
         with self._timed(call):
             result = self.tools[name](**args)
+        if asyncio.isfuture(result):
+            return self._watch(call, result)
         if not inspect.iscoroutine(result):
             return self._finish(call, result)
         awaitable = self._await(call, result)
@@ -135,7 +139,7 @@ class ToolRecorder:
         try:
             yield
         except BaseException as error:
-            call["error"] = f"{type(error).__name__}: {error}".removesuffix(": ")
+            call["error"] = _error_text(error)
             self._finish(call, None)
             raise
         finally:
@@ -147,6 +151,21 @@ class ToolRecorder:
             result = await coroutine
         return self._finish(call, result)
 
+    def _watch(self, call: RecordedCall, future: asyncio.Future[Any]) -> asyncio.Future[Any]:
+        """Record how a task or a future ends. It is not wrapped, so it can still be cancelled."""
+        record = partial(self._finish_future, call, time.perf_counter())
+        if future.done():
+            record(future)
+        else:
+            future.add_done_callback(record)
+        return future
+
+    def _finish_future(self, call: RecordedCall, start: float, future: asyncio.Future[Any]) -> None:
+        call["latency_ms"] = (call["latency_ms"] or 0) + (time.perf_counter() - start) * 1000
+        error = asyncio.CancelledError() if future.cancelled() else future.exception()
+        call["error"] = None if error is None else _error_text(error)
+        self._finish(call, future.result() if error is None else None)
+
     def _finish(self, call: RecordedCall, result: Any) -> Any:
         self._running.pop(id(call), None)
         call["result"] = to_json(result)
@@ -157,6 +176,10 @@ class ToolRecorder:
         if inspect.getcoroutinestate(coroutine) == inspect.CORO_CREATED:
             coroutine.close()
             call["error"] = "never awaited"
+
+
+def _error_text(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
 def recorded(recorder: ToolRecorder) -> Run:
