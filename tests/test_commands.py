@@ -129,6 +129,19 @@ def test_json_stays_json_whatever_the_numbers(sides):
     assert report["findings"][0]["after"] == "NaN"
 
 
+def test_a_result_of_no_call_is_named_in_a_notice(sides):
+    late = {"type": "tool_result", "call": 1, "error": "declined"}
+    for side in sides:
+        write(side / "fir.jsonl", run("fir", call("pay"), late))
+    notice = f"{sides[0] / 'fir.jsonl'}:3: is ignored, since it is the result of no earlier call"
+
+    remarks = json.loads(tuireview("diff", *sides, "--json").stdout)["summary"]["remarks"]
+
+    [remark] = [each for each in remarks if each.startswith(notice)]
+    assert remark.endswith("The same goes for 1 more file.")
+    assert notice in tuireview("show", sides[0]).stdout
+
+
 def test_show_lists_what_was_read(sides):
     (sides[0] / "README.md").write_text("Our goldens")
     printed = tuireview("show", sides[0]).stdout

@@ -44,6 +44,8 @@ class TraceFile(NamedTuple):
     """It is compressed, and so cannot be edited."""
     related: frozenset[Path] = _NOTHING
     """Other files and folders that its runs depend on. Read it again when one of them changes."""
+    notice: Problem | None = None
+    """The first record that is left out of its runs, though it may bear on them."""
 
     @property
     def is_skipped(self) -> bool:
@@ -128,7 +130,7 @@ def _parse(source: Source, options: ReadOptions) -> TraceFile | None:
     except InputError as error:
         runs, problem = (), error.problem
     related = frozenset(source.related) if source.related else _NOTHING
-    return TraceFile(path, name, runs, problem, source.packed, related)
+    return TraceFile(path, name, runs, problem, source.packed, related, source.notice)
 
 
 def _unknown_format(source: Source) -> Problem | None:

@@ -110,6 +110,8 @@ class Source:
         """Set by a reader if the file has no runs of its own, but belongs to another file's."""
         self.cut: Problem | None = None
         """Set if the file stops short. Its whole records can still be read."""
+        self.notice: Problem | None = None
+        """Set by a reader for the first record that it had to leave out of the runs."""
         self.packed = data.startswith((GZIP, ZIP, ZSTD))
         if self.packed:
             from tuireview.formats.compression import unpack

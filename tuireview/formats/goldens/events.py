@@ -160,6 +160,9 @@ _NO_SUCH_PROMPT = (
     'refers to a system prompt that is not in the file. Restore its "system_prompt" line, '
     "or remove this one"
 )
+_NO_SUCH_CALL = (
+    'is ignored, since it is the result of no earlier call of its run. "call" counts from 0'
+)
 _messages, _tools = attrgetter("messages"), attrgetter("tools")
 _PART_BYTES = 1 << 18
 _LINES = msgspec.json.Decoder(Event)
@@ -200,13 +203,14 @@ def read(source: Source) -> Iterator[Run]:
     events = decode(source)
     _check_unknown_events(source, events)
     prompts = cache(partial(shared_prompts, events))
+    unmatched: list[ToolResultEvent] = []
     for positions in split_runs(events):
         first = events[positions[0]]
         if isinstance(first, RunStartEvent) and first.version > VERSION:
             message = f"is in version {first.version} of the format. Upgrade tuireview to read it"
             raise source.error(positions[0], message)
         try:
-            run = _run(list(map(events.__getitem__, positions)), prompts)
+            run = _run(list(map(events.__getitem__, positions)), prompts, unmatched)
         except _MissingPrompt as missing:
             position = next(at for at in positions if events[at] is missing.args[0])
             raise source.error(position, _NO_SUCH_PROMPT) from None
@@ -215,6 +219,8 @@ def read(source: Source) -> Iterator[Run]:
         if isinstance(first, RunStartEvent) and first.meta and "test" in first.meta:
             run = replace(run, test=_pytest_test(first.meta["test"], source))
         yield run
+    if unmatched:
+        source.notice = source.error(events.index(unmatched[0]), _NO_SUCH_CALL).problem
 
 
 def _pytest_test(test: Json, source: Source) -> PytestTest | None:
@@ -329,7 +335,12 @@ def unused_prompts(events: Sequence[Event | None], removed: Collection[int] = ()
     ]
 
 
-def _run(events: Sequence[Event | None], prompts: Callable[[], dict[str, str]]) -> Run:
+def _run(
+    events: Sequence[Event | None],
+    prompts: Callable[[], dict[str, str]],
+    unmatched: list[ToolResultEvent],
+) -> Run:
+    """Return the run of some events. Results that belong to no call are added to `unmatched`."""
     calls: list[Call] = []
     messages: list[Message] = []
     turns: list[LlmCallEvent] = []
@@ -360,8 +371,10 @@ def _run(events: Sequence[Event | None], prompts: Callable[[], dict[str, str]]) 
             probe = Probe(event.digest or fingerprint(event.result), event.result)
         elif type(event) is ToolResultEvent and 0 <= event.call < len(calls):
             calls[event.call] = _answered(calls[event.call], event)
-    if not messages and any(map(_messages, turns)):
-        messages = list(_request_messages(events))
+        elif type(event) is ToolResultEvent:
+            unmatched.append(event)
+    is_in_requests = not messages and any(map(_messages, turns))
+    messages = list(_request_messages(events)) if is_in_requests else messages
     meta = (start and start.meta) or {}
     scenario, sample = _name(events[0], meta)
     failed = end is not None and (end.status or "ok").strip().lower() != "ok"

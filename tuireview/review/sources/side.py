@@ -185,8 +185,11 @@ class Side:
 
 
 def reading_notices(files: Sequence[TraceFile]) -> list[str]:
-    """Return notices about runs that were named by their prompt, and files that were skipped."""
+    """Return notices about records and files that were skipped, and runs named by their prompt."""
     notices = []
+    if left_out := [file.notice for file in files if file.notice]:
+        more = f" The same goes for {plural(len(left_out) - 1, 'more file')}."
+        notices.append(f"{left_out[0]}.{more if left_out[1:] else ''}")
     if any(run.named_by == "prompt" for file in files for run in file.runs):
         notices.append(
             "Runs with only a random id are named by their first user message."
