@@ -1,9 +1,12 @@
 """Writes files atomically: neither a reader nor a crash ever finds one half written."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+_FLUSHES_AT_ONCE = 8
+"""A file system commits the flushes that wait together as one."""
 
 
 def write_new(path: Path, data: bytes, *, durable: bool = True) -> None:
@@ -13,6 +16,25 @@ def write_new(path: Path, data: bytes, *, durable: bool = True) -> None:
         if durable:
             file.flush()
             os.fsync(file.fileno())
+
+
+def flush(paths: Sequence[Path]) -> None:
+    """Wait until some files, or the names in some folders, are on disk."""
+    if len(paths) < _FLUSHES_AT_ONCE:
+        list(map(_flush, paths))
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as pool:
+        list(pool.map(_flush, paths))
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """Each guard on the way to the disk, met at the very moment that it is there for."""
 
+import errno
 import hashlib
+import os
 
 import msgspec
 import pytest
@@ -49,6 +51,26 @@ def test_an_edit_while_the_files_are_staged_stops_the_whole_commit(tmp_path, gol
 
     monkeypatch.setattr(transaction, "_stage", stage_and_edit)
     with pytest.raises(Refused, match="changed just now"):
+        review.decide("accept", review.findings)
+    assert files(tmp_path) == expected
+    assert OpenReview(tmp_path).journal.entries == []
+
+
+@pytest.mark.parametrize("goldens", [1, 20])
+def test_a_golden_that_does_not_reach_the_disk_stops_the_commit(tmp_path, monkeypatch, goldens):
+    for number in range(goldens):
+        pair(tmp_path, [refund(1)], [refund(2)], f"task-{number}")
+    review, fsync, expected = OpenReview(tmp_path), os.fsync, files(tmp_path)
+
+    def fail_for_the_first_golden(descriptor):
+        for staged in (tmp_path / "golden").glob(".tuireview-*"):
+            is_flushed = os.path.samestat(staged.stat(), os.fstat(descriptor))
+            if is_flushed and b'"task-0"' in staged.read_bytes():
+                raise OSError(errno.ENOSPC, "the disk is full")
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", fail_for_the_first_golden)
+    with pytest.raises(Refused, match="the disk is full"):
         review.decide("accept", review.findings)
     assert files(tmp_path) == expected
     assert OpenReview(tmp_path).journal.entries == []

@@ -16,7 +16,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
-from tuireview.atomic import write_new
+from tuireview.atomic import flush, write_new
 from tuireview.errors import InputError, Refused, UserError
 from tuireview.review.journal import Entry
 from tuireview.review.store import Store, is_writable, set_permissions
@@ -94,6 +94,7 @@ def commit(store: Store, entry: Entry, writes: Sequence[Write], undo: bytes | No
         store.add(store.intent, json.dumps(msgspec.to_builtins(intent)).encode() + b"\n")
         for write, step in zip(writes, steps, strict=True):
             _stage(store, write, step)
+        flush([step.staged for step in steps])
         if undo is not None:
             store.create(store.undo)
             store.add(store.undo / entry.id, undo)
@@ -194,7 +195,7 @@ def _stage(store: Store, write: Write, step: _Step) -> None:
     _, target, staged = step
     if write.before is None:
         target.parent.mkdir(parents=True, exist_ok=True)
-    write_new(staged, write.after or b"")
+    write_new(staged, write.after or b"", durable=False)
     if write.before is not None:
         status = target.stat()
         set_permissions(staged, status, stat.S_IMODE(status.st_mode))
@@ -234,8 +235,8 @@ def _put_in_place(steps: Sequence[_Step]) -> list[str]:
 
 def _finish(store: Store, intent: _Intent, steps: Sequence[_Step]) -> None:
     _drop_staged(steps)
-    for folder in {step.target.parent for step in steps}:
-        _sync(folder)
+    with suppress(OSError):  # Not every system can open or flush a folder.
+        flush(list({step.target.parent for step in steps}))
     if intent.undoes:
         (store.undo / intent.undoes).unlink(missing_ok=True)
     store.intent.unlink()
@@ -259,12 +260,3 @@ def _drop_staged(steps: Sequence[_Step]) -> None:
     for step in steps:
         if os.path.lexists(step.staged):
             step.staged.unlink()
-
-
-def _sync(folder: Path) -> None:
-    with suppress(OSError):  # Not every system can open or sync a directory.
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
