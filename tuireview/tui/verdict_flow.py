@@ -128,7 +128,10 @@ class VerdictFlow:
             await self._reject_update([f for f in findings if not f.is_accepted] or findings)
         elif verdict == "reject":
             proposal = await self._propose(Request(verdict, findings, as_pattern=by_pattern))
-            lead = "The gate fails these runs, and any candidate that does this beyond chance."
+            lead = (
+                "The gate fails these runs, and any candidate that does this beyond chance."
+                " Other findings that show the same change will be listed as rejected too."
+            )
             await self._preview_changes(proposal, lead=previews.text(lead) if by_pattern else ())
         else:
             await self._give_unrejected(findings, verdict)
