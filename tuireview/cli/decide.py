@@ -9,6 +9,7 @@ import click
 
 from tuireview.cli import options
 from tuireview.cli.load_traces import complain
+from tuireview.cli.stderr import progress_line
 from tuireview.compare.findings import Finding
 from tuireview.compare.result import Result
 from tuireview.errors import UserError
@@ -85,7 +86,8 @@ def command(
     if (until and verdict != "waive") or (restore and verdict != "reject"):
         raise click.UsageError("--until goes with waive, and --restore with reject.")
     workspace = options.open_workspace([baseline, candidate], **flags)
-    workspace.load()
+    with progress_line("Comparing") as progress:
+        workspace.load(progress, for_command=True)
     complain(workspace.problems())
     side = workspace.candidates[0]
     person = Reviewer(workspace, reviewer_name(reviewer, workspace.store.home))

@@ -42,7 +42,7 @@ def command(
         raise click.UsageError("Choose one of --json, --md, --junit and --html.")
     workspace = options.open_workspace(paths, **flags)
     with progress_line("Comparing") as progress:
-        workspace.load(progress, for_report=True)
+        workspace.load(progress, for_command=True)
     if options.nothing_pending(workspace) and not workspace.problems():
         click.echo("nothing pending", err=bool(chosen))
         if not chosen:

@@ -1,8 +1,8 @@
-"""Compares a whole suite for a report: in little memory, and on several cores where that pays.
+"""Compares a whole suite for a command: in little memory, and on several cores where that pays.
 
 Each scenario is compared by itself, so the result is the same however the work is split. Only its
 `Analysis` is kept. The normalized runs and alignments behind it take twice the memory of the
-traces, and a report needs them again for a few scenarios at most.
+traces, and a command needs them again for a few scenarios at most.
 """
 
 import os

@@ -151,11 +151,11 @@ class Workspace:
         """The side that verdicts write to."""
         return self.baseline
 
-    def load(self, progress: Progress = no_progress, *, for_report: bool = False) -> None:
+    def load(self, progress: Progress = no_progress, *, for_command: bool = False) -> None:
         """Read and compare everything.
 
-        With `for_report`, it may fork and it keeps no alignments, which suits a command that only
-        prints the result.
+        With `for_command`, it may fork and it keeps no alignments. That suits a command, which
+        needs them again for a few scenarios at most.
         """
         with self.lock, collector.paused():
             self.recover()
@@ -171,7 +171,7 @@ class Workspace:
                     candidate.last_arrival = time.monotonic()
                 names = list(dict.fromkeys([*self.baseline.names, *candidate.side.names]))
                 stage = part_of(progress, count + number, 2 * count)
-                self._compare(candidate, names, stage, for_report=for_report)
+                self._compare(candidate, names, stage, for_command=for_command)
 
     def recover(self) -> None:
         """Finish a write whose process was killed."""
@@ -344,7 +344,7 @@ class Workspace:
         names: Iterable[str],
         progress: Progress = no_progress,
         known: Result | None = None,
-        for_report: bool = False,
+        for_command: bool = False,
     ) -> None:
         """Compare some scenarios again, as their files now have them."""
         goldens = {name: self.baseline.runs(name) for name in names}
@@ -354,7 +354,7 @@ class Workspace:
                 candidate.seen.add(name)
             elif golden and not candidate.partial:
                 candidate.absent.add(name)
-        self._publish(candidate, self._updated(candidate, goldens, progress, known, for_report))
+        self._publish(candidate, self._updated(candidate, goldens, progress, known, for_command))
 
     def _updated(
         self,
@@ -362,7 +362,7 @@ class Workspace:
         goldens: Mapping[str, tuple[Run, ...]],
         progress: Progress,
         known: Result | None,
-        for_report: bool = False,
+        for_command: bool = False,
     ) -> Result:
         """Return a candidate's comparison against these goldens. Reuse what `known` has of it."""
         result = candidate.compared
@@ -381,7 +381,7 @@ class Workspace:
             awaited = self._live and candidate.awaits(scenario.name)
             return Comparison(scenario, config, table, live=self._live, awaited=awaited)
 
-        fresh = parallel.compare_each(stale, config, table) if for_report else map(compare, stale)
+        fresh = parallel.compare_each(stale, config, table) if for_command else map(compare, stale)
         changed |= _collected(fresh, len(stale), progress)
         if (
             known
