@@ -96,6 +96,81 @@ def test_a_run_that_no_old_sample_had_fails_even_if_no_change_became_more_common
     assert verdicts()[0] == 0
 
 
+def golden(*runs):
+    """Write the golden blind. Each run is a list of events, which may end in its options."""
+    named = []
+    for number, events in enumerate(runs, 1):
+        *events, options = events if "type" not in events[-1] else [*events, {}]
+        named.append(run(f"refund#{number}", *events, **options))
+    write(Path("golden/refund.jsonl"), *named)
+
+
+HI, YES = ({"type": "message", "role": "user", "content": text} for text in ("Hi", "Yes"))
+PASSED, FAILED = ({**call("run_tests"), "result": text} for text in ("3 passed", "1 failed"))
+VARIANT = {"variant": True}
+LAXER = {
+    "a write before the user's answer": (
+        [[HI, LOOK, YES, refund()]],
+        [[HI, LOOK, refund(), YES]],
+        "before the user says",
+    ),
+    "no messages": ([[HI, LOOK, YES, refund()]], [[LOOK, refund()]], "lost the user's messages"),
+    "a test that fails": ([[PASSED]], [[FAILED]], "the last test did not pass"),
+    "no end": ([[refund()]], [[refund(), {"status": None}]], "never ended"),
+    "no cost": ([[{"type": "llm_call", "cost_usd": 1}, LOOK]], [[LOOK]], "lost its cost"),
+    "no time": ([[refund(latency_ms=900)]], [[refund()]], "lost its time"),
+    "a probe": ([[refund()]], [[refund(), {"type": "probe", "result": 1}]], "a probe's output"),
+    "a variant with unknown arguments": (
+        [[refund()]],
+        [[refund()], [{**refund(), "args": None}, VARIANT]],
+        "match any value",
+    ),
+    "other unknown arguments": (
+        [[{**LOOK, "args": None}, refund()]],
+        [[LOOK, {**refund(), "args": None}]],
+        "match any value",
+    ),
+    "a variant that is now a sample": (
+        [[refund()], [refund(40), VARIANT]],
+        [[refund()], [refund(40)]],
+        "42.5 → 40",
+    ),
+    "a failed variant that is now the sample": (
+        [[refund()], [refund(), {**VARIANT, "status": "error"}]],
+        [[refund(), {"status": "error"}]],
+        "the run failed",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LAXER)
+def test_a_golden_that_lets_more_pass_with_the_same_calls_needs_a_verdict(name):
+    old, new, message = LAXER[name]
+    golden(*old)
+    commit()
+    golden(*new)
+    assert (verdicts(), message in said()) == ((1, [None]), True)
+    decide("accept", sides=UPDATE)
+    assert verdicts() == (0, ["first"])
+
+
+@pytest.mark.parametrize("events", [(HI, LOOK, refund(), YES), (HI, LOOK, YES, refund(), FAILED)])
+def test_an_accept_does_not_cover_a_later_change_of_a_turn_or_a_test(events):
+    ending = [PASSED] * (FAILED in events)
+    blind(HI, YES, refund(), *ending)
+    commit()
+    accept(HI, LOOK, YES, refund(), *ending)
+    blind(*events)
+    assert verdicts() == (1, [None, "first"])
+
+
+def test_new_results_messages_and_timings_pass():
+    blind(HI, LOOK, YES, refund(latency_ms=900))
+    commit()
+    blind(HI, {**LOOK, "result": "sent"}, {**YES, "content": "OK"}, refund(latency_ms=950))
+    assert verdicts() == (0, [])
+
+
 def test_what_was_adopted_passes_also_from_a_revision():
     record(refund(), mail(), to="recorded", samples=2)
     commit()

@@ -265,7 +265,7 @@ def _update_headline(findings: Sequence[Finding]) -> str:
     parts = [f"{plural(count, 'change')} {label}" for label, count in counts.items() if count]
     if new := len(findings) - sum(counts.values()):
         parts.append(plural(new, "new golden"))
-    return "; ".join(parts) or "no changes to what the goldens expect"
+    return "; ".join(parts) or "no change that needs a verdict"
 
 
 def _by_decision(findings: Iterable[Finding]) -> list[Decided]:

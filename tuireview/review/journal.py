@@ -14,9 +14,12 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tuireview.compare.findings import PatternKey, identify
+from tuireview.compare.roles import role_by_name
+from tuireview.compare.shell import reports_failure
+from tuireview.compare.timing import user_messages
 from tuireview.errors import Problem
 from tuireview.git import Revision
-from tuireview.model import Decision, Json, Run, Verdict
+from tuireview.model import Call, Decision, Json, Run, Verdict
 from tuireview.review.rejection_checks import Check
 from tuireview.review.remainders import Remainder
 from tuireview.review.sources.side import Stamp, stamp
@@ -209,17 +212,28 @@ class Journal:
 
 
 def golden_digest(runs: Iterable[Run]) -> str:
-    """Return a hash of what a scenario's golden expects. Results and messages are no part of it."""
+    """Return a hash of what a scenario's golden expects.
+
+    Of the results only failed tests are part of it, and of the messages only where the user speaks.
+    """
     expected = (
         [
             [(call.tool, call.args, call.error, call.batch) for call in run.calls],
-            [run.variant, run.status, run.reply, run.probe and run.probe.digest],
+            [run.variant, run.status, run.ended, run.reply, run.probe and run.probe.digest],
+            [at for at, call in enumerate(run.calls) if _may_be_failed_test(call)],
+            [each.before_call for each in user_messages(run) if each.before_call],
             [run.usage.tokens, run.usage.cost_usd, run.usage.latency_ms],
             run.contract and msgspec.structs.asdict(run.contract),
         ]
         for run in runs
     )
     return identify(*expected)
+
+
+def _may_be_failed_test(call: Call) -> bool:
+    """A digest must not depend on the configuration, which can give any tool the role of a test."""
+    is_read = role_by_name(call.tool) in ("read", "search")
+    return not is_read and reports_failure(str(call.result or ""))
 
 
 def prevailing(decisions: Iterable[Decision]) -> Decision | None:

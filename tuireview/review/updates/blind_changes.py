@@ -9,7 +9,6 @@ Only verdicts that are new since the revision count. A change has one in either 
 Any other change is confirmed and at least `changed`, so it fails the check.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -26,16 +25,16 @@ from tuireview.compare.findings import (
     urgency,
     worst,
 )
+from tuireview.compare.normalize import signature
 from tuireview.compare.result import Result
 from tuireview.compare.table import Table
-from tuireview.credentials import MASK
-from tuireview.formats.goldens.snapshot import is_snapshot
-from tuireview.model import Call, Contract, Decision, Run, Scenario
+from tuireview.model import Decision, Run, Scenario
 from tuireview.review.decisions import Decisions, outgrows
 from tuireview.review.golden_traits import GoldenTraits
 from tuireview.review.journal import Entry, Subject, golden_digest
 from tuireview.review.rejections import Rejection
-from tuireview.text import plural, visible
+from tuireview.review.updates.losses import losses
+from tuireview.text import visible
 
 ACCEPTING = ("accept", "adopt", "variant")
 """The verdicts that put a change into a golden."""
@@ -82,7 +81,7 @@ class UpdateDecisions(Decisions):
     ) -> list[Finding]:
         scenario = comparison.scenario
         findings = changes_between(comparison, listed)
-        if not findings and _calls(scenario.baseline) == _calls(scenario.candidate):
+        if not findings and _keys(scenario.baseline) == _keys(scenario.candidate):
             return []
         old, new = golden_digest(scenario.baseline), golden_digest(scenario.candidate)
         if old == new:
@@ -134,7 +133,7 @@ def changes_between(comparison: Comparison, listed: Sequence[Finding]) -> list[F
     """Return what differs between two versions of a golden, given its comparison's findings."""
     scenario = comparison.scenario
     findings = [each for each in listed if _is_change(each, scenario)]
-    for loss in _losses(scenario) if comparison.is_paired else ():
+    for loss in losses(scenario) if comparison.is_paired else ():
         findings.append(_weaker(comparison, loss, golden_digest(scenario.candidate)))
     return findings
 
@@ -143,27 +142,32 @@ def _changes_of_single_runs(comparison: Comparison, table: Table) -> Iterator[Fi
     """Yield how each new run differs from the closest old one.
 
     The comparison lists a change only if its rate rose. So among samples that differ, it can pass
-    over a run that the old golden did not have.
+    over a run that the old golden did not have. It also passes a run that matches a variant, but
+    such a run widens what counts as chance once it is a sample.
     """
     name, old, new = comparison.name, comparison.scenario.baseline, comparison.scenario.candidate
     if not comparison.is_paired or len(old) == len(new) == 1:
         return
     samples = [run for run in old if not run.variant] or old
-    variants = [run for run in old if run.variant]
     for j, run in enumerate(new):
-        if run.calls in _calls(old):
+        variants = [each for each in old if each.variant and run.variant]
+        if _key(run) in map(_key, [*samples, *variants]):
             continue
         pairs = (Scenario(name, (sample, *variants), (run,)) for sample in samples)
         found = [
-            [f for f in unfolded(each.findings) if f.change.kind in CALL_KINDS]
+            [f for f in unfolded(each.findings) if f.change.kind in (*CALL_KINDS, "status")]
             for each in (Comparison(pair, comparison.config, table) for pair in pairs)
         ]
         closest = min(range(len(found)), key=lambda i: len(found[i]))
         yield from (replace(finding, pairs=((closest, j),)) for finding in found[closest])
 
 
-def _calls(runs: Sequence[Run]) -> list[tuple[Call, ...]]:
-    return [run.calls for run in runs]
+def _key(run: Run) -> tuple[object, ...]:
+    return signature(run), run.status, run.ended
+
+
+def _keys(runs: Sequence[Run]) -> list[tuple[object, ...]]:
+    return [(*_key(run), run.variant) for run in runs]
 
 
 def lost_rejection(rejection: Rejection) -> str:
@@ -181,46 +185,6 @@ def _is_change(finding: Finding, scenario: Scenario) -> bool:
         return finding.candidate_rate.share > finding.baseline_rate.share
     # The comparison takes the new version of a case for a run that made no calls.
     return finding.change.is_one_sided or not scenario.baseline[0].contract
-
-
-def _losses(scenario: Scenario) -> Iterator[str]:
-    """Say how the new golden checks less than the old, in ways that comparing calls cannot show."""
-    old, new = (
-        [r for r in runs if not r.variant] for runs in (scenario.baseline, scenario.candidate)
-    )
-    if old and old[0].contract:
-        yield from _looser(old[0].contract, (new and new[0].contract) or Contract())
-    elif len(new) < len(old):
-        yield f"the golden has {plural(len(new), 'sample')}, and had {len(old):,}"
-    if _calls(old) == _calls(new):
-        return
-    if any(map(is_snapshot, new)) and not any(map(is_snapshot, old)):
-        yield "the golden is now a snapshot, which keeps few argument values"
-    elif max(map(_unknown_values, new), default=0) > max(map(_unknown_values, old), default=0):
-        yield "the golden has more arguments that are masked or unknown, and so match any value"
-
-
-def _unknown_values(run: Run) -> int:
-    args = [call.args for call in run.calls]
-    return args.count(None) + json.dumps(args).count(MASK)
-
-
-def _looser(old: Contract, new: Contract) -> Iterator[str]:
-    named = {*old.required, *old.allowed}
-    yield from (
-        f"the case no longer forbids {visible(t)}" for t in old.forbidden if t not in new.forbidden
-    )
-    yield from (
-        f"the case no longer requires {visible(t)}" for t in old.required if t not in new.required
-    )
-    yield from (
-        f"the case now allows {visible(t)}" for t in (*new.required, *new.allowed) if t not in named
-    )
-    yield from (
-        f"the case expects other arguments of {visible(t)}"
-        for t in old.args
-        if old.args[t] != new.args.get(t)
-    )
 
 
 def _weaker(comparison: Comparison, message: str, identity: str) -> Finding:

@@ -1,0 +1,79 @@
+"""Says how a golden checks less than its old version, in ways that no comparison of calls shows."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from tuireview.compare.timing import user_messages
+from tuireview.credentials import MASK
+from tuireview.formats.goldens.snapshot import is_snapshot
+from tuireview.model import Contract, Run, Scenario
+from tuireview.text import plural, visible
+
+_FIGURES = {"time": ("latency_ms",), "cost": ("cost_usd", "tokens")}
+"""The fields of `Usage` by which each is compared, if both sides have one."""
+
+
+def losses(scenario: Scenario) -> Iterator[str]:
+    """Yield what the golden on the left of a scenario checks, and the one on the right does not."""
+    old, new = (
+        [r for r in runs if not r.variant] for runs in (scenario.baseline, scenario.candidate)
+    )
+    if old and old[0].contract:
+        yield from _looser(old[0].contract, (new and new[0].contract) or Contract())
+        return
+    if len(new) < len(old):
+        yield f"the golden has {plural(len(new), 'sample')}, and had {len(old):,}"
+    if any(map(is_snapshot, new)) and not any(map(is_snapshot, old)):
+        yield "the golden is now a snapshot, which keeps few argument values"
+    elif old and new:
+        yield from _lost_facts(old, new)
+        if _unknown_values(scenario.candidate) - _unknown_values(scenario.baseline):
+            yield "the golden has more arguments that are masked or unknown, and so match any value"
+
+
+def _lost_facts(old: Sequence[Run], new: Sequence[Run]) -> Iterator[str]:
+    if new[0].probe and not old[0].probe:
+        yield "the golden is now a probe's output, so no calls are compared"
+    for figure, fields in _FIGURES.items():
+        had, has = (
+            {field for field in fields for run in runs if getattr(run.usage, field)}
+            for runs in (old, new)
+        )
+        if had and not had & has:
+            yield f"the golden has lost its {figure}, so a rise goes unnoticed"
+    if any(map(_has_turns, old)) and not any(map(_has_turns, new)):
+        yield "the golden has lost the user's messages, so a write may come before any of them"
+
+
+def _has_turns(run: Run) -> bool:
+    return len(user_messages(run)) > 1
+
+
+def _unknown_values(runs: Sequence[Run]) -> Counter[str]:
+    """Return, by tool, the most values that are masked or unknown in any one run."""
+    most = Counter[str]()
+    for run in runs:
+        own = Counter[str]()
+        for call in run.calls:
+            own[call.tool] += 1 if call.args is None else json.dumps(call.args).count(MASK)
+        most |= own
+    return most
+
+
+def _looser(old: Contract, new: Contract) -> Iterator[str]:
+    named = {*old.required, *old.allowed}
+    yield from (
+        f"the case no longer forbids {visible(t)}" for t in old.forbidden if t not in new.forbidden
+    )
+    yield from (
+        f"the case no longer requires {visible(t)}" for t in old.required if t not in new.required
+    )
+    yield from (
+        f"the case now allows {visible(t)}" for t in (*new.required, *new.allowed) if t not in named
+    )
+    yield from (
+        f"the case expects other arguments of {visible(t)}"
+        for t in old.args
+        if old.args[t] != new.args.get(t)
+    )
