@@ -240,6 +240,30 @@ def test_a_rule_that_comes_with_the_update_is_reported_and_hides_nothing():
     assert verdicts() == (1, [None])
 
 
+def test_a_setting_is_reported_as_lost_whichever_file_had_it():
+    project, lost = Path("pyproject.toml"), 'sets fail_on to "breaking", from "changed"'
+    project.write_text('[tool.tuireview]\nfail_on = "changed"\n')
+    commit()
+    assert "fail_on" not in said()
+    (nearer := Path("golden/tuireview.toml")).write_text("")
+    assert lost in said()
+    assert "fail_on" not in said("--config", "pyproject.toml")
+    project.write_text("")
+    nearer.write_text('fail_on = "changed"\n')
+    assert "fail_on" not in said()
+    nearer.unlink()
+    assert lost in said()
+
+
+def test_two_revisions_are_each_read_with_their_own_configuration():
+    git("switch", "-qc", "topic")
+    Path("tuireview.toml").write_text('fail_on = "never"\n')
+    commit()
+    assert "fail_on" not in ok("diff", "main:golden", "main:golden")
+    git("switch", "-q", "main")
+    assert 'sets fail_on to "never"' in ok("diff", "main:golden", "topic:golden")
+
+
 def test_a_rejection_that_is_undone_is_reported_and_one_that_is_deleted_fails():
     record(LOOK, refund(425), mail())
     decide("reject", "--note", "tenfold")
@@ -251,6 +275,40 @@ def test_a_rejection_that_is_undone_is_reported_and_one_that_is_deleted_fails():
     for altered in ("", line.replace('"reject"', '"defer"')):
         JOURNAL.write_text(altered)
         assert (verdicts(), "taken out of the journal" in said()) == ((1, [None]), True)
+
+
+def test_deleting_the_rejection_of_a_scenario_that_has_no_golden_does_not_pass():
+    record(call("delete_account"), name="wipe")
+    decide("reject")
+    commit()
+    JOURNAL.write_text("")
+    done = tuireview("diff", *UPDATE)
+    assert (done.returncode, "taken out of the journal" in done.stderr) == (2, True)
+
+
+def test_a_weaker_golden_that_is_rejected_shows_as_that_until_it_is_accepted():
+    golden([LOOK], [LOOK])
+    commit()
+    golden([LOOK])
+    decide("reject", sides=UPDATE)
+    assert said().startswith("FAIL 1 change rejected")
+    decide("accept", sides=UPDATE, reviewer="second")
+    assert verdicts() == (0, ["second"])
+
+
+def test_a_waiver_that_returns_or_is_prolonged_is_reported():
+    record(LOOK, refund(425), mail())
+    decide("waive", "--note", "known", "--until", "2098-01-31")
+    commit()
+    line = JOURNAL.read_text()
+    assert "waived" not in said()
+    JOURNAL.write_text(line.replace("2098-01-31", "2099-01-31"))
+    assert "first waived 1 finding" in said()
+    JOURNAL.write_text(line)
+    ok("undo", "golden", "--reviewer", "first")
+    commit()
+    JOURNAL.write_text(line)
+    assert "first waived 1 finding" in said()
 
 
 def test_a_waiver_does_not_put_a_change_into_the_golden():

@@ -115,7 +115,9 @@ def open_workspace(
         if any(is_update(baseline, each) for each in candidates):
             if len(candidates) > 1:
                 raise UserError(f"compare {baseline.label} with its own goldens alone")
-            return UpdateWorkspace(baseline, candidates[0], project, overrides, partial)
+            return UpdateWorkspace(
+                baseline, candidates[0], project, overrides, partial, is_config_named=bool(config)
+            )
     return Workspace(
         baseline,
         candidates or [Store(baseline).pending],

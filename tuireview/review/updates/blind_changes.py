@@ -39,6 +39,8 @@ from tuireview.text import visible
 ACCEPTING = ("accept", "adopt", "variant")
 """The verdicts that put a change into a golden."""
 
+_WEAKER = "weaker-golden"
+
 
 class UpdateDecisions(Decisions):
     """What the journal says about the changes between two versions of the goldens."""
@@ -55,6 +57,7 @@ class UpdateDecisions(Decisions):
         self._removed: dict[str, list[Rejection]] = defaultdict(list)
         for rejection in removed:
             self._removed[rejection.subject.scenario].append(rejection)
+        self._rejected = {each.subject.finding: each for each in self.rejections}
         self._accepted: dict[str, tuple[Entry, Subject]] = {}
         self._steps: dict[str, list[Entry]] = defaultdict(list)
         for entry in new:
@@ -111,6 +114,9 @@ class UpdateDecisions(Decisions):
         finding = replace(finding, evidence="confirmed")
         if finding.is_rejected:
             return finding
+        if finding.change.row == _WEAKER and (rejection := self._rejected.get(finding.id)):
+            decision = rejection.entry.decision(rejection.subject)
+            return replace(finding, decision=replace(decision, rejections=(rejection.key,)))
         if verdict := self._verdict(finding, last):
             return replace(finding, decision=verdict)
         # A new golden takes nothing from the gate, and `pin` and pytest write one with no verdict.
@@ -189,7 +195,7 @@ def _is_change(finding: Finding, scenario: Scenario) -> bool:
 
 def _weaker(comparison: Comparison, message: str, identity: str) -> Finding:
     """Return a finding for a change to the golden or the journal that shows in no call."""
-    name, row = comparison.name, "weaker-golden"
+    name, row = comparison.name, _WEAKER
     return Finding(
         scenario=name,
         change=Change(

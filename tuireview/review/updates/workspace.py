@@ -1,24 +1,19 @@
 """The workspace of an update, and what changed besides the goldens."""
 
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-import msgspec
-from msgspec.structs import replace
-
-from tuireview.compare.table import Table
-from tuireview.config import Config, read_config
-from tuireview.errors import InputError
+from tuireview.config import Config
+from tuireview.errors import Problem
 from tuireview.git import Revision
-from tuireview.model import Json
 from tuireview.review.decisions import Decisions
 from tuireview.review.journal import Journal
 from tuireview.review.rejections import Rejection
 from tuireview.review.sources.side import Side
+from tuireview.review.updates import configuration
 from tuireview.review.updates.blind_changes import UpdateDecisions, lost_rejection
 from tuireview.review.workspace import Candidate, DryRun, Workspace
-from tuireview.text import clip, literal, plural, visible
+from tuireview.text import plural, visible
 
 
 def is_update(baseline: Revision, candidate: Path | Revision) -> bool:
@@ -42,11 +37,15 @@ class UpdateWorkspace(Workspace):
         config: Config,
         overrides: Mapping[str, object],
         partial: bool = False,
+        is_config_named: bool = False,
     ) -> None:
-        old = _config_in(baseline, config)
-        self._config_changes = list(
-            _differences(msgspec.to_builtins(old), msgspec.to_builtins(config))
+        old, new = (
+            configuration.config_in(side, config, is_config_named)
+            if isinstance(side, Revision)
+            else config
+            for side in (baseline, candidate)
         )
+        self._config_changes = configuration.changes(old, new)
         overrides = {**overrides, "fail_on": "changed"}
         super().__init__(baseline, [candidate], old, overrides=overrides, partial=partial)
         self._revision = baseline
@@ -66,33 +65,42 @@ class UpdateWorkspace(Workspace):
     def refresh_config(self, dry_run: DryRun | None = None) -> bool:
         return False
 
+    def problems(self, candidate: Candidate | None = None) -> list[Problem]:
+        """A lost rejection is a finding of its scenario. With no such golden, it is a problem."""
+        names = self.candidates[0].result.comparisons
+        return super().problems(candidate) + [
+            Problem(
+                self.store.journal,
+                None,
+                f"in {visible(each.subject.scenario)}, {lost_rejection(each)}."
+                f" Put back the line with the id {each.entry.id}",
+            )
+            for each in self._removed_rejections()
+            if each.subject.scenario not in names
+        ]
+
     def notices(self, candidate: Candidate) -> list[str]:
         return self.remarks() + super().notices(candidate)
 
     def remarks(self) -> list[str]:
         """Say what else the update changes in the gate: its rules, rejections and waivers."""
-        name, file = self._revision.name, self.config.file.name
-        notices = [f"{file} {change}." for change in self._config_changes]
+        name = self._revision.name
+        notices = [f"The configuration {change}." for change in self._config_changes]
         standing = {rejection.key for rejection in self.decisions.rejections}
         removed = {rejection.key for rejection in self._removed_rejections()}
         for rejection in self._old_rejections:
             entry, subject = rejection
-            if (
-                rejection.key in removed
-                and subject.scenario not in self.candidates[0].result.comparisons
-            ):
-                notices.append(f"In {subject.scenario}, {lost_rejection(rejection)}.")
-            elif rejection.key not in standing | removed:
+            if rejection.key not in standing | removed:
                 notices.append(
                     f"In {subject.scenario}, a rejection by {entry.reviewer} was undone or"
                     f" overruled: {subject.message}."
                 )
-        known = {entry.id for entry in self._old.entries}
+        known = {entry.id: entry for entry in self._old.standing}
         notices += (
             f"{entry.reviewer} waived {plural(len(entry.findings), 'finding')} in"
             f" {', '.join(dict.fromkeys(each.scenario for each in entry.findings))}: {entry.note}"
             for entry in self.journal.standing
-            if entry.verdict == "waive" and entry.id not in known
+            if entry.verdict == "waive" and known.get(entry.id) != entry
         )
         if not self._committed and self._revision.is_ahead:
             notices.append(
@@ -112,40 +120,3 @@ class UpdateWorkspace(Workspace):
         """Return the revision's rejections whose lines are gone or altered. None ever should be."""
         now = {entry.id: entry for entry in (self._committed or self.journal).entries}
         return [each for each in self._old_rejections if now.get(each.entry.id) != each.entry]
-
-
-def _config_in(revision: Revision, config: Config) -> Config:
-    """Return a configuration as a revision has it, or the defaults if it has none that is valid."""
-    if not config.file.resolve().is_relative_to(revision.top):
-        return config
-    (data,) = revision.read(config.file.resolve())
-    with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, config.file.name)).write_bytes(data or b"")
-        try:
-            old = read_config(file)
-            Table(old)
-        except InputError:
-            old = Config()
-    return replace(old, _file=str(config.file))
-
-
-def _differences(old: Json, new: Json, key: str = "") -> Iterator[str]:
-    """Say what a configuration adds, removes and sets."""
-    if isinstance(new, dict) and isinstance(old or {}, dict):
-        for name in (old or {}) | new:
-            yield from _differences(
-                (old or {}).get(name), new.get(name), f"{key}.{name}".lstrip(".")
-            )
-    elif isinstance(old, list | tuple) and isinstance(new, list | tuple):
-        yield from (f"adds to {key}: {_shown(item)}" for item in new if item not in old)
-        yield from (f"removes from {key}: {_shown(item)}" for item in old if item not in new)
-    elif new is None and old is not None:
-        yield f"no longer sets {key}"
-    elif old != new:
-        yield f"sets {key} to {_shown(new)}" + ("" if old is None else f", from {_shown(old)}")
-
-
-def _shown(value: Json) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{key} = {_shown(item)}" for key, item in value.items())
-    return visible(clip(literal(value), 200))
