@@ -1,6 +1,7 @@
 """What the merge driver makes of three versions of a golden."""
 
 import json
+from itertools import combinations, permutations
 from pathlib import Path
 
 import pytest
@@ -150,6 +151,19 @@ CONFLICTS = {
     "two calls added in one place": ([A], [A, refund(40)], [A, refund(41)]),
     "two results": ([refund()], [refund(result="one")], [refund(result="other")]),
     "an error, and other arguments": ([refund()], [refund(error="declined")], [refund(40)]),
+    "one call added in two places": ([A, B], [A, X, B], [A, B, X]),
+    "one call added, which fails on one side": ([A], [A, X], [A, {**X, "error": "denied"}]),
+    "a move that undoes the other": ([A, B, C], [B, A, C], [A, C, B]),
+    "a list in another order, and an item of it": (
+        [call("f", v=[{"id": 1, "n": 1}, {"id": 2, "n": 1}])],
+        [call("f", v=[{"id": 2, "n": 1}, {"id": 1, "n": 1}])],
+        [call("f", v=[{"id": 1, "n": 5}, {"id": 2, "n": 1}])],
+    ),
+    "two recordings of one script": (
+        [said("Hi"), A, B, C],
+        [said("Hi"), said("First x.", "assistant"), X, A, B, C],
+        [said("Hi"), A, B, said("Now y.", "assistant"), Y, C],
+    ),
     "two conversations": ([said("Hi"), A, B], [said("Hello"), X, A, B], [said("Hey"), A, B, Y]),
 }
 
@@ -157,6 +171,17 @@ CONFLICTS = {
 @pytest.mark.parametrize("name", CONFLICTS)
 def test_a_conflict_keeps_both_sides(name):
     assert_conflicts(*(task(*events) for events in CONFLICTS[name]))
+
+
+def test_a_clean_merge_has_every_move_of_both_sides():
+    def reversed_pairs(order):
+        return {(one, other) for one, other in combinations(order, 2) if one > other}
+
+    for ours, theirs in combinations(permutations("abcd"), 2):
+        text = merge(*(task(*map(call, order)) for order in ("abcd", ours, theirs)))
+        if "<<<<<<<" not in text:
+            merged = [json.loads(line)["name"] for line in text.splitlines()[1:-1]]
+            assert reversed_pairs(merged) >= reversed_pairs(ours) | reversed_pairs(theirs)
 
 
 def test_either_side_of_a_conflict_has_what_did_not_conflict():
@@ -178,6 +203,14 @@ def test_a_run_that_is_edited_in_part_has_no_patch():
 
 def test_two_recordings_are_not_mixed():
     assert_conflicts(task(A, outcome=0), task(X, A, outcome=1), task(A, Y, outcome=1))
+
+
+def test_an_accepted_reply_is_no_recording():
+    def replying(reply, *events, **meta):
+        return task(*events, said(reply, "assistant"), reply=reply, **meta)
+
+    recorded, merged = replying("Hi", X, A, model="n"), replying("Bye", X, A, model="n")
+    assert_merges(replying("Hi", A), replying("Bye", A), recorded, merged)
 
 
 def test_samples_that_were_replaced_conflict_with_an_edit():

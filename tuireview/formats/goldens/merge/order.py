@@ -9,7 +9,8 @@ sides left in place divide each side into gaps, and each gap is merged alone:
     merged   0 x 1 3 y
 
 Different items that the two sides put into one gap conflict, since nothing says in which order
-they belong, or that they belong together at all.
+they belong, or that they belong together at all. So does one item that they put into two gaps, and
+a move that the other side's move would undo.
 """
 
 from collections.abc import Callable, Hashable, Sequence, Set
@@ -44,7 +45,7 @@ def merge_order(
         own = [item for item in first.gaps[after] if _winner_places(item, first, second)]
         other = [item for item in second.gaps[after] if _loser_places(item, first, second)]
         merged += _merge_gap(own, other, rank)
-    return merged
+    return merged if first.has_its_moves_in(merged) else list(first.items)
 
 
 class _Side:
@@ -72,6 +73,21 @@ class _Side:
                 self.gaps[after].append(item)
                 self.gap_of[item] = after
 
+    def has_its_moves_in(self, merged: Sequence[Hashable]) -> bool:
+        """Whether each two items whose order this side reversed are reversed there too."""
+        places = {item: place for place, item in enumerate(merged)}
+        own = {
+            item: at
+            for at, item in enumerate(self.items)
+            if isinstance(item, int) and item in places
+        }
+        return all(
+            (places[moved] < places[other]) == (own[moved] < own[other])
+            for moved in self.moved & own.keys()
+            for other in own
+            if (own[moved] < own[other]) != (moved < other)
+        )
+
 
 def _winner_places(item: Hashable, winner: _Side, loser: _Side) -> bool:
     """Whether an item stays where the winner has it. An edit wins over the loser's removal."""
@@ -82,9 +98,9 @@ def _winner_places(item: Hashable, winner: _Side, loser: _Side) -> bool:
 
 def _loser_places(item: Hashable, winner: _Side, loser: _Side) -> bool:
     """Whether an item stays where the loser has it."""
-    if not isinstance(item, int):
-        return True
     agreed = winner.gap_of.get(item) == loser.gap_of[item]
+    if not isinstance(item, int):
+        return agreed or item not in winner.gap_of
     return item in loser.moved and (item in winner.in_place or agreed)
 
 

@@ -114,12 +114,12 @@ def merge_run(
     keys = merge_order(
         len(old), our_order, their_order, winner, lambda key: _RANKS.get(every[key].record.type, 0)
     )
-    merged = {
-        key: _merge_item(old[key], own[key], other[key], winner)
-        if isinstance(key, int) and key in own and key in other
-        else every[key]
-        for key in keys
-    }
+    merged = {key: every[key] for key in keys}
+    for key in merged.keys() & own.keys() & other.keys():
+        if isinstance(key, int):
+            merged[key] = _merge_item(old[key], own[key], other[key], winner)
+        elif bool(own[key].error) != bool(other[key].error):
+            merged[key] = pick(winner, own, other)[key]
     records = list(_records(merged))
     for side in pick(winner, (ours, theirs), (theirs, ours)):
         if same(_apart_from_facts(records), _apart_from_facts(side)):
@@ -129,15 +129,17 @@ def merge_run(
 
 def was_recorded_again(base: Sequence[RecordWithText], side: Sequence[RecordWithText]) -> bool:
     """Whether a side holds another recording of the run, and not an edit of the base's."""
-    return not _marks_of_recording(side) <= _marks_of_recording(base)
+    # Accepting a reply also edits the message that repeats it.
+    replies = [record.value.get("content") for record in side if record.type == "output"]
+    unedited = [r for r in side if r.value.get("content", ABSENT) not in replies]
+    return not _marks_of_recording(unedited) <= _marks_of_recording(base)
 
 
 def _marks_of_recording(run: Sequence[RecordWithText]) -> set[str]:
-    """Return what an accept never adds to a run: its model, outcome, patch and what it was told."""
+    """Return what an accept never adds to a run: its model, outcome, patch and messages."""
     keys = "model", *WHOLE_RUN_FACTS
     facts = [[key, record.meta[key]] for record in run for key in keys if key in record.meta]
-    told = (r for r in run if r.type == "message" and r.value.get("role") in ("system", "user"))
-    return {*map(canonical, facts), *(record.identity for record in told)}
+    return {*map(canonical, facts), *(r.identity for r in run if r.type == "message")}
 
 
 def _without_facts(record: RecordWithText) -> RecordWithText:

@@ -38,7 +38,7 @@ def changed_side(base: Json, ours: Json, theirs: Json) -> Winner | None:
 
 
 def merge_value(base: Json, ours: Json, theirs: Json, winner: Winner) -> Json:
-    """Merge objects by key, lists of one length by item, and JSON in a string as JSON."""
+    """Merge objects by key, lists by item if none moved, and JSON in a string as JSON."""
     if side := changed_side(base, ours, theirs):
         return pick(side, ours, theirs)
     sides = base, ours, theirs
@@ -50,7 +50,7 @@ def merge_value(base: Json, ours: Json, theirs: Json, winner: Winner) -> Json:
             for key in ours | theirs
         }
         return without_absent(members)
-    if all(isinstance(each, list) for each in sides) and len(set(map(len, sides))) == 1:
+    if all(isinstance(each, list) and _keeps_places(base, each) for each in sides):
         return [
             merge_value(old, own, other, winner) for old, own, other in zip(*sides, strict=True)
         ]
@@ -59,6 +59,15 @@ def merge_value(base: Json, ours: Json, theirs: Json, winner: Winner) -> Json:
             old, own, other = map(json.loads, sides)
             return rewrite(ours, own, merge_value(old, own, other, winner))
     return pick(winner, ours, theirs)
+
+
+def _keeps_places(base: list[Json], side: list[Json]) -> bool:
+    """Whether each index means the same item in two lists: none was added, removed or moved."""
+    if len(base) != len(side):
+        return False
+    pairs = zip(map(canonical, base), map(canonical, side), strict=True)
+    changed = [(old, new) for old, new in pairs if old != new]
+    return {old for old, _ in changed}.isdisjoint(new for _, new in changed)
 
 
 def merge_set(base: list[Json], ours: list[Json], theirs: list[Json]) -> list[Json]:
