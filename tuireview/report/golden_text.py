@@ -143,12 +143,8 @@ def _event(fields: dict[str, Json], width: int) -> Iterator[str]:
             yield from (f"    {key}: {_cut(value, _WIDTH)}" for key, value in meta.items())
         case "tool_call":
             yield f"  call {fields.pop('name')}"
-            args = fields.pop("args", {})
             fields.pop("latency_ms", None)
-            for key, value in (
-                sorted(args.items()) if isinstance(args, dict) else [("(text)", args)]
-            ):
-                yield from _field(f"    {key}", value, width)
+            yield from _arguments(fields.pop("args", None), width)
             yield from (f"    -> {key}: {_cut(value, _WIDTH)}" for key, value in fields.items())
         case "probe":
             yield "  probe"
@@ -163,11 +159,26 @@ def _event(fields: dict[str, Json], width: int) -> Iterator[str]:
             yield f"  {kind}{_inline(fields)}"
 
 
+def _arguments(args: Json, width: int) -> Iterator[str]:
+    if args is None:
+        yield "    (arguments unknown)"
+    elif isinstance(args, dict):
+        for key, value in sorted(args.items()):
+            yield from _field(f"    {_key(key)}", value, width)
+    else:
+        yield from _field("    (text)", args, width)
+
+
+def _key(key: str) -> str:
+    """Quote a key that would read as a path."""
+    return literal(key) if "." in key or "[" in key else key
+
+
 def _field(label: str, value: Json, width: int) -> Iterator[str]:
     """Yield a line for each value inside an argument, and for each line of a long text."""
     if isinstance(value, dict) and value:
         for key, item in sorted(value.items()):
-            yield from _field(f"{label}.{key}", item, width)
+            yield from _field(f"{label}.{_key(key)}", item, width)
     elif isinstance(value, list) and (
         any(isinstance(item, dict) for item in value) or len(literal(value)) > width
     ):
