@@ -1,5 +1,6 @@
 """Two branches that both accepted changes, merged and rebased by real git."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -93,3 +94,25 @@ def test_a_change_that_one_branch_accepted_and_the_other_rejected_fails_the_chec
     git("merge", "main")
     done = tuireview("diff", "main:golden", "golden")
     assert (done.returncode, "tenfold" in done.stdout) == (1, True)
+
+
+@pytest.mark.parametrize("how", ["cherry-pick", "revert"])
+def test_a_commit_takes_its_own_verdicts_with_it_and_no_others(how):
+    ok("git-setup")
+    accept(LOOK, refund(40), mail())
+    commit()
+    git("switch", "-qc", "topic")
+    record(LOOK, refund(425), mail())
+    decide("waive", "--note", "known")
+    commit()
+    accept(LOOK, refund(40), mail("bo@example.com"), reviewer="second")
+    commit()
+    git("switch", "-q", "main" if how == "cherry-pick" else "topic")
+    git(how, "topic" if how == "cherry-pick" else "topic~")
+    standing = json.loads(ok("log", "golden", "--json"))["decisions"]
+    assert [(each["verdict"], each["reviewer"]) for each in standing] == [
+        ("accept", "first"),
+        ("accept", "second"),
+    ]
+    record(LOOK, refund(425), mail("bo@example.com"))
+    assert diff("golden", "runs")["status"] == 1

@@ -44,7 +44,7 @@ def test_finds_goldens_anywhere_from_a_subdirectory_of_a_worktree(monkeypatch):
     monkeypatch.chdir("..")
     files = odd, "golden/refund.jsonl", "tests/data.json", "golden/.tuireview/decisions.jsonl"
     drivers = git("check-attr", "-z", "merge", *files).split("\0")[2::3]
-    assert drivers == ["tuireview", "tuireview", "unspecified", "union"]
+    assert drivers == ["tuireview", "tuireview", "unspecified", "tuireview-journal"]
 
 
 def test_says_why_it_cannot(monkeypatch, tmp_path):
@@ -72,10 +72,11 @@ def test_git_still_works_once_tuireview_is_uninstalled():
     config.write_text(config.read_text().replace("/tuireview ", "/uninstalled "))
     for branch, amount in (("one", 40), ("two", 41)):
         git("switch", "-qc", branch, "main")
-        record(LOOK, refund(amount), mail(), to="golden")
-        assert f'"amount": {amount}' in git("diff")
+        accept(LOOK, refund(amount), mail())
+        assert f'"amount":{amount}' in git("diff")
         commit()
     git("merge", "one", status=1)
+    assert len(Path("golden/.tuireview/decisions.jsonl").read_text().splitlines()) == 2
     assert "<<<<<<< ours" in Path("golden/refund.jsonl").read_text()
 
 
@@ -97,6 +98,11 @@ def test_a_call_has_a_line_for_each_argument():
         '    -> result: "done"',
         '  run_end status="ok"',
     ]
+
+
+def test_arguments_that_the_gate_tells_apart_read_differently():
+    assert text(call("pay")) != text({"type": "tool_call", "name": "pay"})
+    assert text(call("find", user={"id": 1})) != text(call("find", **{"user.id": 1}))
 
 
 def test_a_conflict_stays_marked():

@@ -1,4 +1,4 @@
-"""`tuireview git-merge`: the merge driver that git runs when both sides changed a golden."""
+"""`tuireview git-merge`: the merge driver that git runs when both sides changed a file."""
 
 import shlex
 from pathlib import Path
@@ -8,6 +8,7 @@ import click
 from tuireview import git
 from tuireview.cli.stderr import say
 from tuireview.formats.goldens.merge.files import merge_goldens
+from tuireview.formats.goldens.merge.journal_lines import merge_journals
 from tuireview.review.store import FOLDER
 
 _FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
@@ -21,9 +22,13 @@ _FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
 def command(base: Path, ours: Path, theirs: Path, path: Path) -> int:
     """Merge three versions of the file PATH into OURS. Exit 1 if a conflict remains.
 
-    What is no golden is merged line by line, as git would.
+    What is no golden and no journal is merged line by line, as git would.
     """
-    merged = merge_goldens(path, base.read_bytes(), ours.read_bytes(), theirs.read_bytes())
+    versions = base.read_bytes(), ours.read_bytes(), theirs.read_bytes()
+    if path.parent.name == FOLDER:
+        ours.write_bytes(merge_journals(*versions))
+        return 0
+    merged = merge_goldens(path, *versions)
     if merged is None:
         labels = ("-L", "ours", "-L", "base", "-L", "theirs")
         return int(git.call(Path.cwd(), "merge-file", *labels, ours, base, theirs).returncode != 0)

@@ -20,8 +20,8 @@ from tuireview.report.golden_text import HEADING
 from tuireview.text import safe_lines
 
 _ATTRIBUTES = "diff=tuireview merge=tuireview"
-# These attributes outrank the journal's own `.gitattributes`, so its rule is repeated last.
-_JOURNAL = "**/.tuireview/decisions.jsonl !diff merge=union"
+# The goldens' patterns match the journal too, so its rule comes last.
+_JOURNAL = "**/.tuireview/decisions.jsonl !diff merge=tuireview-journal"
 
 
 @click.command("git-setup", short_help="Make `git diff` and `git merge` work call by call.")
@@ -58,6 +58,7 @@ def _settings() -> dict[str, str]:
         "diff.tuireview.xfuncname": HEADING,
         "merge.tuireview.name": "goldens, by run, call and argument",
         "merge.tuireview.driver": f"{merge} %O %A %B %P; {by_line}",
+        "merge.tuireview-journal.driver": f"{merge} %O %A %B %P; git merge-file --union %A %O %B",
     }
 
 

@@ -11,5 +11,6 @@ golden, with every change that did not conflict.
 | `order` | a sequence in which both sides inserted, removed and moved items |
 | `runs` | the records of one run |
 | `files` | the scenarios, samples and variants of a file |
+| `journal_lines` | the journal that lies beside the goldens |
 | `markers` | writing conflict markers, reading them, and keeping one side |
 """
