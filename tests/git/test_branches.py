@@ -7,6 +7,7 @@ import pytest
 
 from tests.git.repository import LOOK, accept, calls, commit, decide, git, mail, ok, record, refund
 from tests.in_process import diff, tuireview
+from tests.support import call
 
 pytestmark = pytest.mark.usefixtures("repository")
 
@@ -116,3 +117,14 @@ def test_a_commit_takes_its_own_verdicts_with_it_and_no_others(how):
     ]
     record(LOOK, refund(425), mail("bo@example.com"))
     assert diff("golden", "runs")["status"] == 1
+
+
+def test_keeping_a_side_whose_call_fails_does_not_cover_that_call_succeeding():
+    ok("git-setup")
+    wipe = call("delete_account", id=7)
+    branches([LOOK, refund(), mail(), LOOK], [LOOK, refund(), mail(), {**wipe, "error": "denied"}])
+    git("merge", "main", status=1)
+    ok("resolve", "golden", "ours", "refund")
+    assert diff("main:golden", "golden")["status"] == 0
+    record(LOOK, refund(), mail(), wipe, to="golden")
+    assert diff("main:golden", "golden")["status"] == 1

@@ -96,6 +96,32 @@ def test_a_run_that_no_old_sample_had_fails_even_if_no_change_became_more_common
     assert verdicts()[0] == 0
 
 
+def test_a_lesser_change_does_not_hide_a_run_that_no_old_sample_had():
+    pay, undo, check = call("pay"), call("undo_payment"), call("get_balance")
+    golden([pay, LOOK], [undo, check], [LOOK])
+    commit()
+    golden([pay, check], [undo, LOOK], [LOOK])
+    alone = {each["id"] for each in diff(*UPDATE)["findings"]}
+    golden([pay, check], [undo, LOOK], [LOOK, call("think")])
+    assert alone < {each["id"] for each in diff(*UPDATE)["findings"]}
+
+
+@pytest.mark.parametrize(
+    "events", [[refund(latency_ms=9000)], [refund(latency_ms=2000), LOOK, LOOK]]
+)
+def test_an_accept_of_release_1_covers_the_time_or_count_that_it_names(events):
+    blind(refund(latency_ms=2000))
+    commit()
+    accept(*events)
+    entry = json.loads(JOURNAL.read_text())
+    fields = "finding", "scenario", "row", "message"
+    entry["findings"] = [{key: each[key] for key in fields} for each in entry["findings"]]
+    JOURNAL.write_text(json.dumps({**entry, "version": 1, "goldens": {}}) + "\n")
+    assert verdicts() == (0, ["first"])
+    blind(refund(latency_ms=90_000), *[LOOK] * 3)
+    assert verdicts() == (1, [None, None])
+
+
 def golden(*runs):
     """Write the golden blind. Each run is a list of events, which may end in its options."""
     named = []

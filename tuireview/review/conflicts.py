@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tuireview import git
 from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import identify
+from tuireview.compare.findings import Finding, identify
 from tuireview.compare.table import Table
 from tuireview.errors import Refused
 from tuireview.formats.goldens.merge import markers
@@ -100,8 +100,13 @@ def resolution(workspace: Workspace, conflict: Conflict, side: Winner) -> Resolu
             digests[name] = before, after
             comparison = Comparison(scenario, config, Table(config))
             found = changes_between(comparison, comparison.findings)
-            subjects += (Subject(each.id, name, each.row, each.message) for each in found)
+            subjects += map(_subject, found)
     return Resolution(Write(path, conflict.data, conflict.keeping(side)), tuple(subjects), digests)
+
+
+def _subject(finding: Finding) -> Subject:
+    failed = finding.change.failed and not finding.changes_effects
+    return Subject(finding.id, finding.scenario, finding.row, finding.message, failed=failed)
 
 
 def _scenarios(

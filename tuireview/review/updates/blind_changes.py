@@ -11,6 +11,7 @@ Any other change is confirmed and at least `changed`, so it fails the check.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
@@ -40,6 +41,7 @@ ACCEPTING = ("accept", "adopt", "variant")
 """The verdicts that put a change into a golden."""
 
 _WEAKER = "weaker-golden"
+_OF_SINGLE_RUNS: WeakKeyDictionary[Comparison, list[Finding]] = WeakKeyDictionary()
 
 
 class UpdateDecisions(Decisions):
@@ -91,9 +93,13 @@ class UpdateDecisions(Decisions):
             return []
         last = self._last_step(scenario.name, old, new)
         judged = {finding.id: self._judged(finding, last) for finding in findings}
-        if not last and not any(finding.matters for finding in judged.values()):
-            for finding in _changes_of_single_runs(comparison, table):
-                judged.setdefault(finding.id, self._judged(finding, None))
+        if not last:
+            if comparison not in _OF_SINGLE_RUNS:
+                _OF_SINGLE_RUNS[comparison] = list(_changes_of_single_runs(comparison, table))
+            folded = {member.id for finding in findings for member in finding.members}
+            for finding in _OF_SINGLE_RUNS[comparison]:
+                if finding.id not in folded:
+                    judged.setdefault(finding.id, self._judged(finding, None))
         return list(judged.values())
 
     def _lost_rejections(self, comparison: Comparison) -> Iterator[Finding]:
@@ -127,7 +133,9 @@ class UpdateDecisions(Decisions):
     def _verdict(self, finding: Finding, last: Entry | None) -> Decision | None:
         if named := self._accepted.get(finding.id):
             entry, subject = named
-            if last or not outgrows(finding, replace(subject, limit=subject.limit or 1)):
+            # Where a verdict stored no limit, only its message tells the count, time or cost.
+            limit = subject.limit or (None if subject.message == finding.message else 1)
+            if last or not outgrows(finding, replace(subject, limit=limit)):
                 return entry.decision(subject)
         if last:
             return last.decision(Subject(finding.id, finding.scenario, finding.row))
