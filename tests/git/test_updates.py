@@ -359,6 +359,14 @@ def test_a_case_that_is_loosened_needs_a_verdict():
     assert verdicts(*sides) == (1, [None])
 
 
+def test_a_golden_of_no_calls_that_becomes_a_case_needs_a_verdict():
+    blind()
+    commit()
+    case = {"case_id": "refund", "messages": [], "required_actions": [], "allowed_actions": ["pay"]}
+    write(Path("golden/refund.jsonl"), [case])
+    assert (verdicts(), "is now a case" in said()) == ((1, [None]), True)
+
+
 def test_says_when_the_revision_has_moved_on():
     git("branch", "topic")
     accept(LOOK, refund(40), mail())

@@ -33,6 +33,8 @@ def losses(scenario: Scenario) -> Iterator[str]:
 
 
 def _lost_facts(old: Sequence[Run], new: Sequence[Run]) -> Iterator[str]:
+    if new[0].contract:
+        yield "the golden is now a case, which expects no sequence of calls"
     if new[0].probe and not old[0].probe:
         yield "the golden is now a probe's output, so no calls are compared"
     for figure, fields in _FIGURES.items():
