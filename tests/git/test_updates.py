@@ -322,6 +322,18 @@ def test_a_weaker_golden_that_is_rejected_shows_as_that_until_it_is_accepted():
     assert verdicts() == (0, ["second"])
 
 
+@pytest.mark.parametrize("by", ["findings", "patterns"])
+def test_rejecting_a_weaker_golden_rejects_none_of_its_runs(by):
+    golden([LOOK], [LOOK])
+    commit()
+    golden([LOOK])
+    [loss] = diff(*UPDATE)[by]
+    assert tuireview("decide", *UPDATE, "reject", "--restore", loss["id"]).returncode == 0
+    record(LOOK)
+    assert verdicts() == (0, [])
+    assert diff("golden", "runs")["status"] == 0
+
+
 def test_a_waiver_that_returns_or_is_prolonged_is_reported():
     record(LOOK, refund(425), mail())
     decide("waive", "--note", "known", "--until", "2098-01-31")

@@ -72,6 +72,8 @@ def with_checks(
     subject: Subject, finding: Finding, comparison: Comparison, as_pattern: bool = False
 ) -> Subject:
     """Return a subject with what the journal must keep to reject its finding."""
+    if finding.change.row == "weaker-golden":  # It is about the golden, and no run is at fault.
+        return subject
     identities = checks.hashed(comparison).identities
     own = checks_for(finding, comparison)
     if as_pattern and finding.change.kind in ("latency", "cost"):
