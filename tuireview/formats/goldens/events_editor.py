@@ -139,6 +139,9 @@ class _RunEditor:
     def _place(self, change: edits.PlaceCall) -> None:
         call, after, batch, user_messages = change
         position = self._position(after, user_messages)
+        if after is not None and position != (neighbour := self._calls[after]):
+            # The user speaks between the two calls, so they cannot be parallel.
+            batch = None if batch == self._records[neighbour].get("batch") else batch
         if isinstance(call, Call):
             record = events_writer.call_record(self._name, replace(call, batch=batch))
             self._document.insert(record, position)
