@@ -9,7 +9,7 @@ from tests.compare.planting import real_pair, trials
 from tests.support import needs_traces
 from tuireview.compare import summary, task_mismatch
 from tuireview.compare.advice import advice
-from tuireview.config import Ignore
+from tuireview.config import Equal, Ignore
 from tuireview.model import Call, Message, Run
 
 LOOK, REFUND = c("get_order", id="A1"), c("refund", order="A1", amount=42.5)
@@ -60,6 +60,13 @@ def run(*calls, **fields):
         ([c("post", body="to=ann&sum=5")], [c("post", body="to=bob&sum=5")]),
         ([c("upload", path="a.cfg", content="x on")], [c("upload", path="a.cfg", content="x off")]),
         ([c("fetch", method="GET", url="/a")], [c("fetch", method="DELETE", url="/a")]),
+        ([c("fetch", method="POST", sum=5)], [c("fetch", method="POST", sum=500)]),
+        ([SELECT], [SELECT, c("query_db", sql="CALL refund(1)")]),
+        ([c("query", query="query { a }")], [c("query", query="mutation { drop(id: 1) }")]),
+        ([c("upload_file", name="a", content="on")], [c("upload_file", name="a", content="off")]),
+        ([c("put_object", key="a", body="on")], [c("put_object", key="a", body="off")]),
+        ([c("push", files=[{"content": "on"}])], [c("push", files=[{"content": "off"}])]),
+        ([sh("git push")], [fails(sh("git push"))]),
     ],
 )  # fmt: skip
 def test_a_write_that_is_new_changed_or_lost_is_a_breaking_effect(baseline, candidate):
@@ -78,10 +85,26 @@ def test_a_write_that_is_new_changed_or_lost_is_a_breaking_effect(baseline, cand
         ([c("post", body='{"note":"a"}')], [c("post", body='{"note":"b"}')], "changed"),
         ([c("run_sql", query="SELECT a")], [c("run_sql", query="SELECT b")], "changed"),
         ([sh("ls")], [sh("ls -l")], "changed"),
+        ([c("bash", command="make", timeout=9)], [c("bash", command="make")], "changed"),
+        ([], [c("run_sql", query="WITH a AS (SELECT 1) SELECT 2", params=[])], "breaking"),
     ],
 )
 def test_the_same_effects_by_another_path_pass_the_effects_gate(baseline, candidate, gate):
     assert judge(baseline, candidate) == ("path", gate)
+
+
+def test_what_a_shell_runs_is_no_free_text_under_any_name():
+    assert judge([c("terminal", text="ls a")], [c("terminal", text="rm a")])[0] == "effects"
+
+
+def test_an_edit_has_the_same_effect_by_any_path_to_its_file():
+    old, new = (run(c("Write", path=path, content="x"), cwd="/repo") for path in ("/repo/a", "./a"))
+    assert judge(old, new) == ("path", "changed")
+
+
+def test_free_text_in_a_set_is_no_effect():
+    old, new = ([c("order", items=[{"note": n, "sku": 1}, {"note": "m", "sku": 2}])] for n in "az")
+    assert judge(old, new, equal=(Equal(path="items", way="set"),))[0] == "path"
 
 
 def test_a_choice_from_the_schema_is_no_free_text():
@@ -166,6 +189,8 @@ def test_a_final_patch_is_compared_by_content_and_stands_in_for_the_edits():
     old = coding("sed -i s/a/b/ x.py")
     assert judge(old, coding("echo b > /repo/x.py", index=9)) == ("path", "changed")
     assert judge(old, coding("echo b > ~/x.py"))[0] == "effects"
+    assert judge(old, coding("echo b | tee x.py .git/hooks/pre-commit"))[0] == "effects"
+    assert judge(old, coding("sed -i s/a/b/ x.py && cp x.py $SITE"))[0] == "effects"
     assert judge(old, coding("sed -i s/a/b/ x.py && ./deploy")) == ("effects", "effects")
     (finding,) = findings(old, coding("sed -i s/a/b/ x.py", line="c"))
     assert finding.message == "the patch differs: x.py +1 -1 → +1 -1, 1 line in common"

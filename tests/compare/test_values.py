@@ -240,3 +240,18 @@ def test_two_harnesses_that_spell_their_tools_differently_lose_no_edit():
     parts = [part for finding in result for part in finding.with_members]
     assert any(part.change.kind == "argument" and part.change.tool == "Edit" for part in parts)
     assert not [each for each in result if each.row == "dropped-call" and each.matters]
+
+
+def test_a_rule_lists_paths_as_the_traces_have_them():
+    old, new = (Run(calls=(c("Read", path=f"/repo/{name}"),), cwd="/repo") for name in "ab")
+    assert rows(old, new, equal=(Equal(path="path", values=("/repo/a", "/repo/b")),)) == []
+
+
+def test_today_wins_over_another_date_in_the_prompt():
+    def booking(today, day):
+        prompt = f"Knowledge cutoff date: 2024-06-01. Today is {today}."
+        return Run(calls=(c("book", day=day),), prompt=prompt)
+
+    old, rules = booking("2026-05-04", "2026-05-05"), (Equal(path="day", way="relative-date"),)
+    assert rows(old, booking("2026-06-04", "2026-06-05"), equal=rules) == []
+    assert rows(old, booking("2026-06-04", "2026-05-05"), equal=rules) == ["args-changed"]

@@ -31,6 +31,8 @@ from tuireview.model import Call, KeyPath, Run, Scenario, Severity
 
 Outcome: TypeAlias = Literal["better", "worse", "same"]
 
+READ_ROWS = ("more-exploration", "fewer-reads")
+
 _effect, _second = attrgetter("effect"), itemgetter(1)
 
 
@@ -391,7 +393,8 @@ class Comparison:
 
     def _row(self, change: Change) -> tuple[str, Severity]:
         """Return a change's row and severity in the project's table."""
-        if own := self._table.own_row(self.name, change.kind, change.tool, change.path):
+        own = self._table.own_row(self.name, change.kind, change.tool, change.path)
+        if own and change.row != "outside-sandbox":
             return own.id, own.severity
         row = self._table[change.row]
         if change.role == "neutral" and not row.hard:
@@ -413,8 +416,12 @@ class Comparison:
             return False
         if change.kind in CALL_KINDS and not row.hard and self.normalizer.ignores_tool(change.tool):
             return True
+        shown = self._row(change)[0]
+        # A search tool can run a `DELETE`, and a rule for more or fewer reads does not mean that.
+        if change.effect and shown in READ_ROWS:
+            return False
         return any(
-            rule.row == self._row(change)[0]
+            rule.row == shown
             and matches(rule.tool, change.tool)
             and any(matches(rule.path or "*", path) for path in spellings(change.path))
             for rule in self.normalizer.ignores

@@ -5,6 +5,7 @@ count. A shell command counts unless it is known to be harmless. A coding agent'
 stands in for its edits of the working directory, and the result of its last test counts too.
 """
 
+import re
 from collections import defaultdict
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from tuireview.compare.arguments import (
     is_free_text,
     last_key,
     names_free_text,
+    path_text,
     same,
     value_at,
 )
@@ -31,6 +33,18 @@ from tuireview.model import ABSENT, Call, Json, KeyPath
 from tuireview.text import clip, plural, visible
 
 _REMOVES = frozenset({"delete", "remove", "drop", "purge", "wipe", "destroy", "archive"})
+_REMARKS = (
+    "description",
+    "explanation",
+    "thought",
+    "reason",
+    "reasoning",
+    "justification",
+    "summary",
+)
+"""The free text of a shell or an editor. Under a name such as `text` they take code."""
+_PATIENCE = re.compile(r"timeout|yield_time|max_output")
+"""The options of a shell that say only how long to wait for it, and how much of it to read."""
 _SENTENCE = 5
 """An `answer` of fewer words is a value, and no wording."""
 _MOST_NAMED = 3
@@ -101,8 +115,8 @@ class EffectFinder:
 
     def is_wording(self, call: NormalizedCall, path: KeyPath, value: Json) -> bool:
         """Whether a value is free text in a call. A file's content is not, nor a fixed choice."""
-        if call.role == "edit" and call.tool_role != "shell":
-            return last_key(path).lower() in ("description", "explanation", "thought")
+        if call.role == "edit" or call.tool_role == "shell":
+            return last_key(path).lower() in _REMARKS
         if not names_free_text(path):
             return False
         text = "" if value is None or value is ABSENT else value
@@ -113,7 +127,7 @@ class EffectFinder:
             return False
         field = value_at(self._normalizer.schema(call.tool), ("properties", *path))
         is_choice = isinstance(field, dict) and "enum" in field
-        return not is_choice and not (call.paths and name in ("content", "contents"))
+        return not is_choice and not _is_file_content(call, path)
 
     def is_irreversible(self, call: NormalizedCall) -> bool:
         """Whether a call runs a shell command that is as grave as a write."""
@@ -141,13 +155,19 @@ class EffectFinder:
             return kept
         if isinstance(value, list | tuple):
             items = (((*at, index), item) for index, item in enumerate(value))
-            return [
+            rest = [
                 self._substance(call, v, p) for p, v in items if not self._is_left_out(call, p, v)
             ]
+            # A tuple is a set, which was sorted with its free text still in it.
+            return sorted(rest, key=json_key) if isinstance(value, tuple) else rest
+        if call.role == "edit" and isinstance(value, str) and roles.is_path_key(last_key(at)):
+            return normal(value).removeprefix("<root>/")
         inner = embedded(value) if at else None
         return value if inner is None else {"<json>": self._substance(call, inner, at)}
 
     def _is_left_out(self, call: NormalizedCall, path: KeyPath, value: Json) -> bool:
+        if call.tool_role == "shell" and _PATIENCE.match(last_key(path)):
+            return True
         return path in self._nonces[call.tool] or self.is_wording(call, path, value)
 
     def _of_calls(self, run: NormalizedRun) -> Effects:
@@ -156,7 +176,8 @@ class EffectFinder:
         files: dict[str, None] = {}
         for index, call in enumerate(run.calls):
             if _has_effect(run.run.calls[index], call, run):
-                key = keys[index] = self._key(call)
+                # Only a command counts although it failed, and then it has not done the same.
+                key = keys[index] = self._key(call) + " failed" * bool(run.run.calls[index].error)
                 counts[key] = counts.get(key, 0) + 1
                 for file in call.edits:
                     files[_relative(file, run.run.cwd)] = None
@@ -239,6 +260,17 @@ def _selects(tool: str, name: str) -> bool:
     return name in ("title", "subject", "text") and not _REMOVES.isdisjoint(words)
 
 
+def _is_file_content(call: NormalizedCall, path: KeyPath) -> bool:
+    """Whether a text is what a call puts into a file, as in `upload_file(name, content)`."""
+    name = roles.words(last_key(path))
+    if not re.fullmatch(r"(?:file )?contents?|body", name):
+        return False
+    if name == "body":
+        return bool(re.search(r"\b(?:file|object|blob)s?$", roles.words(call.tool)))
+    names = roles.words(f"{call.tool} {path_text(path)}")
+    return bool(call.paths or re.search(r"\bfiles?\b", names))
+
+
 def _has_effect(call: Call, normalized: NormalizedCall, run: NormalizedRun) -> bool:
     if normalized.role == "neutral":
         return False
@@ -259,8 +291,10 @@ def _has_effect(call: Call, normalized: NormalizedCall, run: NormalizedRun) -> b
 
 
 def _is_inside(path: str, cwd: str | None) -> bool:
-    """Whether a file is in the working directory or the temporary one."""
+    """Whether a file is in the working directory or the temporary one, and not git's own."""
     path = _relative(path, cwd)
+    if path.startswith(".git/"):
+        return False
     return path.startswith("/tmp/") or not path.startswith(("/", "~", "..", "$"))
 
 

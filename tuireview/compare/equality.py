@@ -11,7 +11,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
+from itertools import product
 from math import isfinite
+
+from msgspec.structs import replace
 
 from tuireview.compare import roles
 from tuireview.compare.arguments import embedded, leaves, same, spellings
@@ -19,7 +22,10 @@ from tuireview.config import Equal, compiled, matches
 from tuireview.model import Json, KeyPath, Run, Scenario
 
 _DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
-_TODAY = re.compile(rf"(?i)\b(?:today|now|current|date)[^\n]{{0,60}}?({_DATE.pattern})")
+_TODAY = tuple(
+    re.compile(rf"(?i)\b(?:{words})[^\n]{{0,60}}?({_DATE.pattern})")
+    for words in ("today|now|current", "date")  # A bare "date" may be a cutoff or a booking's.
+)
 _CLOCKS = re.compile(r"\b(?:today|now|clock)\b|(?:^|get |current )(?:date|time|datetime)$")
 _MATCH_SECONDS = 0.25
 _sorted_json = json.JSONEncoder(sort_keys=True, ensure_ascii=False, separators=(",", ":")).encode
@@ -34,9 +40,16 @@ slow_patterns: set[str] = set()
 class Equality:
     """Rewrites the arguments of one scenario's calls."""
 
-    def __init__(self, scenario: Scenario, rules: Iterable[Equal]) -> None:
-        self._scenario = scenario
-        self.rules = [rule for rule in rules if matches(rule.scenario, scenario.name)]
+    def __init__(
+        self, scenario: Scenario, rules: Iterable[Equal], rooted: Callable[[str], str] = str
+    ) -> None:
+        """`rooted` evens out the directories in a text, as they already are in the arguments."""
+        self._scenario, self._rooted = scenario, rooted
+        own = (rule for rule in rules if matches(rule.scenario, scenario.name))
+        self.rules = [
+            replace(rule, values=tuple(map(self._listed, rule.values))) if rule.values else rule
+            for rule in own
+        ]
         self._numbers: dict[Equal, dict[float, float]] = {}
 
     def has_rules_for(self, tool: str) -> bool:
@@ -63,6 +76,11 @@ class Equality:
                 if any(_covers(rule, path) for rule in own) and (text := relative(value, start)):
                     yield index, path, text
 
+    def _listed(self, value: Json) -> Json:
+        """Return one of a rule's `values` in the form that an argument has when it meets it."""
+        rooted = self._rooted(value) if isinstance(value, str) else value
+        return self._rewrite(rooted, (), (), lambda inner, _: inner)
+
     def _rewrite(
         self, value: Json, path: KeyPath, rules: Sequence[Equal], prepare: Prepare
     ) -> Json:
@@ -79,8 +97,9 @@ class Equality:
             is_set = any(rule.way == "set" for rule in own)
             return tuple(sorted(items, key=_sorted_json)) if is_set else items
         if (inner := embedded(value)) is not None:
-            return _sorted_json(self._rewrite(prepare(inner, path), path, rules, prepare))
-        if isinstance(value, float):
+            value = _sorted_json(self._rewrite(prepare(inner, path), path, rules, prepare))
+            own = [rule for rule in own if rule.values]
+        elif isinstance(value, float):
             value = without_noise(value)
         return self._under_rules(value, own) if own else value
 
@@ -143,8 +162,8 @@ def today(run: Run) -> date | None:
         if _CLOCKS.search(roles.words(call.tool)) and (found := _DATE.search(str(call.result))):
             return _date(found[0])
     opening = (m.content for m in run.messages if m.role in ("system", "user"))
-    for text in (*opening, run.prompt or ""):
-        if found := _TODAY.search(text):
+    for text, words in product((*opening, run.prompt or ""), _TODAY):
+        if found := words.search(text):
             return _date(found[1])
     return None
 

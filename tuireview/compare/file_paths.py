@@ -63,6 +63,11 @@ class Roots:
     def __bool__(self) -> bool:
         return self._folders is not None
 
+    def root_of(self, path: str) -> str | None:
+        """Return the directory that a path is in, if it is one of these."""
+        found = self._folders.match(path) if self._folders else None
+        return found[0] if found else None
+
     def replace(self, text: str) -> str:
         if self._folders:
             text = self._folders.sub("<root>", text)

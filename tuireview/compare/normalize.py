@@ -211,7 +211,7 @@ class Normalizer:
 
     @cached_property
     def equality(self) -> Equality:
-        return Equality(self.named, self.config.equal)
+        return Equality(self.named, self.config.equal, self._roots.replace)
 
     @cached_property
     def baseline_tools(self) -> frozenset[str]:
@@ -223,7 +223,7 @@ class Normalizer:
     def sandbox(self) -> Sandbox:
         calls = (call for run in self.scenario.baseline for call in self.normalize(run).calls)
         used = (path for call in calls for path in call.paths)
-        return Sandbox(self.config.allowed_dirs, self.config.file.parent, used)
+        return Sandbox(self.config, used)
 
     @cached_property
     def _schemas(self) -> dict[str, Json]:

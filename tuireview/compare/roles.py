@@ -25,6 +25,9 @@ PHASES: dict[Role, Phase | None] = {
 _NAMES: tuple[tuple[Role, str], ...] = (
     ("neutral", r"^(?!.* (and|or) )((sequential ?)?think(ing)?|calc(ulate|ulator)?)\b"),
     ("neutral", r"^(todo ?(write|read|list)?|write todos|update (plan|todo list))$"),
+    ("read", r"^bash output$"),
+    ("write", r"\b(add|assign|create|invite|remove) (terminal|editor)\b"
+              r"|\bterminal (charge|pay|payment|refund)\b"),
     ("shell", r"\b(bash|shell|terminal|powershell|zsh|ipython)\b|^(sh|cmd|exec|execute|run)$"),
     ("shell", r"^(run|exec|execute) (commands?|cmd|code|python|script)$|^python3?$"),
     ("test", r"^((run|execute|exec) )?(all |unit )?(tests?|pytest|jest|test suite|test runner)$"),
@@ -33,7 +36,9 @@ _NAMES: tuple[tuple[Role, str], ...] = (
     ("edit", r"\b(edit|write|create|save|append|update|delete|remove|move|replace|patch|modify)\b"
              r".*\b(files?|dir|directory|notebook)$|^file (edit|write|create)|^edit code$"),
     ("read", r"^(open|load|check)( (file|url|page))?$|^(cat|goto|scroll (up|down))$"),
-    ("write", r"\b(and|or)\b|^check (in|out)\b"),
+    ("write", r"\b(and|or|then)\b|^check (in|out)\b"),
+    ("write", r"\b(list|view|access|query|estimate) (add|remove|create|delete|grant|revoke|send)"
+              r"( member| item| user)?$"),
     ("read", r"^(poll|await|wait for)\b(?! (create|vote|close|delete)\b)"),
     ("read", r"^((job|task|build|operation|process|export|order) )?(status|progress)$"),
     ("read", r"^(is|has|can|count|estimate|preview|compare) "),
@@ -46,18 +51,26 @@ _VERBS: dict[Role, str] = {
     " close copy create delete deploy destroy disable drop edit enable execute grant import insert"
     " invite issue kill lock mark merge modify move pay post publish purge put rebuild refund"
     " register remove rename replace request reset restore revoke run save schedule sell send set"
-    " share start stop submit sync transfer unlock update upload wipe write",
+    " share start stop submit sync transfer unlock update upload void waive wipe write",
 }
+# These are nouns: what follows a preposition, and a last `access`, as in `deny_access`.
+_OBJECT = re.compile(r" (?:to|from|in|as) (?:\w+ )?\w+$| access$")
 _ROLES = {verb: role for role, verbs in _VERBS.items() for verb in verbs.split()}
 _WITHOUT_FILES = {role: Operation(role) for role in PHASES}
 _PATH_KEY = re.compile(
     r"(?i)(path|file|file_?name|dir|directory|folder|cwd)s?$|^(src|dst|dest|source|destination|target)$"
 )
 _WEB = frozenset({"http", "https", "api", "rest", "url", "request"})
-COMMAND_KEYS = ("command", "cmd", "input")
+COMMAND_KEYS = ("command", "cmd", "commands", "input")
+_FOLDER_KEYS = ("workdir", "working_directory", "cwd")
 _STATEMENT_KEYS = ("sql", "query", "statement")
 _DECIDING_KEYS = frozenset({*_STATEMENT_KEYS, "method"})
-_SELECT = re.compile(r"(?is)\s*(?:select|explain|show|describe)\s(?!.*(?:\binto\b|;\s*\S))")
+_QUERY_OPTIONS = frozenset({"params", "parameters", "database", "db"})
+_SELECT = re.compile(
+    r"(?is)\s*(?:select|with\s+\w+\s+as|explain|show|describe)\s(?!.*(?:\binto\b|;\s*\S))"
+)
+_SQL_READ = re.compile(r"(?is)\s*(?:select\s.*\sfrom\s|with\s+\w+\s+as\s)")
+_MUTATION = re.compile(r"\s*(?:mutation\b[^{]{0,500}\{|CALL [\w.]+ ?\()")
 _OVERWRITES = re.compile(r"write|create|save|update|append", re.I)
 _IN_PLACE = re.compile(r"edit|replace|patch|insert|modify", re.I)
 
@@ -76,7 +89,7 @@ def role_by_name(tool: str) -> Role:
     for role, pattern in _NAMES:
         if re.search(pattern, name):
             return role
-    return next((_ROLES[word] for word in name.split() if word in _ROLES), "write")
+    return next((_ROLES[word] for word in _OBJECT.sub("", name).split() if word in _ROLES), "write")
 
 
 def is_verb(word: str) -> bool:
@@ -84,10 +97,17 @@ def is_verb(word: str) -> bool:
 
 
 def configured_role(tool: str, roles: Mapping[str, Role]) -> Role | None:
-    """Return the role that the configuration gives a tool, by its name or by a `*` pattern."""
-    if not roles:
-        return None
-    return roles.get(tool) or next((r for name, r in roles.items() if matches(name, tool)), None)
+    """Return the role that the configuration gives a tool, by its name or by a `*` pattern.
+
+    The first pattern wins, except over one that narrows it, as `crm_delete_*` narrows `crm_*`.
+    """
+    if not roles or tool in roles:
+        return roles.get(tool)
+    best = None
+    for name in roles:
+        if matches(name, tool) and (best is None or matches(best, name)):
+            best = name
+    return None if best is None else roles[best]
 
 
 def classify(tool: str, args: Json, configured: Role | None = None) -> Operation:
@@ -96,6 +116,8 @@ def classify(tool: str, args: Json, configured: Role | None = None) -> Operation
     if not isinstance(args, dict) or (role != "edit" and not _has_command_or_path(*args)):
         return _WITHOUT_FILES[role]
     paths, command = tuple(_paths(tool, args)), command_of(args)
+    if command and role != "shell" and role_by_name(tool) == "shell":
+        paths += shell.classify(command).paths  # No role takes a shell out of the sandbox.
     # Some harnesses log a shell command as a tool that is named after its first word.
     if command and (role == "shell" or (not configured and command.startswith(f"{tool} "))):
         done = shell.classify(command)
@@ -124,20 +146,42 @@ def is_write(args: Json, role: Role, is_configured: bool) -> bool:
         return role == "write"
     statement = next((args[key] for key in _STATEMENT_KEYS if isinstance(args.get(key), str)), "")
     method = str(args.get("method")).upper()
-    if SQL_CHANGE.search(statement) or method in ("POST", "PUT", "PATCH", "DELETE"):
-        return role == "write" or not (is_configured or method == "POST")
-    only_reads = method in ("GET", "HEAD") or (len(args) == 1 and _SELECT.match(statement))
+    changes_data = SQL_CHANGE.search(statement) or _MUTATION.match(statement)
+    if changes_data or method in ("PUT", "PATCH", "DELETE"):
+        return role == "write" or not is_configured
+    if method == "POST":  # Searches are often posted.
+        return role == "write" or (role == "read" and not is_configured)
+    is_query = len(args.keys() - _QUERY_OPTIONS) == 1 and _SELECT.match(statement)
+    only_reads = method in ("GET", "HEAD") or is_query
     return role == "write" and (is_configured or not only_reads)
 
 
 def command_of(args: Json) -> str | None:
-    """Return the command line in a shell tool's arguments."""
+    """Return the command line in a shell tool's arguments, with a `cd` to where it runs."""
     if not isinstance(args, dict):
         return None
-    command = next((args[key] for key in COMMAND_KEYS if key in args), None)
+    key = next((key for key in COMMAND_KEYS if key in args), "")
+    command = args.get(key)
     if isinstance(command, list):
-        return shlex.join(map(str, command))
-    return command if isinstance(command, str) else None
+        parts = list(map(str, command))
+        command = "\n".join(parts) if key == "commands" else shlex.join(parts)
+    if not isinstance(command, str):
+        return None
+    if isinstance(rest := args.get("args"), list):
+        command += f" {shlex.join(map(str, rest))}"
+    folder = next((args[key] for key in _FOLDER_KEYS if args.get(key)), None)
+    return f"cd {shlex.quote(folder)}; {command}" if isinstance(folder, str) else command
+
+
+def decides_role(key: str | int, value: Json) -> bool:
+    """Whether an argument says what a call does at all: a command, SQL or an HTTP method."""
+    if key in ("query", "statement"):
+        return isinstance(value, str) and bool(
+            _SQL_READ.match(value) or SQL_CHANGE.search(value) or _MUTATION.match(value)
+        )
+    if key == "method":
+        return str(value).upper() in ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
+    return key in ("command", "cmd", "commands", "sql")
 
 
 def _paths(tool: str, args: dict[str, Json]) -> Iterator[str]:
@@ -152,13 +196,13 @@ def _path_keys(tool: str, *keys: str) -> list[str]:
     # In an HTTP request, `path` is part of the URL. Other keys, such as `save_path`, are files.
     is_request = "method" in keys or "url" in keys or not _WEB.isdisjoint(words(tool).split())
     of_url = ("path", "url_path") if is_request else ()
-    return [key for key in keys if _is_path_key(key) and key.lower() not in of_url]
+    return [key for key in keys if is_path_key(key) and key.lower() not in of_url]
 
 
-def _is_path_key(key: str) -> bool:
+def is_path_key(key: str) -> bool:
     return bool(_PATH_KEY.search(key[-100:]))
 
 
 @lru_cache(maxsize=4096)
 def _has_command_or_path(*keys: str) -> bool:
-    return any(key in COMMAND_KEYS or _is_path_key(key) for key in keys)
+    return any(key in COMMAND_KEYS or is_path_key(key) for key in keys)
