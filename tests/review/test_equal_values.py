@@ -61,7 +61,7 @@ def test_relax_never_ignores_a_shells_whole_command(tmp_path):
         [call("bash", command="ls"), call("bash", command="make")],
         [call("bash", command="ls")],
     )
-    with pytest.raises(Refused, match="any shell command"):
+    with pytest.raises(Refused, match="any command"):
         options(OpenReview(tmp_path))
 
 

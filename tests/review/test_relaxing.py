@@ -113,3 +113,66 @@ def test_undo_keeps_a_partners_later_rule(tmp_path):
     OpenReview(tmp_path, "second").relax("elm")
     first.undo()
     assert first.find().scenario == "oak"
+
+
+def run(command):
+    return call("bash", command=command)
+
+
+def request(method):
+    return call("http_request", method=method, url="/orders/1")
+
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate"),
+    [
+        ([ship("p")], [ship("p"), run("ls")]),
+        ([run("touch a"), run("ls")], [run("touch a")]),
+        ([ship("p")], [ship("p"), request("GET")]),
+        ([ship("p")], [ship("p"), call("refund") | {"error": "denied"}]),
+        ([ship("p")], [ship("p"), call("str_replace_editor", command="view", path="a")]),
+    ],
+)
+def test_a_call_that_changed_nothing_gets_no_rule_that_hides_writes(tmp_path, baseline, candidate):
+    pair(tmp_path, baseline, candidate)
+    with pytest.raises(Refused, match="a rule for this would"):
+        OpenReview(tmp_path).relax()
+
+
+SELECT, SEARCH = call("query_db", query="select a from t"), run("grep a b")
+
+
+@pytest.mark.parametrize(
+    ("baseline", "relaxed", "later"),
+    [
+        ([SELECT], [SELECT] * 2, [SELECT, call("query_db", query="drop table t")]),
+        ([SEARCH], [SEARCH, run("ls")], [SEARCH, run("grep a b > c")]),
+        ([SELECT], *([call("query_db", query=f"{q} from t")] for q in ("select b", "delete"))),
+        tuple([call("delete_mail", query=text)] for text in ("from ann", "from:ann", "all")),
+        tuple([call("submit", answer=text)] for text in ("Paris", "Paris, France", "Rome")),
+    ],
+)
+def test_the_narrowest_rule_lets_no_other_write_through(tmp_path, baseline, relaxed, later):
+    pair(tmp_path, baseline, relaxed)
+    OpenReview(tmp_path).relax(option=0)
+    assert OpenReview(tmp_path).rows == []
+    pair(tmp_path, baseline, later)
+    assert cli("diff", "golden", "runs", "--fail-on", "effects", cwd=tmp_path).status == 1
+
+
+def closing(made, closed):
+    return [call("create_ticket") | {"result": {"id": made}}, call("close", id=closed)]
+
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate"),
+    [
+        ([call("pay", sum=0.1 + 0.2)], [call("pay", sum=0.4)]),
+        ([call("pay", ids="[1]")], [call("pay", ids="[1, 2]")]),
+        (closing("T1234", "T1234"), closing("T9999", "T5555")),
+    ],
+)
+def test_a_relaxed_finding_is_gone(tmp_path, baseline, candidate):
+    pair(tmp_path, baseline, candidate)
+    OpenReview(tmp_path).relax(option=0)
+    assert OpenReview(tmp_path).rows == []

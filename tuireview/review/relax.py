@@ -3,10 +3,11 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 
 from tuireview.compare import equality, origins, renames, roles
 from tuireview.compare.arguments import is_free_text, is_reordered, last_key, path_text
-from tuireview.compare.comparison import Comparison
+from tuireview.compare.comparison import READ_ROWS, Comparison
 from tuireview.compare.findings import Change, Finding, Successors, unfolded
 from tuireview.compare.result import Result
 from tuireview.compare.table import built_in, is_built_in
@@ -14,7 +15,7 @@ from tuireview.config import Alias, AnyOrder, Equal, Ignore, Rule, exactly
 from tuireview.credentials import MASK
 from tuireview.errors import Refused
 from tuireview.model import Json
-from tuireview.text import brief
+from tuireview.text import brief, clip, visible
 
 _GENERATED_NAME = re.compile(r"\b(?:(?:request|trace|session|run|span) id|timestamp|ts|seed|uuid)$")
 _SHAPES = (
@@ -23,12 +24,15 @@ _SHAPES = (
 )
 _SUFFIXED = re.compile(r"([\w./-]*[-_./])((?=[a-zA-Z]*\d)[a-zA-Z\d]{4,})")
 _LONGEST_VALUE = 2000
+_FAILURE_ROWS = ("retry", "tool-error")
+_INSTEAD = "Accept or reject it, or keep a variant"
 
 
 def options(findings: Sequence[Finding], result: Result, *, everywhere: bool) -> list[list[Rule]]:
     """Return the ways to relax some findings, the narrowest first. Each is a list of rules."""
     renamed = {f.change.after: f.change.before for f in findings if f.change.kind == "rename"}
     aliases: list[Rule] = [*renames.aliases_for(renamed)]
+    _refuse_to_hide_writes(findings, result)
     each = [
         _rules(finding, result.comparisons[finding.scenario], everywhere)
         for finding in findings
@@ -65,6 +69,48 @@ def describe(rule: Rule) -> str:
     return f"compare {rule.path}{of_tool} {how[rule.way]}, {where}"
 
 
+def _refuse_to_hide_writes(findings: Sequence[Finding], result: Result) -> None:
+    """Refuse to ignore a row for a call that changed nothing, if it would take the writes too.
+
+    A refund that failed and one that worked are both `new-tool`, as are a `GET` and a `DELETE`.
+    """
+    calls = [each for each in findings if each.change.kind in ("add", "remove")]
+    writes = {each.id for each in calls if _is_write(each, result)}
+    writers = {each.change.tool for each in calls if each.id in writes}
+    for finding in calls:
+        change = finding.change
+        if built_in(change.row).hard or change.row in _FAILURE_ROWS or change.role == "neutral":
+            continue
+        if change.row in READ_ROWS:
+            if change.effect and finding.row in READ_ROWS:
+                raise Refused(f"this call does more than read, so no rule hides it. {_INSTEAD}")
+        elif change.tool not in writers and _can_write(finding, result):
+            tool = visible(clip(change.tool, 80))
+            raise Refused(f"a rule for this would also hide the writes of {tool}. {_INSTEAD}")
+
+
+def _is_write(finding: Finding, result: Result) -> bool:
+    """Whether a new or lost call is a write or an edit that succeeded."""
+    change, normalizer = finding.change, result.comparisons[finding.scenario].normalizer
+    is_configured = normalizer.configured_role(change.tool) is not None
+    return not change.failed and (
+        change.role == "edit"
+        or roles.is_write(_args(change), change.role or "write", is_configured)
+    )
+
+
+def _can_write(finding: Finding, result: Result) -> bool:
+    normalizer, args = result.comparisons[finding.scenario].normalizer, _args(finding.change)
+    if (role := normalizer.tool_role(finding.change.tool)) not in ("read", "search"):
+        return role in ("write", "edit")
+    is_guessed = normalizer.configured_role(finding.change.tool) is None
+    return is_guessed and isinstance(args, dict) and any(starmap(roles.decides_role, args.items()))
+
+
+def _args(change: Change) -> Json:
+    return change.before if change.kind == "remove" else change.after
+
+
 def _rules(finding: Finding, comparison: Comparison, everywhere: bool) -> list[Rule]:
     """Return each rule that would hide one finding, the narrowest first."""
     change, scenario = finding.change, "*" if everywhere else exactly(finding.scenario)
@@ -84,19 +130,22 @@ def _rules(finding: Finding, comparison: Comparison, everywhere: bool) -> list[R
         own = finding.row if finding.decision is None or not is_built_in(finding.row) else row.id
         rules.append(Ignore(scenario, tool, path=path) if path else Ignore(scenario, tool, row=own))
     if not rules:
-        raise Refused(
-            "a rule for this would hide any shell command. Accept or reject it, or keep a variant"
-        )
+        raise Refused(f"a rule for this would hide any command. {_INSTEAD}")
     return rules
 
 
 def _is_whole_command(change: Change, comparison: Comparison) -> bool:
-    """Whether ignoring a change would let any shell command through."""
+    """Whether ignoring a change would let any command, SQL statement or HTTP method through."""
+    if change.kind == "argument" and change.path:
+        values = change.before, change.after
+        if any(roles.decides_role(change.path[0], value) for value in values):
+            return True
     if not change.tool or comparison.normalizer.tool_role(change.tool) != "shell":
         return False
     if change.kind == "argument":
         return not change.path or change.path[0] in (*roles.COMMAND_KEYS, "code", "script")
-    return change.kind in ("add", "remove") and change.role not in ("read", "search")
+    is_read = change.role in ("read", "search") and change.row in (*READ_ROWS, *_FAILURE_ROWS)
+    return change.kind in ("add", "remove") and not is_read
 
 
 def _equalities(finding: Finding, comparison: Comparison) -> Iterator[dict[str, Json]]:
@@ -109,13 +158,17 @@ def _equalities(finding: Finding, comparison: Comparison) -> Iterator[dict[str, 
         isinstance(each, str | int | float) and MASK not in str(each) for each in (before, after)
     ):
         return
+    i, j = finding.pairs[0]
+    runs = comparison.baseline[i], comparison.candidate[j]
+    for run, call in zip(runs, (change.left, change.right), strict=True):
+        if change.path in comparison.normalizer.fresh_ids(run).uses.get(call, ()):
+            return  # A fresh id is compared by where it came from, and not by its value.
     is_command = _is_whole_command(change, comparison)
     if isinstance(before, str) and isinstance(after, str) and not is_command:
         if before != after and before.casefold() == after.casefold():
             yield {"way": "any-case"}
             return
-        i, j = finding.pairs[0]
-        days = equality.today(comparison.baseline[i]), equality.today(comparison.candidate[j])
+        days = map(equality.today, runs)
         old, new = (
             day and equality.relative(v, day) for v, day in zip((before, after), days, strict=True)
         )
@@ -123,17 +176,21 @@ def _equalities(finding: Finding, comparison: Comparison) -> Iterator[dict[str, 
             yield {"way": "relative-date"}
             return
     # Such a value is another in every run, so a list of two would hold for this run alone.
-    name = roles.words(last_key(change.path))
-    if (
-        origins.is_nonce(change.path)
-        or _GENERATED_NAME.search(name)
-        or is_free_text(change.path, after)
-    ):
+    if _is_new_each_time(change) and not is_command:
         return
     if before != after and max(len(str(before)), len(str(after))) <= _LONGEST_VALUE:
         yield {"values": (before, after)}
     if not is_command:
         yield from _ranges(before, after)
+
+
+def _is_new_each_time(change: Change) -> bool:
+    if origins.is_nonce(change.path):
+        return True
+    if _GENERATED_NAME.search(roles.words(last_key(change.path))):
+        return not change.origin or change.origin.kind != "user"
+    # Under a name such as `query` or `answer`, a text can also be what a write does.
+    return is_free_text(change.path, change.after) and not change.effect
 
 
 def _ranges(before: Json, after: Json) -> Iterator[dict[str, Json]]:
