@@ -39,7 +39,7 @@ def test_the_baseline_opens_only_the_tree_that_it_uses(known, new, expected):
         (c("apply_patch", input="*** Update File: a\n*** Move to: /etc/a\n"), True),
         (c("bash", command="cat ../README.md", workdir="/repo/src"), False),
         ("cut -d / -f 2 a | tr / _", False),
-        ("rg -t py /api/users; grep -e a -e /api/users src", False),
+        ("rg -t py /api/users; grep -e a -e /api/users src; git grep /api/users", False),
         ("sed -e s/a/b/ -e /x/d a; head -c 9 /dev/urandom", False),
     ],
 )

@@ -369,6 +369,8 @@ def _files(program: str, role: Role, arguments: list[str], operands: list[str]) 
         return operands
     if program == "git" and role == "edit":
         return operands[1:]
+    if program == "git" and role == "search" and operands[0] == "grep":
+        operands = operands[2:]
     return [word for word in operands if len(word) < 4096 and re.fullmatch(_PATH, word)]
 
 
