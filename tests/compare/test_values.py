@@ -255,3 +255,12 @@ def test_today_wins_over_another_date_in_the_prompt():
     old, rules = booking("2026-05-04", "2026-05-05"), (Equal(path="day", way="relative-date"),)
     assert rows(old, booking("2026-06-04", "2026-06-05"), equal=rules) == []
     assert rows(old, booking("2026-06-04", "2026-05-05"), equal=rules) == ["args-changed"]
+
+
+def test_a_field_that_the_schema_asks_for_is_no_echo_of_it():
+    def adding(kind):
+        schemas = {"add_column": {"properties": {"column": {"type": kind}}}}
+        return Run(calls=(c("add_column", column={"type": "string"}),), schemas=schemas)
+
+    assert rows([], adding("object")) == ["new-tool"]
+    assert rows([], adding("string")) == ["malformed-args"]

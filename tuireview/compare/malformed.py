@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from tuireview.compare.arguments import masked_at
+from tuireview.compare.arguments import masked_at, value_at
 from tuireview.model import Json
 from tuireview.text import clip
 
@@ -50,7 +50,14 @@ def _is_echo(args: dict[str, Json], schema: Json) -> bool:
             return True
     if type(next(iter(args.values()), None)) is not dict:
         return False
-    return _describes_fields(args) and not any("properties" in field for field in args.values())
+    if not _describes_fields(args) or any("properties" in field for field in args.values()):
+        return False
+    # A tool may take the description of a field, as one that adds a column does.
+    declared = (value_at(schema, ("properties", name, "type")) for name in args)
+    return not all(
+        kind == "object" != field["type"]
+        for kind, field in zip(declared, args.values(), strict=True)
+    )
 
 
 def _describes_fields(fields: dict[str, Json]) -> bool:
