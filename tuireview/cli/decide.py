@@ -115,6 +115,8 @@ def command(
     proposal = person.propose(side, request)
     person.commit(proposal, note, row, until.date() if until else None)
     click.echo(decision_list.entries_text(person.made, workspace.store), nl=False)
+    for rule in request.rules:
+        click.echo(inert(visible(f"new rule  {relax.describe(rule)}")))
     for finding, obstacle in proposal.left_out.items():
         click.echo(inert(visible(f"left out  {finding}: {obstacle}")))
     for each in findings if verdict == "variant" else ():
