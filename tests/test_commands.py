@@ -129,6 +129,13 @@ def test_json_stays_json_whatever_the_numbers(sides):
     assert report["findings"][0]["after"] == "NaN"
 
 
+def test_a_write_that_was_not_run_fails_the_gate(sides):
+    write(sides[1] / "oak.jsonl", run("oak", call("pay", amount=1) | {"not_run": True}))
+    report = diff(*sides, "--fail-on", "effects")
+    assert [each["message"] for each in report["findings"]] == ["pay now fails: nothing ran it"]
+    assert report["status"] == 1
+
+
 def test_a_result_of_no_call_is_named_in_a_notice(sides):
     late = {"type": "tool_result", "call": 1, "error": "declined"}
     for side in sides:

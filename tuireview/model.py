@@ -33,6 +33,10 @@ class Absent(enum.Enum):
 ABSENT: Final = Absent.ABSENT
 
 
+NOT_RUN = "nothing ran it"
+"""The error of a call that was not run, where the trace gives no cause."""
+
+
 class Call(Struct, frozen=True, gc=False):
     """One tool call.
 
@@ -49,7 +53,8 @@ class Call(Struct, frozen=True, gc=False):
     agent: str | None = None
     """The sub-agent that made the call. `None` is the run's own agent."""
     not_run: bool = False
-    """The model asked for the call, and the trace shows that nothing carried it out."""
+    """The model asked for the call, and the trace shows that nothing carried it out.
+    Such a call always has an `error`, by which it is compared."""
     abandoned: bool = False
     """The call ran, and the user then rewound the conversation to a point before it."""
     signature: str | None = None

@@ -60,7 +60,7 @@ def test_native_messages_are_in_line_order(runs_of):
     helper = {**call("tide"), "agent": "scout", "not_run": True}
     [found] = runs_of(run("a", message("user", ASKED), helper, message("assistant", REPLY)))
     assert said(found) == [("user", ASKED, 0), ("assistant", REPLY, 1)]
-    assert found.calls == (Call("tide", {}, agent="scout", not_run=True),)
+    assert found.calls == (Call("tide", {}, error="nothing ran it", agent="scout", not_run=True),)
 
 
 def test_another_writers_message_events_make_no_run(runs_of):
@@ -70,7 +70,8 @@ def test_another_writers_message_events_make_no_run(runs_of):
 
 def sample(question):
     messages = Message("system", POLICY, 0), Message("user", question, 1)
-    return Run(scenario="a", calls=(Call("tide", agent="scout", not_run=True),), messages=messages)
+    refused = Call("tide", error="refused", agent="scout", not_run=True)
+    return Run(scenario="a", calls=(refused,), messages=messages)
 
 
 def test_pin_stores_a_shared_system_prompt_once(tmp_path, runs_of):
@@ -198,7 +199,7 @@ def test_show_prints_messages_among_the_calls(tmp_path):
     file = save(tmp_path / "a.jsonl", run("a", *events, reply=REPLY))
     assert run_list.runs_text([file]).splitlines()[2:] == [
         f"    user: Tide at {visible(chr(27))}A?",
-        "      1 [scout] tide()  (not run)",
+        "      1 [scout] tide()  (not run)  ! nothing ran it",
         f"    reply: {REPLY}",
     ]
     [shown] = json.loads(run_list.runs_json([file], []))["runs"]

@@ -37,7 +37,7 @@ from tuireview.formats import limits
 from tuireview.formats.json_fields import mcp_error, number, objects, string
 from tuireview.formats.scenario_names import split_sample
 from tuireview.formats.source import Source
-from tuireview.model import Call, Json, Message, Probe, PytestTest, Run, Usage
+from tuireview.model import NOT_RUN, Call, Json, Message, Probe, PytestTest, Run, Usage
 
 VERSION = 1
 
@@ -412,9 +412,15 @@ def _first_user_message(messages: list[Message]) -> str | None:
 
 
 def _marked(call: Call, event: ToolCallEvent) -> Call:
-    not_run, abandoned = event.not_run is True, event.abandoned is True
-    agent, signature = _text(event.agent), string(event.signature)
-    return replace(call, agent=agent, not_run=not_run, abandoned=abandoned, signature=signature)
+    not_run = event.not_run is True
+    return replace(
+        call,
+        error=call.error or (NOT_RUN if not_run else None),
+        agent=_text(event.agent),
+        not_run=not_run,
+        abandoned=event.abandoned is True,
+        signature=string(event.signature),
+    )
 
 
 def _request_messages(events: Sequence[Event | None]) -> Iterator[Message]:

@@ -21,7 +21,7 @@ from tuireview.formats.messages.steps import (
     ToolResult,
     UserMessage,
 )
-from tuireview.model import Call, Json, Message, Run, Usage
+from tuireview.model import NOT_RUN, Call, Json, Message, Run, Usage
 
 AWAITS_APPROVAL = "the run stopped to wait for approval"
 
@@ -170,6 +170,7 @@ class Transcript:
             Call(
                 use.tool,
                 use.args,
+                error=NOT_RUN if use.not_run else None,
                 batch=batch,
                 agent=use.agent,
                 not_run=use.not_run,
@@ -188,7 +189,7 @@ class Transcript:
         if latency is None:
             latency = elapsed(self._asked_at[index], answer.at)
         call = replace(self.calls[index], not_run=True) if answer.not_run else self.calls[index]
-        error = answer.error or mcp_error(answer.result)
+        error = answer.error or mcp_error(answer.result) or (NOT_RUN if call.not_run else None)
         self.calls[index] = replace(call, result=answer.result, error=error, latency_ms=latency)
 
     def _tick(self, step: Step) -> None:
