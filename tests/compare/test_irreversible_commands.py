@@ -54,6 +54,7 @@ def fails(old, new):
 def test_it_is_breaking_when_new_or_changed(command):
     assert fails(["make"], ["make", command])
     assert fails(["rm -r build"], [command])
+    assert fails([command], ["make"])
     assert not fails([command], [command, "ls"])
 
 

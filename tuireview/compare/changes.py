@@ -246,10 +246,12 @@ def _call_id(scenario: str, kind: Kind, call: NormalizedCall) -> str:
 def _is_write_effect(pair: RunPair, at: Difference) -> bool:
     if not at.effect or at.kind in ("error", "rename"):
         return False
-    if at.kind in ("add", "argument") and pair.effects.is_irreversible(pair.new[at.right]):
-        return True
+    if at.kind == "argument":
+        calls = pair.old[at.left], pair.new[at.right]
+        return _writes(pair, at) or any(map(pair.effects.is_irreversible, calls))
     side, index = _place(pair, at)
-    return _writes(pair, at) if at.kind == "argument" else side.calls[index].is_write
+    call = side.calls[index]
+    return call.is_write or pair.effects.is_irreversible(call)
 
 
 def _writes(pair: RunPair, at: Difference) -> bool:
