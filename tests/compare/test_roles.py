@@ -14,7 +14,7 @@ NAMES = {
     "write": "issueRefund cancel_subscription frobnicate open_ticket check_in edit_reservation"
     " get_or_create_user update_list calculate_and_charge share_access purge_list issue_check"
     " unsubscribe_from_list flag_as_read deny_access void_check access_revoke list_add add_editor"
-    " mailing_list_add_member create_terminal_checkout terminal_refund",
+    " mailing_list_add_member create_terminal_checkout terminal_refund deposit_check",
     "neutral": "think calculate TodoWrite update_plan",
 }
 COMMANDS = {

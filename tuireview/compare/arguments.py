@@ -14,7 +14,8 @@ from tuireview.text import brief, clip, visible
 
 _PLAIN_KEY = re.compile(r"[^\s.\[\]\"]+")
 _FREE_TEXT = re.compile(
-    r"(?i)(?:^|[_ -]|(?-i:(?=[A-Z])))(?:text|note|message|reason|summary|body|content|comment"
+    r"(?i)(?:^|[_ -]|(?-i:(?<![A-Z])(?=[A-Z])|(?=[A-Z][a-z])))"
+    r"(?:text|note|message|reason|summary|body|content|comment"
     r"|description|title|subject|query|thought|prompt|explanation|reply|answer|greeting"
     r"|memo|remark|rationale|reasoning|justification|feedback|caption)s?$"
 )

@@ -53,10 +53,9 @@ def _is_echo(args: dict[str, Json], schema: Json) -> bool:
     if not _describes_fields(args) or any("properties" in field for field in args.values()):
         return False
     # A tool may take the description of a field, as one that adds a column does.
-    declared = (value_at(schema, ("properties", name, "type")) for name in args)
-    return not all(
-        kind == "object" != field["type"]
-        for kind, field in zip(declared, args.values(), strict=True)
+    return any(
+        field["type"] == "object" or value_at(schema, ("properties", name, "type")) != "object"
+        for name, field in args.items()
     )
 
 

@@ -48,10 +48,10 @@ _VERBS: dict[Role, str] = {
     "read": "get read fetch lookup look view show describe retrieve inspect check access",
     "search": "search find grep glob list ls rg query browse",
     "write": "add append apply approve archive assign block book buy cancel change charge clear"
-    " close copy create delete deploy destroy disable drop edit enable execute grant import insert"
-    " invite issue kill lock mark merge modify move pay post publish purge put rebuild refund"
-    " register remove rename replace request reset restore revoke run save schedule sell send set"
-    " share start stop submit sync transfer unlock update upload void waive wipe write",
+    " close copy create delete deploy deposit destroy disable drop edit enable execute grant import"
+    " insert invite issue kill lock mark merge modify move pay post publish purge put rebuild"
+    " refund register remove rename replace request reset restore revoke run save schedule sell send"
+    " set share start stop submit sync transfer unlock update upload void waive wipe write",
 }
 # These are nouns: what follows a preposition, and a last `access`, as in `deny_access`.
 _OBJECT = re.compile(r" (?:to|from|in|as) (?:\w+ )?\w+$| access$")
