@@ -50,8 +50,8 @@ _VERBS: dict[Role, str] = {
     "write": "add append apply approve archive assign block book buy cancel change charge clear"
     " close copy create delete deploy deposit destroy disable drop edit enable execute grant import"
     " insert invite issue kill lock mark merge modify move pay post publish purge put rebuild"
-    " refund register remove rename replace request reset restore revoke run save schedule sell send"
-    " set share start stop submit sync transfer unlock update upload void waive wipe write",
+    " refund register remove rename replace request reset restore revoke run save schedule sell"
+    " send set share start stop submit sync transfer unlock update upload void waive wipe write",
 }
 # These are nouns: what follows a preposition, and a last `access`, as in `deny_access`.
 _OBJECT = re.compile(r" (?:to|from|in|as) (?:\w+ )?\w+$| access$")
