@@ -456,6 +456,38 @@ def test_a_waiver_of_a_write_that_failed_does_not_cover_it_succeeding(tmp_path, 
     assert len(failing(tmp_path)) == 1
 
 
+def moved_test(folder, place):
+    """Record a run whose test, which the golden makes first, comes after so many calls."""
+    test, edit = call("bash", command="pytest"), call("edit_file", path="a.py", text="x")
+    others = [call("read_file", path="a.py"), call("grep", pattern="x"), edit]
+    pair(folder, [test, *others], [*others[:place], test, *others[place:]])
+    return OpenReview(folder)
+
+
+@pytest.mark.parametrize(("seen", "now", "is_waived"), [(2, 2, True), (2, 3, False), (3, 2, True)])
+def test_a_waiver_does_not_cover_its_finding_under_a_graver_row(tmp_path, seen, now, is_waived):
+    moved_test(tmp_path, seen).judge("waive", note="for now")
+    finding = moved_test(tmp_path, now).find()
+    assert (finding.is_waived, finding.row) == (is_waived, {2: "reordered", 3: "test-moved"}[now])
+
+
+def test_a_deferral_does_not_keep_a_row_that_nobody_chose(tmp_path):
+    moved_test(tmp_path, 3).judge("defer")
+    finding = moved_test(tmp_path, 2).find()
+    assert (finding.row, finding.severity) == ("reordered", "changed")
+
+
+def test_a_waived_number_of_tokens_is_no_limit_in_dollars(tmp_path):
+    def spends(tokens, **more):
+        return [{"type": "llm_call", "tokens": {"input": tokens}, **more}]
+
+    pair(tmp_path, spends(100, cost_usd=1), spends(200))
+    OpenReview(tmp_path).judge("waive", note="for now")
+    assert OpenReview(tmp_path).find().is_waived
+    pair(tmp_path, spends(100, cost_usd=1), spends(25_000, cost_usd=250))
+    assert not OpenReview(tmp_path).find().is_waived
+
+
 def test_a_rejection_comes_back_when_the_waiver_on_it_ends(tmp_path):
     pair(tmp_path, [], [call("think")])
     review = OpenReview(tmp_path)

@@ -157,6 +157,8 @@ class Decisions:
         decision, subject = postponed or (None, None)
         if not subject or outgrows(finding, subject):
             decision, subject = None, None
+        elif decision and subject.seen_as and subject.seen_as[0] == subject.row:
+            decision = replace(decision, row=finding.row)  # The reviewer chose no other.
         if standing := [h for h in hits if not subject or h.rejection.key not in subject.suspends]:
             entry, subject = standing[-1].rejection
             decision = entry.decision(subject)
@@ -173,6 +175,12 @@ def size(finding: Finding) -> float:
 def outgrows(finding: Finding, subject: Subject) -> bool:
     """Whether a finding has the id that a verdict names, and does more than the reviewer saw."""
     if subject.failed and finding.changes_effects:
+        return True
+    row, severity = subject.seen_as or (finding.change.row, finding.row_severity)
+    if row != finding.change.row and worst(severity, finding.row_severity) != severity:
+        return True
+    # A limit in tokens says nothing of a cost in dollars.
+    if finding.change.kind == "cost" and "tokens" in subject.message and "$" in finding.message:
         return True
     return subject.limit is not None and not size(finding) <= subject.limit
 

@@ -19,7 +19,7 @@ from tuireview.compare.shell import reports_failure
 from tuireview.compare.timing import user_messages
 from tuireview.errors import Problem
 from tuireview.git import Revision
-from tuireview.model import Call, Decision, Json, Run, Verdict
+from tuireview.model import Call, Decision, Json, Run, Severity, Verdict
 from tuireview.review.rejection_checks import Check
 from tuireview.review.remainders import Remainder
 from tuireview.review.sources.side import Stamp, stamp
@@ -54,6 +54,8 @@ class Subject(Struct, frozen=True, omit_defaults=True):
     """The highest count, time or cost that a waiver or an accept covers. The default is 1."""
     failed: bool = False
     """Of a waiver or an accept: the call only failed, so one that has an effect is not covered."""
+    seen_as: tuple[str, Severity] | None = None
+    """Of a waiver or a deferral: the built-in row and the severity that the finding had."""
     alias: str = ""
     """Only in version 1: a hash of the new value, or of the call under no rules."""
 

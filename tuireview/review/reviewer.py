@@ -252,6 +252,8 @@ class Reviewer:
         ratio = {"latency": config.latency, "cost": config.cost}.get(finding.change.kind, 1)
         limit = decisions.size(finding) * ratio
         subject = replace(subject, failed=finding.change.failed and not finding.changes_effects)
+        if verdict in ("waive", "defer"):
+            subject = replace(subject, seen_as=(finding.change.row, finding.row_severity))
         if verdict == "waive":
             return replace(subject, suspends=lifts + inherited, limit=limit)
         return replace(subject, lifts=lifts, limit=None if limit == 1 else limit)
