@@ -71,9 +71,9 @@ class Project:
     def findings(self):
         return diff(self.golden, self.pending)["findings"]
 
-    def decide(self, verdict):
+    def decide(self, verdict, *flags):
         ids = [finding["id"] for finding in self.findings()]
-        done = tuireview("decide", self.golden, self.pending, verdict, *ids)
+        done = tuireview("decide", self.golden, self.pending, verdict, *ids, *flags)
         assert done.returncode == 0, done.stderr
 
     def snapshot(self, file, *calls):
@@ -115,6 +115,34 @@ def test_rules_and_variants_let_both_runs_pass(drifted, verdict):
 
     assert drifted.pytest(calls=[LOOKUP, TENFOLD]) == "1 passed"
     assert drifted.pytest(calls=[LOOKUP, REFUND]) == "1 passed"
+
+
+def test_a_test_that_passes_by_a_waiver_says_so(drifted):
+    drifted.decide("waive", "--note", "ticket 812", "--until", "2099-01-31", "--reviewer", "ann")
+    assert drifted.pytest(calls=[LOOKUP, TENFOLD]) == "1 passed"
+    assert "42.5 → 425 (waived by ann until 2099-01-31: ticket 812)" in drifted.output
+
+
+def test_a_disagreement_names_both_reviewers(drifted):
+    journal = drifted.golden / ".tuireview" / "decisions.jsonl"
+    drifted.decide("reject", "--reviewer", "ann")
+    of_a_branch = journal.read_text()
+    journal.unlink()
+    drifted.decide("accept", "--reviewer", "bo")
+    journal.write_text(of_a_branch + journal.read_text())
+    assert drifted.pytest(calls=[LOOKUP, TENFOLD]) == "1 failed"
+    assert "bo accepted what ann rejected" in drifted.output
+
+
+def test_a_verdict_that_was_cut_short_is_finished_before_the_golden_is_read(drifted):
+    (finding,) = drifted.findings()
+    with (
+        patch("os.replace", side_effect=SystemExit),
+        patch("tuireview.review.writeback.transaction.recover"),
+    ):
+        tuireview("decide", drifted.golden, drifted.pending, "accept", finding["id"])
+    assert (drifted.golden / ".tuireview" / "intent.json").exists()
+    assert drifted.pytest(calls=[LOOKUP, REFUND]) == "1 failed"
 
 
 def test_deleting_the_golden_does_not_pin_a_rejected_run(drifted):
