@@ -168,3 +168,30 @@ def test_a_variant_says_when_another_sample_still_has_the_finding(tmp_path):
     assert f"remains   {keep[-1]}" in cli(*keep, cwd=tmp_path).out
     assert "remains" not in cli(*keep, cwd=tmp_path).out
     assert OpenReview(tmp_path).rows == []
+
+
+def test_a_variant_names_the_other_findings_that_it_resolves(tmp_path):
+    pair(tmp_path, [refund(1)], [refund(100), MAIL])
+    review = OpenReview(tmp_path)
+    out = cli("decide", "golden", "runs", "variant", review.find("mail").id, cwd=tmp_path).out
+    assert f"with it   {review.find('amount').id}: refund amount: 1 → 100\n" in out
+
+
+def test_a_variant_takes_in_a_waived_finding_only_if_it_is_named(tmp_path):
+    pair(tmp_path, [refund(1)], [refund(100), MAIL])
+    review = OpenReview(tmp_path)
+    review.judge("waive", "amount", note="for now")
+    with pytest.raises(Refused, match="would take in a waived finding: refund amount"):
+        review.judge("variant", "mail")
+    review.judge("variant", "amount")
+    assert review.findings == []
+
+
+@pytest.mark.parametrize("verdict", ["accept", "variant"])
+def test_runs_without_their_arguments_do_not_go_in_whole(tmp_path, verdict):
+    pair(tmp_path, [refund(1)], [{"type": "tool_call", "name": "refund"}, MAIL])
+    review = OpenReview(tmp_path)
+    with pytest.raises(Refused, match="did not record the arguments of refund"):
+        review.decide(verdict, review.findings, whole=["task"] if verdict == "accept" else ())
+    review.accept("mail")
+    assert amounts(tmp_path / "golden/task.jsonl") == [1]

@@ -1,6 +1,6 @@
 """`tuireview decide`: give a verdict from a script."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import click
 from tuireview.cli import options
 from tuireview.cli.load_traces import complain
 from tuireview.cli.stderr import progress_line
-from tuireview.compare.findings import Finding
+from tuireview.compare.findings import Finding, by_scenario
 from tuireview.compare.result import Result
 from tuireview.errors import UserError
 from tuireview.model import Verdict
@@ -20,7 +20,7 @@ from tuireview.review.proposal import Request
 from tuireview.review.reviewer import Reviewer
 from tuireview.review.user_settings import reviewer_name
 from tuireview.review.workspace import Workspace
-from tuireview.text import inert, visible
+from tuireview.text import inert, safe_lines, visible
 
 _VERDICTS = ("accept", "reject", "relax", "variant", "waive", "defer")
 
@@ -119,10 +119,21 @@ def command(
         click.echo(inert(visible(f"new rule  {relax.describe(rule)}")))
     for finding, obstacle in proposal.left_out.items():
         click.echo(inert(visible(f"left out  {finding}: {obstacle}")))
-    for each in findings if verdict == "variant" else ():
-        if side.result.find(each.scenario, each.id):
-            click.echo(f"remains   {each.id}: another sample has it. `variant` keeps the next")
+    if verdict == "variant":
+        click.echo(safe_lines(_variant_lines(findings, proposal.basis, side.result)), nl=False)
     return 0
+
+
+def _variant_lines(named: Sequence[Finding], before: Result, after: Result) -> Iterator[str]:
+    """Name the other findings that the kept runs resolve, and the named ones that they do not."""
+    ids = {finding.id for finding in named}
+    for name in by_scenario(named):
+        left = {part.id for each in after.findings.get(name, ()) for part in each.with_members}
+        for each in before.findings[name]:
+            if each.id in ids and each.id in left:
+                yield f"remains   {each.id}: another sample has it. `variant` keeps the next"
+            elif each.id not in ids and each.id not in left:
+                yield f"with it   {each.id}: {each.message}"
 
 
 def _is_lost(name: str, workspace: Workspace) -> bool:

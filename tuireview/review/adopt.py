@@ -15,6 +15,7 @@ from tuireview.compare.findings import Finding, identify
 from tuireview.compare.patterns import Pattern
 from tuireview.compare.result import Result
 from tuireview.compare.table import built_in
+from tuireview.compare.timing import user_messages
 from tuireview.errors import Refused
 from tuireview.formats.goldens.events_writer import scenario_records
 from tuireview.review import proposal
@@ -109,14 +110,29 @@ def _reasons(workspace: Workspace, candidate: Candidate, name: str) -> Iterator[
     for finding in findings:
         if (row := built_in(finding.change.row)).hard or row.needs_verdict:
             yield f"{row.id}: {finding.message}"
-    if comparison.analysis.has_invented_value:
-        yield "a run uses an id that it made up"
-    if comparison.has_different_tasks:
-        yield "the two sides seem to have been given different tasks"
+    yield from _doubts(comparison)
     if cause := proposal.why_not_whole(workspace, candidate, name):
         yield cause
     if not findings and _is_adopted(comparison):
         yield ALREADY_ADOPTED
+
+
+def _doubts(comparison: Comparison) -> Iterator[str]:
+    """Yield what is amiss with a scenario's runs, although no finding may show it."""
+    if comparison.analysis.has_invented_value:
+        yield "a run uses an id that it made up"
+    if comparison.has_different_tasks:
+        yield "the two sides seem to have been given different tasks"
+    if _loses_turns(comparison):
+        yield "the candidate's runs lack the user's messages, so a write could come before any"
+
+
+def _loses_turns(comparison: Comparison) -> bool:
+    """Whether the golden says which calls wait for the user's answer, and the runs do not."""
+    later = ((run, each) for run in comparison.baseline for each in user_messages(run)[1:])
+    return not any(map(user_messages, comparison.candidate)) and any(
+        message.before_call < len(run.calls) for run, message in later
+    )
 
 
 def _is_adopted(comparison: Comparison) -> bool:

@@ -4,7 +4,7 @@ Nothing here changes a file or the workspace, so a proposal can be previewed, ca
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -141,7 +141,8 @@ class Proposer:
             writes = self._render([self._whole(name, findings) for name in request.whole])
         elif request.verdict == "variant":
             taken = self._variant_samples(request.findings)
-            writes = self._render([self._variants(name, each) for name, each in taken.items()])
+            named = {finding.id for finding in findings}
+            writes = self._render([self._variants(n, each, named) for n, each in taken.items()])
         elif request.verdict == "relax":
             writes = [config_editor.write_rules(self._workspace.config, request.rules)]
             dry_run = self._workspace.dry_run_rules(request.rules, self._progress)
@@ -246,11 +247,17 @@ class Proposer:
             chosen[finding.scenario].setdefault((signature(runs[j]), runs[j].status), j)
         return {name: list(samples.values()) for name, samples in chosen.items()}
 
-    def _variants(self, name: str, samples: Sequence[int]) -> Plan:
+    def _variants(self, name: str, samples: Sequence[int], named: Set[str]) -> Plan:
         comparison = self._result.comparisons[name]
         findings = self._result.findings[name]
         held = [f for f in findings if not set(samples).isdisjoint(comparison.samples_showing(f))]
         _require_acceptable(self._workspace, self._candidate, name, held)
+        waived = [finding for finding in held if finding.is_waived]
+        if waived and named.isdisjoint(finding.id for finding in waived):
+            raise Refused(
+                f"that would take in a waived finding: {waived[0].message}."
+                f" If it is right after all, give this verdict on {waived[0].id}"
+            )
         return plan.for_variants(comparison, [comparison.candidate[j] for j in samples])
 
     def _render(self, plans: Iterable[Plan]) -> list[Write]:

@@ -26,6 +26,7 @@ from tuireview.formats.goldens.events_writer import masked_call, masked_run
 from tuireview.model import Call, Contract, Json, KeyPath, Kind, Location, Run, batches
 from tuireview.review.writeback import sample_assignment
 from tuireview.review.writeback.sample_assignment import Assignment
+from tuireview.text import visible
 
 Plan: TypeAlias = dict[Location, list[Edit]]
 """The edits of each baseline run, by where that run was read."""
@@ -87,7 +88,21 @@ def require_whole_runs_fit(comparison: Comparison) -> None:
         raise Refused("this scenario is on one side only. Accept its finding as any other")
     for run in comparison.baseline:
         _native_location(run)
-    writer.require_whole(comparison.candidate)
+    _require_full(comparison.candidate, comparison)
+
+
+def _require_full(runs: Sequence[Run], comparison: Comparison) -> None:
+    """Refuse runs that hold too little for a golden, or lack arguments that this one checks."""
+    writer.require_whole(runs)
+    names = comparison.analysis.names
+    unknown = {names.get(c.tool, c.tool) for run in runs for c in run.calls if c.args is None}
+    for run in comparison.baseline if unknown else ():
+        tools = ((names.get(call.tool, call.tool), call.args) for call in run.calls)
+        if tool := next((tool for tool, args in tools if args and tool in unknown), None):
+            raise Refused(
+                f"the candidate did not record the arguments of {visible(tool)},"
+                " so the golden would pass any"
+            )
 
 
 def for_variants(comparison: Comparison, runs: Collection[Run]) -> Plan:
@@ -99,7 +114,7 @@ def for_variants(comparison: Comparison, runs: Collection[Run]) -> Plan:
         replace(masked_run(run), scenario=comparison.name, sample=number, variant=True)
         for number, run in enumerate(runs, last + 1)
     ]
-    writer.require_whole(variants)
+    _require_full(variants, comparison)
     return {location: list(map(edits.AddRun, variants))}
 
 
