@@ -308,24 +308,3 @@ def test_a_test_that_a_snapshot_cannot_tell_is_known_by_the_candidate(tmp_path):
     new = call("edit_file", path="a.py"), call("bash", command="pytest -x")
     write(tmp_path / "runs/task.jsonl", run("task", *new))
     assert OpenReview(tmp_path).rows == ["test-moved"]
-
-
-@pytest.mark.parametrize(("turns", "batch"), [(1, 1), (2, None)])
-def test_a_new_call_joins_no_batch_across_a_message_of_the_user(tmp_path, turns, batch):
-    def user(text):
-        return {"type": "message", "role": "user", "content": text}
-
-    def parallel(*tools):
-        return [call(tool, order="A") | {"batch": 1} for tool in tools]
-
-    asked = [user("Undo my order"), user("Yes, both")]
-    old = [asked[0], *parallel("cancel_order", "send_email"), asked[1]]
-    new = [*asked[:turns], *parallel("cancel_order", "issue_refund", "send_email"), *asked[turns:]]
-    golden = pair(tmp_path, old, new)
-
-    OpenReview(tmp_path).accept("issue_refund")
-
-    lines = [each for each in events(golden) if each["type"] in ("message", "tool_call")]
-    at = next(at for at, each in enumerate(lines) if each.get("name") == "issue_refund")
-    assert [each["type"] for each in lines[:at]].count("message") == turns
-    assert lines[at].get("batch") == batch

@@ -139,7 +139,7 @@ def test_an_accepted_fresh_id_is_the_goldens_own_and_holds_for_the_next_recordin
 
     golden = pair(tmp_path, folders(1, "a"), folders(2, "b"))
     OpenReview(tmp_path).accept()
-    assert (events(golden)[3]["args"], events(golden)[3].get("result")) == ({"id": "b-101"}, None)
+    assert (events(golden)[3]["args"], events(golden)[3].get("result")) == ({"id": "b-101"}, "gone")
     saved = golden.read_bytes()
     pair(tmp_path, [], folders(3, "b")).write_bytes(saved)
     assert OpenReview(tmp_path).findings == []

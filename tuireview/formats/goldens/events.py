@@ -335,6 +335,18 @@ def unused_prompts(events: Sequence[Event | None], removed: Collection[int] = ()
     ]
 
 
+def user_positions(events: Sequence[Event | None], run: Sequence[int]) -> list[int]:
+    """Return, for each message of a run's user, the position of the event that holds it."""
+    roles = {
+        at: role
+        for at in run
+        if type(event := events[at]) is MessageEvent and (role := _ROLES.get(str(event.role)))
+    }
+    if roles:
+        return [at for at, role in roles.items() if role == "user"]
+    return [at for at in run for each in _request_messages([events[at]]) if each.role == "user"]
+
+
 def _run(
     events: Sequence[Event | None],
     prompts: Callable[[], dict[str, str]],

@@ -1,6 +1,7 @@
 """Applies edits to a native golden, line by line."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Literal
 
 from msgspec.structs import replace
@@ -32,7 +33,7 @@ def edit(document: GoldenDocument, changes: Mapping[int, Sequence[Edit]]) -> Non
             document.insert(events_writer.prompt_record(id, text), -1)
     removed: set[int] = set()
     for index, run_edits in changes.items():
-        editor = _RunEditor(document, runs[index], prompts)
+        editor = _RunEditor(document, decoded, runs[index], prompts)
         for change in run_edits:
             editor.apply(change)
         editor.finish()
@@ -49,8 +50,13 @@ class _RunEditor:
     """Edits the lines of one run. A position is the index of a line's record in the file."""
 
     def __init__(
-        self, document: GoldenDocument, positions: list[int], prompts: dict[str, str]
+        self,
+        document: GoldenDocument,
+        decoded: Sequence[events.Event | None],
+        positions: list[int],
+        prompts: dict[str, str],
     ) -> None:
+        self._decoded = decoded
         self._document, self._positions, self._prompts = document, positions, prompts
         self._records = document.source.records
         self._is_edited = False
@@ -58,6 +64,10 @@ class _RunEditor:
         self._calls = self._of_type("tool_call")
         self.removed: set[int] = set()
         self._placed: dict[int | None, list[int | None]] = {}
+
+    @cached_property
+    def _users(self) -> list[int]:
+        return events.user_positions(self._decoded, self._positions)
 
     def _of_type(self, kind: str) -> list[int]:
         return [at for at in self._positions if self._records[at]["type"] == kind]
@@ -130,8 +140,8 @@ class _RunEditor:
         following = 0 if after is None else after + 1
         start = -1 if after is None else self._calls[after]
         end = self._calls[following] if following < len(self._calls) else None
-        users = self._messages("user")
-        earlier = [at for at in users[:user_messages] if start < at and (end is None or at < end)]
+        users = self._users[:user_messages]
+        earlier = [at for at in users if start < at and (end is None or at < end)]
         if earlier or after is not None:
             return max(earlier, default=start)
         return self._before("output", "run_end") if end is None else end - 1
@@ -139,9 +149,6 @@ class _RunEditor:
     def _place(self, change: edits.PlaceCall) -> None:
         call, after, batch, user_messages = change
         position = self._position(after, user_messages)
-        if after is not None and position != (neighbour := self._calls[after]):
-            # The user speaks between the two calls, so they cannot be parallel.
-            batch = None if batch == self._records[neighbour].get("batch") else batch
         if isinstance(call, Call):
             record = events_writer.call_record(self._name, replace(call, batch=batch))
             self._document.insert(record, position)

@@ -1,7 +1,8 @@
 """Turns accepted findings, or whole runs, into edits of the baseline's runs.
 
 A golden states nothing that did not happen. A call's result belongs to its arguments, so a call
-that is edited gets the candidate's result if it is now the candidate's call, and else has none.
+that is edited gets the candidate's result if it is now the candidate's call, and else has none
+but for the fresh ids that later calls got from it.
 """
 
 from collections import defaultdict
@@ -11,8 +12,6 @@ from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from tuireview.compare import fresh_ids
-from tuireview.compare.align import Slot
 from tuireview.compare.arguments import embedded, same, value_at, with_value
 from tuireview.compare.comparison import Comparison
 from tuireview.compare.expected_args import ExpectedArgs
@@ -23,8 +22,10 @@ from tuireview.errors import Obstacle, Refused
 from tuireview.formats.goldens import edits, writer
 from tuireview.formats.goldens.edits import EXPECTED_ERROR, Edit
 from tuireview.formats.goldens.events_writer import masked_call, masked_run
-from tuireview.model import Call, Contract, Json, KeyPath, Kind, Location, Run, batches
+from tuireview.model import Call, Contract, Json, KeyPath, Kind, Location, Run
 from tuireview.review.writeback import sample_assignment
+from tuireview.review.writeback.own_ids import OwnIds
+from tuireview.review.writeback.placement import PLACING_KINDS, Placement
 from tuireview.review.writeback.sample_assignment import Assignment
 from tuireview.text import visible
 
@@ -195,67 +196,38 @@ def _call_edits(assignment: Assignment, comparison: Comparison) -> Iterator[Edit
             by_call[change.left, change.right].append(change)
         elif change.kind == "remove":
             yield edits.RemoveCall(change.left)
-    renamed = {c.right for c in comparison.diff(golden, source).differences if c.kind == "rename"}
+    own_ids, old_names = (
+        OwnIds(golden, source, comparison.normalizer),
+        _old_names(assignment, comparison),
+    )
+
+    def stored(j: int) -> Call:
+        call = own_ids.translated(_as_stored(source.calls[j], source, golden), j)
+        if tool := old_names.get(call.tool):  # The old tool never gave this result.
+            result, error = own_ids.new_stub(call, j), call.error and EXPECTED_ERROR
+            return replace(call, tool=tool, result=result, error=error)
+        return call
+
     for (i, j), own in by_call.items():
-        new = _as_stored(source.calls[j], source, golden)
-        if j in renamed and all(change.kind != "rename" for change in own):
-            # It stays a call of the old tool, which never gave this result.
-            new = replace(new, result=None, error=new.error and EXPECTED_ERROR)
-        yield from _edits_of_call(i, golden, new, source, own, _own_ids(j, assignment, comparison))
-    if any(change.kind == "batch" for change in changes):
-        yield from _batch_edits(assignment, comparison)
-    placed = {change.right for change in changes if change.kind in ("add", "move")}
-    # A new call's time could quietly resolve a `slower` finding, or pass for a whole run's time.
-    is_slower = any(finding.change.kind == "latency" for finding in comparison.findings)
-    keeps_time = bool(golden.usage.latency_ms) and not is_slower
-    early = {change.right for change in changes if change.kind == "turn"}
-    slots = comparison.diff(golden, source).slots
-    for slot, after, batch in _places(slots, golden, source, early):
-        if slot.right in placed | early:
-            call = _as_stored(source.calls[slot.right], source, golden)
-            call = call if keeps_time else replace(call, latency_ms=None)
-            if own_ids := _own_ids(slot.right, assignment, comparison):
-                call = replace(call, args=fresh_ids.replaced(call.args, own_ids), result=None)
-            users = sum(m.role == "user" and m.before_call <= slot.right for m in source.messages)
-            yield edits.PlaceCall(call if slot.kind == "added" else slot.left, after, batch, users)
+        yield from _edits_of_call(i, golden, stored(j), source, own, own_ids)
+    if any(change.kind in PLACING_KINDS for change in changes):
+        # A new call's time could quietly resolve a `slower` finding, or pass for a whole run's.
+        is_slower = any(finding.change.kind == "latency" for finding in comparison.findings)
+        keeps_time = bool(golden.usage.latency_ms) and not is_slower
+        yield from Placement(assignment, comparison).edits(
+            lambda j: stored(j) if keeps_time else replace(stored(j), latency_ms=None)
+        )
 
 
-def _own_ids(index: int, assignment: Assignment, comparison: Comparison) -> dict[KeyPath, str]:
-    """Return, by path, the golden's own id for each fresh id that a candidate's call passes on.
-
-    The candidate's id would mean nothing in the golden, where no call returned it.
-    """
-    golden, source = map(comparison.normalizer.fresh_ids, (assignment.golden, assignment.source))
-    return {
-        path: golden.values[placeholder]
-        for path, placeholder in source.uses.get(index, {}).items()
-        if golden.values.get(placeholder, source.values[placeholder]) != source.values[placeholder]
-    }
-
-
-def _batch_edits(assignment: Assignment, comparison: Comparison) -> Iterator[Edit]:
-    """Make the golden's calls around each `batch` change parallel where the candidate's are."""
+def _old_names(assignment: Assignment, comparison: Comparison) -> dict[str, str]:
+    """Return the golden's name for each tool whose new name is a finding that is not accepted."""
     golden, source, changes = assignment
-    old, new = batches(golden.calls), batches(source.calls)
-    slots = comparison.diff(golden, source).slots
-    kept = [slot.pair for slot in slots if slot.kind == "kept"]
-    members = defaultdict(list)
-    for i, j in kept:
-        members[new[j]].append(i)
-    names = {first: f"with-{min(own)}" for first, own in members.items() if len(own) > 1}
-    accepted = [change for change in changes if change.kind == "batch"]
-    joined = {new[change.right] for change in accepted if change.sensitive}
-    split = {old[change.left] for change in accepted if not change.sensitive}
-    for first in sorted({old[i] for i, j in kept if new[j] in joined} | split):
-        own = sorted((j, i) for i, j in kept if old[i] == first)
-        # Calls that stop being parallel get an order, which must be the candidate's.
-        is_in_order = own == sorted(own, key=lambda pair: pair[1])
-        for j, i in own:
-            if is_in_order:
-                yield edits.SetBatch(i, names.get(new[j]))
-            else:
-                users = sum(m.role == "user" and m.before_call <= j for m in source.messages)
-                yield edits.PlaceCall(i, first - 1 if first else None, names.get(new[j]), users)
+    accepted = {change.id for change in changes}
+    return {
+        source.calls[each.right].tool: golden.calls[each.left].tool
+        for each in comparison.diff(golden, source).differences
+        if each.kind == "rename" and each.id not in accepted
+    }
 
 
 def _as_stored(call: Call, source: Run, golden: Run) -> Call:
@@ -271,15 +243,15 @@ def _edits_of_call(
     new: Call,
     source: Run,
     changes: Sequence[Change],
-    own_ids: dict[KeyPath, str],
+    own_ids: OwnIds,
 ) -> Iterator[Edit]:
     """Yield the edits of one call's arguments, and the result that goes with them."""
     old = golden.calls[index]
-    args, wanted = old.args, fresh_ids.replaced(new.args, own_ids)
+    args, wanted, swapped = old.args, new.args, own_ids.paths(changes[0].right)
     paths = [change.path for change in changes if change.kind == "argument"]
     for change in changes:
         if change.kind == "argument":
-            has_id = any(path[: len(change.path)] == change.path for path in own_ids)
+            has_id = any(path[: len(change.path)] == change.path for path in swapped)
             value = rebased(change.after, source.cwd, golden.cwd)
             args = with_value(args, change.path, value_at(wanted, change.path) if has_id else value)
     for path in dict.fromkeys(_stored_part(old.args, path) for path in paths):
@@ -293,6 +265,8 @@ def _edits_of_call(
         result = edits.SetResult(index, new.result, new.error, new.not_run)
     else:
         result = edits.SetResult(index, None, EXPECTED_ERROR if fails else None)
+    if result.result is None and not result.error:
+        result = result._replace(result=own_ids.stub(index))
     if not same([old.result, old.error, old.not_run], list(result[1:])):
         yield result
 
@@ -301,33 +275,3 @@ def _stored_part(args: Json, path: KeyPath) -> KeyPath:
     """Cut a path short where it leads into JSON in a string, since a golden stores that string."""
     depths = (at for at in range(1, len(path)) if isinstance(value_at(args, path[:at]), str))
     return path[: next(depths, len(path))]
-
-
-def _places(
-    slots: list[Slot], golden: Run, source: Run, early: Collection[int]
-) -> Iterator[tuple[Slot, int | None, int | str | None]]:
-    """Yield each added or moved call, the golden's call that it follows, and the batch it joins.
-
-    The `early` calls keep their order and their batch, and move only among the messages.
-    """
-    firsts, source_firsts = batches(golden.calls), batches(source.calls)
-    lasts = {first: index for index, first in enumerate(firsts)}
-    order = [slot for slot in slots if slot.kind in ("kept", "removed", "moved-from")]
-    moving = {slot.left for slot in slots if slot.kind == "kept" and slot.right in early}
-    passed = 0
-    for slot in slots:
-        if slot.kind not in ("added", "moved-to"):
-            if slot.kind == "kept" and slot.right in early:
-                stays = (at for at in reversed(range(slot.left)) if at not in moving)
-                yield slot, next(stays, None), golden.calls[slot.left].batch
-            passed += 1
-            continue
-        if not passed:
-            yield slot, None, None
-            continue
-        previous, first = order[passed - 1], firsts[order[passed - 1].left]
-        is_inside = passed < len(order) and firsts[order[passed].left] == first
-        is_sibling = (
-            previous.kind == "kept" and source_firsts[previous.right] == source_firsts[slot.right]
-        )
-        yield slot, lasts[first], golden.calls[first].batch if is_inside or is_sibling else None
