@@ -589,3 +589,28 @@ def test_a_message_in_a_journal_that_was_edited_by_hand_stays_text(project):
     for flags in FORMATS:
         done = project.cli("diff", "golden", "runs", *flags)
         assert (done.status, "\x1b" in done.out) == (1, False), flags
+
+
+def folders(number, *deleted):
+    """Make two folders, whose ids count up from a number, and delete some by their place."""
+    made = [
+        call("create_dir", name=n) | {"result": {"id": number + at}} for at, n in enumerate("ab")
+    ]
+    return [*made, *(call("delete_dir", id=number + at) | {"result": "ok"} for at in deleted)]
+
+
+@pytest.mark.parametrize("samples", [1, 3])
+@pytest.mark.parametrize(("good", "bad"), [([0], [1]), ([0], [0, 1]), ([0, 1], [0])])
+def test_a_rejection_knows_a_fresh_id_by_the_call_that_returned_it(tmp_path, samples, good, bad):
+    project = Project(tmp_path)
+
+    def is_rejected(number, deleted):
+        project.record("runs", *folders(number, *deleted), samples=samples)
+        return any(each.is_rejected for each in OpenReview(tmp_path).findings)
+
+    project.record("golden", *folders(10, *good), samples=samples)
+    assert not is_rejected(20, bad)
+    project.decide("runs", "reject")
+    (tmp_path / "tuireview.toml").write_text('[[ignore]]\ntool = "delete_dir"\n')
+    assert is_rejected(30, bad)
+    assert not is_rejected(21, good)

@@ -99,13 +99,21 @@ def _view(change: Change, comparison: Comparison) -> View:
     normalizer = comparison.normalizer
     runs = comparison.scenario.baseline + comparison.scenario.candidate
     tools = {call.tool for run in runs for call in run.calls}
+    names = {} if change.kind == "rename" else normalizer.names
+    fresh = {
+        (names.get(run.calls[at].tool, run.calls[at].tool), path)
+        for run in (*comparison.baseline, *comparison.candidate)
+        for at, paths in normalizer.fresh_ids(run).uses.items()
+        for path in paths
+    }
     return View(
         tuple(normalizer.ignored_paths(change.tool)) if change.tool else (),
         comparison.config.roots,
-        _names(tools, {} if change.kind == "rename" else normalizer.names),
+        _names(tools, names),
         outline=not normalizer.keeps_values,
         test_tools=tuple(sorted(t for t in tools if normalizer.configured_role(t) == "test")),
         unmasked=_is_masked_only_in_ids(change),
+        fresh=tuple(sorted(fresh, key=str)),
     )
 
 

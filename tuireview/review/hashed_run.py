@@ -3,6 +3,7 @@
 The journal stores these hashes, so that it stays small and holds no trace text. They never change.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -10,10 +11,11 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from tuireview.compare import roles, shell
-from tuireview.compare.arguments import id_value_at, value_at
+from tuireview.compare.arguments import id_value_at, value_at, with_value
 from tuireview.compare.file_paths import Roots
 from tuireview.compare.findings import identify
 from tuireview.compare.normalize import normalize_value, renamed
+from tuireview.compare.origins import Origins
 from tuireview.compare.timing import user_messages
 from tuireview.credentials import mask_for_id
 from tuireview.formats.goldens.snapshot import as_snapshot
@@ -38,6 +40,9 @@ class View(Struct, frozen=True, omit_defaults=True):
     unmasked: bool = False
     """The rejected value is no credential, but ids and identities mask it, as they do `approved`
     under `authorization`. So values are hashed as they are."""
+    fresh: tuple[tuple[str, KeyPath], ...] = ()
+    """Each tool and argument that passed on a fresh id. The next recording has another id there,
+    so it is hashed as the call that returned it."""
 
 
 class HashedRun:
@@ -92,7 +97,10 @@ class HashedRun:
     @cached_property
     def args(self) -> list[Json]:
         """The normalized arguments of each call."""
-        args = [normalize_value(c.args, self._roots, self._view.ignored) for c in self.run.calls]
+        args: list[Json] = []
+        for at in range(len(self.run.calls)):
+            recorded = self._with_origins(at, args) if self._view.fresh else self.run.calls[at].args
+            args.append(normalize_value(recorded, self._roots, self._view.ignored))
         if self._view.outline:
             return [each and {k: sorted(v, key=str) for k, v in each.items()} for each in args]
         return args
@@ -111,6 +119,25 @@ class HashedRun:
         errors = [self.error(at) for at, call in enumerate(run.calls) if call.error]
         errors += map(str, self.failed_last_test)
         return identify(self.all_calls, *ending, run.model, astuple(run.usage), timing, errors)
+
+    def _with_origins(self, at: int, earlier: Sequence[Json]) -> Json:
+        """Return a call's arguments, with each fresh id replaced by where it came from.
+
+        A run's only call of a write is the same call however it is worded.
+        """
+        calls, args = self.run.calls, self.run.calls[at].args
+        for tool, path in self._view.fresh:
+            origin = self._origins.of(at, path) if tool == calls[at].tool else None
+            if origin and (source := origin.call) is not None:
+                maker = calls[source].tool
+                is_only = self.role(source) == "write" and len(self.calls_of(maker)) == 1
+                given = None if is_only else mask_for_id(earlier[source])
+                args = with_value(args, path, f"<id from {identify(maker, given, origin.path)}>")
+        return args
+
+    @cached_property
+    def _origins(self) -> Origins:
+        return Origins(self.run)
 
     def _value(self, value: Json) -> Json:
         return normalize_value(value, self._roots)
