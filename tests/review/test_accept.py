@@ -308,3 +308,27 @@ def test_a_test_that_a_snapshot_cannot_tell_is_known_by_the_candidate(tmp_path):
     new = call("edit_file", path="a.py"), call("bash", command="pytest -x")
     write(tmp_path / "runs/task.jsonl", run("task", *new))
     assert OpenReview(tmp_path).rows == ["test-moved"]
+
+
+@pytest.mark.parametrize(("before", "command"), [("1 failed", "pytest -x"), ("1 passed", "pytest")])
+def test_a_test_still_fails_in_a_golden_that_cannot_have_its_output(tmp_path, before, command):
+    def tested(command, description, result):
+        return call("bash", command=command, description=description) | {"result": result}
+
+    golden = pair(tmp_path, [tested("pytest", "a", before)], [tested(command, "b", "1 failed")])
+    (tmp_path / "tuireview.toml").write_text('[[ignore]]\ntool = "bash"\npath = "description"\n')
+    review = OpenReview(tmp_path)
+    review.accept()
+    assert review.findings == []
+    assert (events(golden)[1].get("result"), events(golden)[1]["error"]) == (
+        None,
+        "[expected to fail]",
+    )
+
+
+def test_a_test_that_already_failed_gets_a_new_error_only_with_its_own_verdict(tmp_path):
+    old = call("bash", command="pytest", timeout=1) | {"result": "1 failed"}
+    pair(tmp_path, [old], [call("bash", command="pytest", timeout=2) | {"error": "killed"}])
+    review = OpenReview(tmp_path)
+    review.accept("timeout")
+    assert review.rows == ["tool-error"]

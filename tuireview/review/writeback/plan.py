@@ -208,8 +208,12 @@ def _call_edits(assignment: Assignment, comparison: Comparison) -> Iterator[Edit
             return replace(call, tool=tool, result=result, error=error)
         return call
 
+    old, new = map(comparison.normalizer.normalize, (golden, source))
     for (i, j), own in by_call.items():
-        yield from _edits_of_call(i, golden, stored(j), source, own, own_ids)
+        # A failure that is new is a finding of its own, so only accepting that brings it in.
+        is_known = bool(golden.calls[i].error) if source.calls[j].error else old.fails(i)
+        fails = new.fails(j) and (is_known or any(change.kind == "error" for change in own))
+        yield from _edits_of_call(golden, stored(j), source, own, own_ids, fails)
     if any(change.kind in PLACING_KINDS for change in changes):
         # A new call's time could quietly resolve a `slower` finding, or pass for a whole run's.
         is_slower = any(finding.change.kind == "latency" for finding in comparison.findings)
@@ -238,15 +242,18 @@ def _as_stored(call: Call, source: Run, golden: Run) -> Call:
 
 
 def _edits_of_call(
-    index: int,
     golden: Run,
     new: Call,
     source: Run,
     changes: Sequence[Change],
     own_ids: OwnIds,
+    fails: bool,
 ) -> Iterator[Edit]:
-    """Yield the edits of one call's arguments, and the result that goes with them."""
-    old = golden.calls[index]
+    """Yield the edits of one call's arguments, and the result that goes with them.
+
+    `fails` says that the golden's call is to end in an error, or in a failed test.
+    """
+    old = golden.calls[index := changes[0].left]
     args, wanted, swapped = old.args, new.args, own_ids.paths(changes[0].right)
     paths = [change.path for change in changes if change.kind == "argument"]
     for change in changes:
@@ -259,9 +266,7 @@ def _edits_of_call(
         if inner is not None and same(inner, embedded(value_at(wanted, path))):
             args = with_value(args, path, value_at(wanted, path))  # In the candidate's own layout.
         yield edits.SetArgument(index, path, value_at(args, path))
-    # An error that is new is a finding of its own, so only accepting that brings it in.
-    fails = bool(new.error) and (bool(old.error) or any(c.kind == "error" for c in changes))
-    if same(args, new.args) and fails == bool(new.error):
+    if same(args, new.args) and (fails or not new.error):
         result = edits.SetResult(index, new.result, new.error, new.not_run)
     else:
         result = edits.SetResult(index, None, EXPECTED_ERROR if fails else None)
