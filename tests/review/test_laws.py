@@ -456,6 +456,19 @@ def test_a_waiver_of_a_write_that_failed_does_not_cover_it_succeeding(tmp_path, 
     assert len(failing(tmp_path)) == 1
 
 
+def test_a_waiver_does_not_cover_one_sample_that_repeats_the_call_more_often(tmp_path):
+    def record(side, *counts):
+        runs = (run(f"task#{n}", *[refund(1)] * count) for n, count in enumerate(counts, 1))
+        write(tmp_path / side / "task.jsonl", *runs)
+
+    record("golden", 0, 0, 0)
+    record("runs", 1, 1, 2)
+    OpenReview(tmp_path).judge("waive", note="for now")
+    assert failing(tmp_path) == []
+    record("runs", 1, 1, 5)
+    assert len(failing(tmp_path)) == 1
+
+
 def moved_test(folder, place):
     """Record a run whose test, which the golden makes first, comes after so many calls."""
     test, edit = call("bash", command="pytest"), call("edit_file", path="a.py", text="x")

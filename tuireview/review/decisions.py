@@ -124,10 +124,15 @@ class Decisions:
             by_id[hit.finding.id].append(hit)
         listed = {f.id: f for f in different_path.take_out(result.findings.get(name, ()), by_id)}
         listed |= {id: own[0].finding for id, own in by_id.items() if id not in listed}
-        postponed = self._postponed_in(result.comparisons[name], list(listed.values()))
+        comparison = result.comparisons[name]
+        covering = {
+            id: own
+            for id, own in self._postponed_in(comparison, list(listed.values())).items()
+            if id in listed and _covers(own[1], listed[id], comparison)
+        }
         decided = (
             _with_decision(finding, decision, result)
-            if (decision := self._decision(finding, by_id.get(id, []), postponed.get(id)))
+            if (decision := self._decision(finding, by_id.get(id, []), covering.get(id)))
             else finding
             for id, finding in listed.items()
         )
@@ -155,9 +160,7 @@ class Decisions:
         own = {hit.rejection.key for hit in hits if hit.is_same_finding}
         inherited = {hit.rejection.key for hit in hits} - own
         decision, subject = postponed or (None, None)
-        if not subject or outgrows(finding, subject):
-            decision, subject = None, None
-        elif decision and subject.seen_as and subject.seen_as[0] == subject.row:
+        if decision and subject and subject.seen_as and subject.seen_as[0] == subject.row:
             decision = replace(decision, row=finding.row)  # The reviewer chose no other.
         if standing := [h for h in hits if not subject or h.rejection.key not in subject.suspends]:
             entry, subject = standing[-1].rejection
@@ -172,6 +175,20 @@ def size(finding: Finding) -> float:
     return finding.change.after if finding.change.kind in ("latency", "cost") else finding.count
 
 
+def at_its_largest(finding: Finding, comparison: Comparison) -> Finding:
+    """Return a new call's finding with the count of the sample that repeats the call most.
+
+    Its own count is that of the closest pair of runs.
+    """
+    if finding.change.kind != "add" or len(comparison.candidate) < 2:
+        return finding
+    runs = list(map(comparison.normalizer.normalize, comparison.candidate))
+    shown = runs[finding.pairs[0][1]]
+    call = shown.calls[finding.change.right]
+    more = max(run.copies(call) for run in runs) - shown.copies(call)
+    return replace(finding, count=finding.count + more)
+
+
 def outgrows(finding: Finding, subject: Subject) -> bool:
     """Whether a finding has the id that a verdict names, and does more than the reviewer saw."""
     if subject.failed and finding.changes_effects:
@@ -183,6 +200,13 @@ def outgrows(finding: Finding, subject: Subject) -> bool:
     if finding.change.kind == "cost" and "tokens" in subject.message and "$" in finding.message:
         return True
     return subject.limit is not None and not size(finding) <= subject.limit
+
+
+def _covers(subject: Subject, finding: Finding, comparison: Comparison) -> bool:
+    """A line without `seen_as` has the closest pair's count as its limit, and not the highest."""
+    return not outgrows(
+        at_its_largest(finding, comparison) if subject.seen_as else finding, subject
+    )
 
 
 def _with_decision(finding: Finding, decision: Decision, result: Result) -> Finding:

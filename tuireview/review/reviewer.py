@@ -253,6 +253,8 @@ class Reviewer:
         limit = decisions.size(finding) * ratio
         subject = replace(subject, failed=finding.change.failed and not finding.changes_effects)
         if verdict in ("waive", "defer"):
+            comparison = proposal.basis.comparisons[finding.scenario]
+            limit = decisions.size(decisions.at_its_largest(finding, comparison)) * ratio
             subject = replace(subject, seen_as=(finding.change.row, finding.row_severity))
         if verdict == "waive":
             return replace(subject, suspends=lifts + inherited, limit=limit)
