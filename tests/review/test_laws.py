@@ -456,17 +456,34 @@ def test_a_waiver_of_a_write_that_failed_does_not_cover_it_succeeding(tmp_path, 
     assert len(failing(tmp_path)) == 1
 
 
-def test_a_waiver_does_not_cover_one_sample_that_repeats_the_call_more_often(tmp_path):
-    def record(side, *counts):
-        runs = (run(f"task#{n}", *[refund(1)] * count) for n, count in enumerate(counts, 1))
+@pytest.mark.parametrize(
+    ("golden", "usual", "seen", "worse"),
+    [("", "1", "11", "11111"), ("111", "11", "1", ""), ("111", "119", "199", "999")],
+)
+def test_a_waiver_does_not_cover_one_sample_that_goes_further(tmp_path, golden, usual, seen, worse):
+    def record(side, *samples):
+        runs = (run(f"task#{n}", *map(refund, amounts)) for n, amounts in enumerate(samples, 1))
         write(tmp_path / side / "task.jsonl", *runs)
 
-    record("golden", 0, 0, 0)
-    record("runs", 1, 1, 2)
+    record("golden", golden, golden, golden)
+    record("runs", usual, usual, seen)
     OpenReview(tmp_path).judge("waive", note="for now")
     assert failing(tmp_path) == []
-    record("runs", 1, 1, 5)
+    record("runs", usual, usual, worse)
     assert len(failing(tmp_path)) == 1
+
+
+def test_whole_runs_do_not_lift_a_rejection_that_is_waived(tmp_path):
+    pair(tmp_path, [refund(1)], [refund(2)])
+    review = OpenReview(tmp_path)
+    review.judge("reject")
+    review.judge("waive", note="for now")
+    with pytest.raises(Refused, match="would take in a rejected finding"):
+        review.accept_whole(review.findings)
+    with pytest.raises(Refused, match="would take in a rejected finding"):
+        review.judge("variant")
+    review.accept()
+    assert review.findings == []
 
 
 def moved_test(folder, place):

@@ -176,16 +176,24 @@ def size(finding: Finding) -> float:
 
 
 def at_its_largest(finding: Finding, comparison: Comparison) -> Finding:
-    """Return a new call's finding with the count of the sample that repeats the call most.
+    """Return a finding with the count of the sample that makes its call, or lacks it, most often.
 
     Its own count is that of the closest pair of runs.
     """
-    if finding.change.kind != "add" or len(comparison.candidate) < 2:
+    change, normalize = finding.change, comparison.normalizer.normalize
+    is_of_runs = comparison.baseline and not comparison.baseline[0].contract
+    if change.kind not in ("add", "argument", "remove") or len(finding.pairs) < 2 or not is_of_runs:
         return finding
-    runs = list(map(comparison.normalizer.normalize, comparison.candidate))
-    shown = runs[finding.pairs[0][1]]
-    call = shown.calls[finding.change.right]
-    more = max(run.copies(call) for run in runs) - shown.copies(call)
+    (i, j), runs = (
+        finding.pairs[0],
+        {j: normalize(comparison.candidate[j]) for _, j in finding.pairs},
+    )
+    if change.kind == "remove":
+        call = normalize(comparison.baseline[i]).calls[change.left]
+        more = runs[j].copies(call) - min(run.copies(call) for run in runs.values())
+    else:
+        call = runs[j].calls[change.right]
+        more = max(run.copies(call) for run in runs.values()) - runs[j].copies(call)
     return replace(finding, count=finding.count + more)
 
 

@@ -289,7 +289,8 @@ def _require_acceptable(
     if cause := _unwritable(workspace, candidate, name):
         raise Refused(cause)
     for finding in findings:
-        if finding.is_rejected:
+        decision = finding.decision  # A waiver only sets its finding's rejections aside.
+        if finding.is_rejected or (decision and (decision.rejections or decision.inherited)):
             raise Refused(f"that would take in a rejected finding: {finding.message}")
         if finding.change.kind == "status" and finding.change.after == "unfinished":
             raise Refused(writer.NEVER_ENDED)
