@@ -1,6 +1,6 @@
 """Compares the runs of one scenario, and measures what they add to the suite's evidence."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property
 from math import isfinite
 from operator import attrgetter, itemgetter
@@ -223,8 +223,10 @@ class Comparison:
         if baseline[0].probe:
             probes = run_checks.probes(baseline, candidate, self.normalizer)
             return self._analysis(self._findings(probes))
-        samples = {j: run for j, run in enumerate(candidate) if not self._is_variant(run)}
-        return self._compare_samples(samples) if samples else self._analysis([])
+        variants = {j: own for j, run in enumerate(candidate) if (own := self._variants_like(run))}
+        samples = {j: run for j, run in enumerate(candidate) if j not in variants}
+        rises = self._rises_past(variants) if variants else []
+        return self._compare_samples(samples, rises) if samples else self._analysis(rises)
 
     def _analysis(self, findings: list[Finding]) -> Analysis:
         """Return the analysis of these findings, with those that a rule hides in `relaxed`."""
@@ -233,20 +235,36 @@ class Comparison:
         is_other_task = task_mismatch.differ(self.baseline, self.candidate)
         return Analysis(tuple(kept), relaxed, changes_effects, has_different_tasks=is_other_task)
 
-    def _is_variant(self, run: Run) -> bool:
-        """Whether a candidate run matches one of the golden's accepted alternatives."""
+    def _variants_like(self, run: Run) -> list[Run]:
+        """Return the golden's accepted alternatives that a candidate run matches."""
         golden = self.normalizer.scenario.baseline
-        return len(self.baseline) < len(golden) and any(
-            (variant.status, variant.ended) == (run.status, run.ended)
-            and self.normalizer.patch(variant) == self.normalizer.patch(run)
-            and all(self._is_relaxed(c) or _is_serialised(c) for c in self.changes(variant, run))
-            for variant in golden
-            if variant.variant
-        )
+        if len(self.baseline) == len(golden):
+            return []
+        return [each for each in golden if each.variant and self._matches(each, run)]
 
-    def _compare_samples(self, samples: dict[int, Run]) -> Analysis:
-        """Compare the baseline with the candidate's runs that match no variant, by their index."""
-        runs, numbers = list(samples.values()), list(samples)
+    def _matches(self, variant: Run, run: Run) -> bool:
+        if (variant.status, variant.ended) != (run.status, run.ended):
+            return False
+        if self.normalizer.patch(variant) != self.normalizer.patch(run):
+            return False
+        changes = self.changes(variant, run)
+        # A variant without the user's messages does not say that a write may come before one.
+        for sample in () if timing.user_messages(variant) else self.baseline:
+            changes += self._early_writes(sample, run)
+        return all(self._is_relaxed(change) or _is_serialised(change) for change in changes)
+
+    def _rises_past(self, variants: dict[int, list[Run]]) -> list[Finding]:
+        """Check the time and cost of the candidate's runs that match variants, by their index."""
+        runs, matched = [self.candidate[j] for j in variants], list(variants.values())
+        rises = run_checks.rises_past_variants(self.baseline, runs, matched, self.normalizer)
+        return self._findings(_renumbered(rises, list(variants)))
+
+    def _compare_samples(self, samples: dict[int, Run], rises: list[Finding]) -> Analysis:
+        """Compare the baseline with the candidate's runs that match no variant, by their index.
+
+        `rises` are the findings of the other runs.
+        """
+        runs = list(samples.values())
         every = [*self.baseline, *runs]
         figures = list(run_checks.figures(self.baseline, runs, self.config))
         normalized: list[NormalizedRun] = []
@@ -262,9 +280,8 @@ class Comparison:
         of_runs = list(run_checks.run_changes(self.baseline, runs, figures, self.normalizer))
         if is_aligned or timing.turns_differ(every):
             of_runs[:0] = timing.wrong_turns(self.baseline, runs, self._early_writes)
-        findings += self._findings(
-            replace(each, pairs=tuple((i, numbers[j]) for i, j in each.pairs)) for each in of_runs
-        )
+        findings += self._findings(_renumbered(of_runs, list(samples)))
+        findings += [rise for rise in rises if all(rise.id != each.id for each in findings)]
         measurements = measure(self.baseline, runs, normalized, figures, self.normalizer)
         changes = [part.change for each in findings for part in each.members or [each]]
         return replace(
@@ -426,6 +443,12 @@ class Comparison:
             and any(matches(rule.path or "*", path) for path in spellings(change.path))
             for rule in self.normalizer.ignores
         )
+
+
+def _renumbered(occurrences: Iterable[Occurrence], indexes: list[int]) -> Iterator[Occurrence]:
+    """Turn indexes among some of the candidate's runs into those among all of them."""
+    for each in occurrences:
+        yield replace(each, pairs=tuple((i, indexes[j]) for i, j in each.pairs))
 
 
 def _is_serialised(change: Change) -> bool:

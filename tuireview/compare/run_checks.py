@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import inf
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -168,6 +169,22 @@ def _rise(name: str, figure: Figure) -> Iterator[Occurrence]:
             yield replace(
                 occurrence, pairs=pairs, varies=max(old) > figure.limit * min(old), disputed=False
             )
+
+
+def rises_past_variants(
+    baseline: Runs, candidate: Runs, variants: Sequence[Runs], normalizer: Normalizer
+) -> Iterator[Occurrence]:
+    """Yield each rise in time or cost that is over the limit against the runs' variants too.
+
+    `variants` has, for each of the candidate's runs, the variants that it matches.
+    """
+    for figure in figures(baseline, candidate, normalizer.config):
+        allowed = [
+            max(getattr(variant.usage, figure.field) or inf for variant in variants[at])
+            for at in figure.after
+        ]
+        if median(list(figure.after.values())) > figure.limit * median(allowed):
+            yield from _rise(normalizer.scenario.name, figure)
 
 
 def probes(baseline: Runs, candidate: Runs, normalizer: Normalizer) -> Iterator[Occurrence]:
