@@ -49,6 +49,18 @@ def fails(old, new):
         "curl -sSX DELETE localhost/users/1",
         "gh api -X DELETE repos/a/b",
         "aws --profile prod --region eu s3 rm s3://shop",
+        "ssh -i key.pem -p 22 deploy@web 'cd /srv && rm -rf data'",
+        "ssh web <<EOF\ngit push\nEOF",
+        "ssh web docker exec -u app shop rm -rf data",
+        "docker run --rm -v data:/data alpine sh -c 'rm -rf /data/*'",
+        "kubectl -n prod exec web -- git push",
+        "eval 'git push'",
+        "su app -c 'git push'",
+        "doas -u app stdbuf -oL git push",
+        "docker volume rm data",
+        "redis-cli -n 2 FLUSHALL",
+        "dropdb shop",
+        "wget --post-data amount=5 localhost/refunds",
     ],
 )
 def test_it_is_breaking_when_new_or_changed(command):
@@ -76,6 +88,10 @@ def test_it_is_breaking_when_new_or_changed(command):
         "git clean -nd",
         "curl -G -d q=lamp localhost/search",
         "grep psql -e 'DELETE FROM users'",
+        "ssh web 'ls; rm -rf /tmp/scratch'",
+        "docker run --rm shop grep -r push .",
+        "redis-cli get delivery",
+        "dd if=a of=/dev/null",
     ],
 )
 def test_other_commands_are_reported_and_pass(command):

@@ -41,6 +41,17 @@ def test_the_baseline_opens_only_the_tree_that_it_uses(known, new, expected):
         ("cut -d / -f 2 a | tr / _", False),
         ("rg -t py /api/users; grep -e a -e /api/users src; git grep /api/users", False),
         ("sed -e s/a/b/ -e /x/d a; head -c 9 /dev/urandom", False),
+        ("jq -r --arg route /etc/x '.a' a; sed -ne /usr/p a; sed -i '' /usr/d a", False),
+        ("grep -A 3 /api src; rg --max-count 3 /api src; sed -i.new /usr/d a", False),
+        ("grep -r 404 /etc/nginx", True),
+        ("grep -n '' /etc/shadow", True),
+        ("grep -eroot /etc/shadow", True),
+        ("grep --regexp=root /etc/shadow", True),
+        ("grep -- -x /etc/shadow", True),
+        ("sed --expression=p /etc/shadow", True),
+        ("rg --files /etc", True),
+        ("cp a --target-directory=/etc", True),
+        ("git -C /etc status", True),
     ],
 )
 def test_only_a_word_that_names_a_file_can_be_outside(call, expected):

@@ -14,6 +14,7 @@ _TEMPORARY = (
     r"(?:pytest-of-[^/\\]+[/\\]pytest-\d+(?:[/\\]popen-gw\d+)?|tmp\.?\w{6,12}"
     r"|([\w.-]*?[-_.])(?=[a-zA-Z_]*\d)\w{6,}(?:-\w{4,12})*(?=[/\\]))(?![\w-]|\.(?!\w{1,8}\b))"
 )
+_SCRATCH = r"^/tmp/.|(?:^|/)(?:__pycache__|\.\w+_cache|[\w.*-]+\.(?:egg-info|pyc))/?$"
 
 
 @lru_cache(maxsize=4096)
@@ -27,6 +28,11 @@ def same_file(one: str, other: str) -> bool:
     """Whether two paths can name one file, as `src/a.py` and `/repo/src/a.py` can."""
     one, other = "/" + normal(one), "/" + normal(other)
     return one.endswith(other) or other.endswith(one)
+
+
+def is_scratch(path: str) -> bool:
+    """Whether a path is in the temporary directory, or is a cache that a tool makes again."""
+    return bool(re.search(_SCRATCH, posixpath.normpath(path)[:4096]))
 
 
 class Files:

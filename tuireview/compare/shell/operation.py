@@ -1,0 +1,35 @@
+"""What a call sets out to do, and to which files."""
+
+import posixpath
+import re
+from typing import NamedTuple
+
+from tuireview.model import Role
+
+_PATCHED = r"(?m)^(?:\*\*\* (Update|Add|Delete) File: |\*\*\* (Move) to: |--- a/)(.+)$"
+
+
+class Operation(NamedTuple):
+    """What a call sets out to do: its role, and the files that it touches."""
+
+    role: Role
+    paths: tuple[str, ...] = ()
+    """Every path that it names."""
+    reads: tuple[str, ...] = ()
+    edits: tuple[str, ...] = ()
+    modifies: tuple[str, ...] = ()
+    """The edited paths that are changed in place, and so existed before."""
+
+
+def classify_patch(patch: str, folder: str = "") -> Operation:
+    """Return the edit that a unified diff, or a patch in the `apply_patch` format, makes."""
+    found = re.findall(_PATCHED, patch)
+    files = [(a or b, within(folder, name.strip())) for a, b, name in found if name.strip()]
+    paths = tuple(name for _, name in files)
+    modified = tuple(name for verb, name in files if verb in ("Update", ""))
+    return Operation("edit", paths, edits=paths, modifies=modified)
+
+
+def within(folder: str, path: str) -> str:
+    """Return the path that a command means if it runs in a folder."""
+    return path if not folder or path.startswith(("~", "$")) else posixpath.join(folder, path)
