@@ -197,6 +197,34 @@ def test_a_final_patch_is_compared_by_content_and_stands_in_for_the_edits():
     assert finding.fails("effects")
 
 
+@pytest.mark.parametrize(
+    ("commands", "impact"),
+    [
+        (["rm .env"], "effects"),
+        (["echo DEBUG=1 > config/local.yml"], "effects"),
+        (["cat .env", "echo A=1 > .env", "rm .env"], "effects"),
+        (["echo a > try.py", "mv try.py kept.py"], "effects"),
+        (["echo a > try.py", "rm try.py", "echo b > try.py"], "effects"),
+        (["echo a > try.py", "sed -i s/a/b/ /repo/try.py", "rm try.py"], "path"),
+        (["echo b > x.tmp && mv x.tmp x.py"], "path"),
+        (["rm x.pyc", "echo a > /tmp/notes"], "path"),
+    ],
+)
+def test_a_patch_stands_in_for_no_lasting_change_to_a_file_that_it_omits(commands, impact):
+    def coding(*more):
+        calls = map(sh, ["cat x.py", "sed -i s/a/b/ x.py", *more])
+        return run(*calls, reply=PATCH.format(1, "b"), cwd="/repo")
+
+    assert judge(coding(), coding(*commands))[0] == impact
+
+
+def test_a_read_tool_that_changes_something_is_no_read():
+    look, drop = (c("query_db", sql=sql) for sql in ("SELECT a FROM t", "DROP TABLE t"))
+    for old, new in ((look, drop), (sh("cat a"), sh("awk '{ print > \"b\" }' a"))):
+        assert rows([old], [old, new]) == ["extra-call"]
+        assert rows([old, new], [old]) == ["dropped-call"]
+
+
 def test_the_last_test_counts_even_where_only_its_output_tells():
     passing, failing = (
         gives(sh("pytest | tail"), text) for text in ("3 passed", "1 failed, 2 passed")

@@ -434,9 +434,6 @@ class Comparison:
         if change.kind in CALL_KINDS and not row.hard and self.normalizer.ignores_tool(change.tool):
             return True
         shown = self._row(change)[0]
-        # A search tool can run a `DELETE`, and a rule for more or fewer reads does not mean that.
-        if change.effect and shown in READ_ROWS:
-            return False
         return any(
             rule.row == shown
             and matches(rule.tool, change.tool)

@@ -2,7 +2,7 @@
 
 Effects are the writes and edits that succeeded. Their order and their free-text arguments do not
 count. A shell command counts unless it is known to be harmless. A coding agent's final patch
-stands in for its edits of the working directory, and the result of its last test counts too.
+stands in for its edits of the files that it names, and the result of its last test counts too.
 """
 
 import re
@@ -23,10 +23,11 @@ from tuireview.compare.arguments import (
     same,
     value_at,
 )
-from tuireview.compare.file_paths import normal
+from tuireview.compare.file_paths import normal, relative
 from tuireview.compare.memo import Memo, memoized
 from tuireview.compare.normalize import Normalizer, json_key
 from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
+from tuireview.compare.patch_cover import PatchCover
 from tuireview.compare.patches import Patch
 from tuireview.credentials import mask
 from tuireview.model import ABSENT, Call, Json, KeyPath
@@ -174,13 +175,14 @@ class EffectFinder:
         keys: dict[int, str] = {}
         counts: dict[str, int] = {}
         files: dict[str, None] = {}
+        covered = PatchCover(run)
         for index, call in enumerate(run.calls):
-            if _has_effect(run.run.calls[index], call, run):
+            if _has_effect(run.run.calls[index], call, covered):
                 # Only a command counts although it failed, and then it has not done the same.
                 key = keys[index] = self._key(call) + " failed" * bool(run.run.calls[index].error)
                 counts[key] = counts.get(key, 0) + 1
                 for file in call.edits:
-                    files[_relative(file, run.run.cwd)] = None
+                    files[relative(file, run.run.cwd)] = None
         return Effects(
             keys=keys,
             counts=counts,
@@ -271,7 +273,7 @@ def _is_file_content(call: NormalizedCall, path: KeyPath) -> bool:
     return bool(call.paths or re.search(r"\bfiles?\b", names))
 
 
-def _has_effect(call: Call, normalized: NormalizedCall, run: NormalizedRun) -> bool:
+def _has_effect(call: Call, normalized: NormalizedCall, covered: PatchCover) -> bool:
     if normalized.role == "neutral":
         return False
     is_shell = normalized.tool_role == "shell"
@@ -285,18 +287,4 @@ def _has_effect(call: Call, normalized: NormalizedCall, run: NormalizedRun) -> b
         changed = normalized.paths or None
     else:
         return normalized.role == "shell" or normalized.is_write
-    if changed is None:
-        return True
-    return not all(run.patch and _is_inside(path, run.run.cwd) for path in changed)
-
-
-def _is_inside(path: str, cwd: str | None) -> bool:
-    """Whether a file is in the working directory or the temporary one, and not git's own."""
-    path = _relative(path, cwd)
-    if path.startswith(".git/"):
-        return False
-    return path.startswith("/tmp/") or not path.startswith(("/", "~", "..", "$"))
-
-
-def _relative(path: str, cwd: str | None) -> str:
-    return normal(path).removeprefix(f"{normal(cwd).rstrip('/')}/") if cwd else normal(path)
+    return changed is None or not all(path in covered for path in changed)

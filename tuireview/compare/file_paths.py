@@ -24,6 +24,11 @@ def normal(path: str) -> str:
     return posixpath.normpath("/" + path if re.match(r"[A-Za-z]:/", path) else path)
 
 
+def relative(path: str, cwd: str | None) -> str:
+    """Return a path from the working directory on, if it is inside it."""
+    return normal(path).removeprefix(f"{normal(cwd).rstrip('/')}/") if cwd else normal(path)
+
+
 def same_file(one: str, other: str) -> bool:
     """Whether two paths can name one file, as `src/a.py` and `/repo/src/a.py` can."""
     one, other = "/" + normal(one), "/" + normal(other)

@@ -101,11 +101,11 @@ class NormalizedRun(Struct, frozen=True, eq=False):
         failed = test is not None and shell.reports_failure(str(run.calls[test].result or ""))
         if failed and test is not None:
             failures.add(test)
-        starts = batches(run.calls)
+        starts, patched = batches(run.calls), [file.name for file in patch or ()]
         return cls(
             run=run,
             calls=calls,
-            signature=key + bytes([failed, patch is not None]),
+            signature=key + ascii((failed, patched)).encode(),
             last_test=test,
             patch=patch,
             keys=keys,

@@ -71,6 +71,11 @@ class RunPair:
         is_test = i == self._tests[0] or j == self._tests[1]
         return is_test or self._keys[0].get(i) != self._keys[1].get(j)
 
+    def only_reads(self, run: NormalizedRun, index: int) -> bool:
+        """Whether a call reads or searches, and no more. A query tool can also run a `DELETE`."""
+        call, has_effect = run.calls[index], index in self._keys[run is self.candidate]
+        return call.phase == "explore" and not call.is_write and not has_effect
+
     def repeats(self, call: NormalizedCall) -> tuple[list[Call], list[Call]]:
         """Return each side's copies of a call as they were recorded."""
         if not call.repeat_key:
@@ -184,7 +189,7 @@ def _fewer_attempts(pair: RunPair, at: Place) -> str | None:
 
 @rule("remove", "fewer-reads")
 def _lost_read_before_acting(pair: RunPair, at: Place) -> str | None:
-    is_early_read = pair.old[at.left].phase == "explore" and at.left < pair.baseline.first_write
+    is_early_read = at.left < pair.baseline.first_write and pair.only_reads(pair.baseline, at.left)
     return _lost_call(pair, at) if is_early_read else None
 
 
@@ -275,7 +280,7 @@ def _new_failing_call(pair: RunPair, at: Place) -> str | None:
 
 @rule("add", "more-exploration")
 def _new_read(pair: RunPair, at: Place) -> str | None:
-    return "" if pair.new[at.right].phase == "explore" else None
+    return "" if pair.only_reads(pair.candidate, at.right) else None
 
 
 @rule("add", "extra-call")

@@ -65,6 +65,15 @@ def reach(command: str) -> tuple[str, ...] | None:
     return tuple(changed)
 
 
+def removed(command: str) -> list[str]:
+    """Return the files and folders that a command line deletes, or moves away."""
+    files: list[str] = []
+    for step in steps(command):
+        if step.program in ("rm", "rmdir", "mv"):
+            files += step.changes[: -1 if step.program == "mv" else None]
+    return files
+
+
 def is_irreversible(command: str) -> bool:
     """Whether a command line deletes a tree of files, or changes a database or a service.
 
