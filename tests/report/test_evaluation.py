@@ -1,7 +1,10 @@
 """Several candidates: the scoreboard, the grid and the review's summary."""
 
+import re
+
 import pytest
 
+from tests.in_process import tuireview
 from tests.report.reporting import decide, refunds, report, reports, words
 from tests.support import TRACES, call, needs_traces, run, write
 from tuireview.report import review_summary
@@ -112,11 +115,33 @@ def test_the_summary_keeps_accepted_changes_and_disagreements(tmp_path):
     text = summary(*sides)
     assert "## Go" in text
     assert "- `ana`: 1 rejected\n- `ben`: 1 accepted" in text
-    assert text.split("### Disagreements")[1].splitlines()[2:5] == [
+    assert text.split("### Disagreements")[1].splitlines()[2:6] == [
         "- `s0`: `refund amount: 1 → 2`",
         "  - rejected by ana: too much",
         "  - accepted by ben: the price rose",
+        "  - settled by the last verdict",
     ]
+
+
+@pytest.mark.parametrize(("verdict", "past"), [("accept", "accepted"), ("waive", "waived")])
+def test_a_disagreement_is_open_only_while_the_rejection_stands(tmp_path, verdict, past):
+    runs = refunds(tmp_path / "runs.jsonl", 2)
+    ours, theirs = (refunds(tmp_path / name / "golden.jsonl", 1) for name in ("ours", "theirs"))
+    decide(ours, runs, "accept", "ana")
+    decide(theirs, runs, "reject", "ben")
+    merged, other = (each.with_name(".tuireview") / "decisions.jsonl" for each in (ours, theirs))
+    merged.write_bytes(merged.read_bytes() + other.read_bytes())
+
+    def flags():
+        return re.findall(r"  \((.*)\)$", tuireview("log", ours).stdout, re.MULTILINE)
+
+    assert flags() == ["disagreement"] * 2
+    assert "open: the rejection stands" in summary(ours, runs)
+    decide(ours, runs, verdict, "ana", "agreed")
+    assert flags() == [f"ana later {past} it"]
+    assert "settled by the last verdict" in summary(ours, runs)
+    tuireview("undo", ours, "--reviewer", "ana")
+    assert flags() == ["disagreement"] * 2
 
 
 def test_the_grid_does_not_call_a_waived_change_no_drift(models):

@@ -39,7 +39,7 @@ def test_a_differing_later_verdict_is_a_disagreement(tmp_path, golden):
     assert second.journal.disagreement(found) == []
     second.accept("amount")
     assert [each.verdict for each in second.journal.disagreement(found)] == ["reject", "accept"]
-    assert "(disagreement)" in cli("log", golden.parent).out
+    assert f"{found}  (second later accepted it)" in cli("log", golden.parent).out
 
 
 @pytest.mark.parametrize(("own", "other"), [("amount", "look"), ("mail", "look"), ("look", "mail")])

@@ -36,7 +36,7 @@ def test_of_two_verdicts_at_once_one_wins_and_the_other_is_told(samples, review)
     assert contents(samples / "golden") == before
     first.press("a", ENTER).shows("Accepted")
     second.shows("Disagreement: first accepted").press("k").shows(
-        "disagreement", "second rejected it"
+        "settled disagreement", "second rejected it"
     )
 
 

@@ -1,9 +1,11 @@
 """Decisions as a list, for `log`, `decide`, `undo` and the end of a review."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from tuireview.model import Decision
 from tuireview.report import json, phrases
+from tuireview.report.disagreements import DifferingVerdicts, disagreements
 from tuireview.review.journal import Entry, Journal
 from tuireview.review.store import Store
 from tuireview.text import PAST, plural, safe_lines, scenario_label
@@ -17,19 +19,20 @@ def log_json(journal: Journal) -> str:
 
 
 def log_text(journal: Journal) -> str:
-    lines = [line for entry in journal.standing for line in _log_lines(entry, journal)]
+    differing = disagreements(journal)
+    lines = [line for entry in journal.standing for line in _log_lines(entry, differing)]
     return safe_lines(lines) or "No decisions yet.\n"
 
 
-def _log_lines(entry: Entry, journal: Journal) -> Iterator[str]:
+def _log_lines(entry: Entry, differing: Mapping[str, DifferingVerdicts]) -> Iterator[str]:
     """Of a verdict on many findings, list the first few and any that reviewers disagree on."""
     lead = f"{entry.time[:16].replace('T', ' ')}  {entry.reviewer}  {entry.verdict}"
     if entry.verdict == "adopt":
         yield from (lead, f"    {_adopted(entry)}")
     else:
         unlisted = 0
-        for number, each in enumerate(entry.findings):
-            flag = "  (disagreement)" if journal.disagreement(each.finding) else ""
+        for number, each in enumerate(entry.decisions()):
+            flag = _flag(each, differing.get(each.finding))
             if number < _MOST_LOGGED or flag:
                 yield f"{lead}  {each.row}  {each.finding}{flag}"
                 yield f"    {scenario_label(each.scenario)}: {each.message}"
@@ -41,6 +44,17 @@ def _log_lines(entry: Entry, journal: Journal) -> Iterator[str]:
         yield f"    note: {entry.note}"
     if entry.until:
         yield f"    until: {entry.until}"
+
+
+def _flag(decision: Decision, differing: DifferingVerdicts | None) -> str:
+    """Mark a verdict that is part of an open disagreement, or that a later one replaced."""
+    if differing is None or decision not in differing.decisions:
+        return ""
+    if differing.is_open:
+        return "  (disagreement)"
+    last = differing.decisions[-1]
+    is_replaced = last.verdict != decision.verdict
+    return f"  ({last.reviewer} later {PAST[last.verdict]} it)" if is_replaced else ""
 
 
 def entries_text(entries: Sequence[Entry], store: Store) -> str:

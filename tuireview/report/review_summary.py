@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from tuireview.report import phrases
+from tuireview.report.disagreements import disagreements
 from tuireview.report.markdown import (
     bullets,
     code,
@@ -86,16 +87,17 @@ def _decisions(journal: Journal) -> Iterator[str]:
         )
         or "No decisions yet."
     )
-    if disputes := [views for each in journal.history if (views := journal.disagreement(each))]:
+    if differing := disagreements(journal):
         yield "### Disagreements"
         yield bullets(
             "\n  - ".join(
                 [
                     _subject(views[0].scenario, views[0].message),
                     *(prose(phrases.decided(view)) for view in views),
+                    "open: the rejection stands" if is_open else "settled by the last verdict",
                 ]
             )
-            for views in disputes
+            for views, is_open in differing.values()
         )
     if journal.standing:
         yield "### Decisions"

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from tuireview import collector
 from tuireview.compare.result import Result
 from tuireview.errors import Problem, Refused
-from tuireview.model import Decision
+from tuireview.report.disagreements import DifferingVerdicts, disagreements
 from tuireview.review.journal import Entry
 from tuireview.review.presence import Presence, ReviewerPosition
 from tuireview.review.reviewer import Reviewer
@@ -55,7 +55,7 @@ class Published(NamedTuple):
     problems: Mapping[Candidate, Sequence[Problem]]
     entries: Sequence[Entry]
     """The whole journal."""
-    disagreements: Mapping[str, Sequence[Decision]]
+    disagreements: Mapping[str, DifferingVerdicts]
     """For each finding on which reviewers disagree, their verdicts."""
     partners: Sequence[ReviewerPosition]
 
@@ -125,15 +125,14 @@ class LiveWorkspace:
     def _publish(self) -> None:
         workspace, journal, last = self._workspace, self._workspace.journal, self.published
         if last and last.entries is journal.entries:
-            disagreements = last.disagreements
+            differing = last.disagreements
         else:
-            contested = (finding for finding, all in journal.history.items() if len(all) > 1)
-            disagreements = {f: views for f in contested if (views := journal.disagreement(f))}
+            differing = disagreements(journal)
         self.published = Published(
             {candidate: candidate.result for candidate in workspace.candidates},
             {each: self._status(each) for each in workspace.candidates if not each.result.to_judge},
             {candidate: workspace.problems(candidate) for candidate in workspace.candidates},
             journal.entries,
-            disagreements,
+            differing,
             self._partners,
         )

@@ -184,10 +184,12 @@ class FindingPanel(Pane):
     def _verdicts(self, finding: Finding | None) -> Iterator[Piece]:
         disagreements, scenario = self.state.published.disagreements, self.state.cursor.scenario
         # An accept that overrules a rejection leaves no finding, only the scenario, to show it on.
-        here = (views for views in disagreements.values() if views[0].scenario == scenario)
-        if views := disagreements.get(finding.id) if finding else next(here, None):
-            yield "disagreement", "breaking bold"
-        for decision in views or ([finding.decision] if finding and finding.decision else []):
+        here = (each for each in disagreements.values() if each.decisions[0].scenario == scenario)
+        own = [finding.decision] if finding and finding.decision else []
+        if differing := disagreements.get(finding.id) if finding else next(here, None):
+            is_open = differing.is_open
+            yield ("disagreement", "breaking bold") if is_open else ("settled disagreement", "dim")
+        for decision in differing.decisions if differing else own:
             note = f" until {decision.until}" if decision.until else ""
             note += f": {decision.note}" if decision.note else ""
             yield visible(f"{decision.reviewer} {PAST[decision.verdict]} it{note}"), "changed"
