@@ -31,6 +31,16 @@ def test_an_update_shows_its_verdicts_and_reject_puts_the_old_call_back():
     ok("diff", "main:golden", "golden")
 
 
+def test_the_screen_suggests_no_verdict_that_an_update_refuses():
+    record(LOOK, call("get_stock"), name="order", to="golden")
+    commit()
+    record(call("get_stock"), LOOK, name="order", to="golden")
+    with Terminal("main:golden") as terminal:
+        terminal.shows("Harmless randomness. Accept it.")
+        terminal.press("d").shows("the run", "Harmless randomness. Accept it.").press("q")
+        terminal.press("g").shows("1 finding in 1 scenario", "randomness. Accept it.").quit()
+
+
 def test_the_review_opens_on_a_conflict_and_keeps_the_side_that_is_picked():
     ok("git-setup")
     for branch, amount in (("one", 40), ("two", 41)):

@@ -1,6 +1,7 @@
 """`diff main:golden golden`: the check that nobody updated the goldens blind."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,9 @@ import pytest
 from tests.git.repository import LOOK, accept, calls, commit, decide, git, mail, ok, record, refund
 from tests.in_process import diff, tuireview
 from tests.support import call, contents, run, write
+from tuireview.compare.advice import row_advice
+from tuireview.compare.table import Table
+from tuireview.config import Config
 
 pytestmark = pytest.mark.usefixtures("repository")
 
@@ -44,6 +48,30 @@ def test_a_pull_request_of_accepts_passes_and_says_who_accepted_what_and_why():
         assert "first" in said(*flags)
     git("switch", "-q", "main")
     assert verdicts("main:golden", "topic:golden") == (0, ["first"])
+
+
+@pytest.mark.parametrize("flags", [[], ["--md"], ["--html"], ["--junit"], ["--json"]])
+def test_the_advice_suggests_no_verdict_that_an_update_refuses(flags):
+    stock = call("get_stock")
+    blind(LOOK, refund(), outcome=1)
+    blind(LOOK, stock, name="order")
+    blind(stock, name="name")
+    gone = record(LOOK, name="gone", to="golden")
+    commit()
+    blind(LOOK, refund(425), outcome=0)
+    blind(stock, LOOK, name="order")
+    blind(call("mcp__depot__get_stock"), name="name")
+    blind(mail(), name="new")
+    gone.unlink()
+    text = said(*flags)
+    assert "The scenario got worse. Reject it, unless the change is meant." in text
+    assert "Accept it, if it is the same tool." in text
+    assert not re.findall(r"(?i)waive|relax|to pin it|to remove its golden", text)
+
+
+def test_no_row_suggests_a_verdict_that_an_update_refuses():
+    for row in Table(Config()):
+        assert not re.search("(?i)waive|relax|variant", " ".join(row_advice(row, is_update=True)))
 
 
 BLIND = {

@@ -1,30 +1,54 @@
 """Says what a finding means and what to do about it, given what else happened in its scenario.
 
 A row's own words fit the usual case. They would mislead where the scenario got better, where a
-write only failed, or where a "new" tool is in daily use in other scenarios.
+write only failed, or where a "new" tool is in daily use in other scenarios. In an update they
+would also suggest verdicts that are refused there.
 """
 
 from tuireview.compare.comparison import Comparison
 from tuireview.compare.findings import INVENTED, Change, Finding
 from tuireview.compare.result import Result
-from tuireview.compare.table import built_in
+from tuireview.compare.table import Row, built_in
 from tuireview.text import visible
 
 _IF_BETTER = "The scenario got better. Accept it, if you agree with the score."
+_IF_WORSE = "The scenario got worse. Reject it, or waive it as a known issue."
+_IF_WORSE_IN_UPDATE = "The scenario got worse. Reject it, unless the change is meant."
+_IN_UPDATE = {
+    "reordered-in-phase": ("Harmless randomness.", "Accept it."),
+    "renamed-tool": (
+        "It may be the same tool renamed, or another server's.",
+        "Accept it, if it is the same tool.",
+    ),
+    "scenario-missing": ("Lost coverage: its golden is gone.", "Accept it, if that is meant."),
+    "scenario-new": ("A new golden, which needs no verdict.", "Read the run."),
+}
+"""The rows whose own words assume a change that is not in the golden yet."""
 
 
-def advice(finding: Finding, result: Result) -> str:
+def row_advice(row: Row, *, is_update: bool = False) -> tuple[str, str]:
+    """Return a row's meaning and action, whatever the finding. They are not yet safe to show."""
+    if is_update and row.id in _IN_UPDATE and _has_words_of(row, built_in(row.id)):
+        return _IN_UPDATE[row.id]
+    return row.meaning, row.action
+
+
+def advice(finding: Finding, result: Result, *, is_update: bool = False) -> str:
     """Return a sentence or two, safe to show. A project's own words for a row are kept."""
     row, usual = result.table[finding.row], built_in(finding.change.row)
-    meaning, action = row.meaning, row.action
-    if (meaning, action) == (usual.meaning, usual.action) and not usual.hard:
+    meaning, action = row_advice(row, is_update=is_update)
+    if _has_words_of(row, usual) and not usual.hard:
         meaning, action = _fitted(finding, result) or (meaning, action)
         outcome = result.comparisons[finding.scenario].outcome
         if outcome == "better" and finding.changes_effects:
             action = _IF_BETTER
         elif outcome == "worse" and finding.changes_effects:
-            action = "The scenario got worse. Reject it, or waive it as a known issue."
+            action = _IF_WORSE_IN_UPDATE if is_update else _IF_WORSE
     return visible(f"{meaning} {action}".strip())
+
+
+def _has_words_of(row: Row, usual: Row) -> bool:
+    return (row.meaning, row.action) == (usual.meaning, usual.action)
 
 
 def _fitted(finding: Finding, result: Result) -> tuple[str, str] | None:

@@ -55,15 +55,16 @@ def standing_text(result: Result, name: str) -> str:
     return f"{standing(result.scenario(name))}\n{''.join(sides)}"
 
 
-def findings_text(findings: Iterable[Finding], result: Result) -> str:
+def findings_text(findings: Iterable[Finding], result: Result, *, is_update: bool = False) -> str:
     """Return each finding with what it means and what to do."""
-    return "".join(line + "\n" for each in findings for line in finding_lines(each, result))
+    lines = (_finding_lines(each, advice(each, result, is_update=is_update)) for each in findings)
+    return "".join(line + "\n" for own in lines for line in own)
 
 
-def finding_lines(finding: Finding, result: Result) -> Iterator[str]:
+def _finding_lines(finding: Finding, advised: str) -> Iterator[str]:
     yield f"{finding.id}  {facts(finding)}"
     yield f"    {finding.message}"
-    if text := advice(finding, result):
-        yield f"    {text}"
+    if advised:
+        yield f"    {advised}"
     if decision := finding.decision:
         yield f"    {decided(decision)}"

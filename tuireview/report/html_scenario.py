@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 
-from tuireview.compare.advice import advice
 from tuireview.compare.comparison import Comparison
 from tuireview.compare.findings import Finding
 from tuireview.model import Json
@@ -95,7 +94,7 @@ def _finding(finding: Finding, report: Report) -> Element:
             element(f"span.chip.{finding.severity}", phrases.kind(finding)),
             element("span", rates) if (rates := phrases.rates(finding)) else None,
             element("span", f"the id is {finding.origin}") if finding.origin else None,
-            element("span", advice(finding, report.result)),
+            element("span", report.advice(finding)),
             element("code", finding.id),
         ),
         element("p.note", phrases.decided(finding.decision)) if finding.decision else None,

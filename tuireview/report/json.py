@@ -5,7 +5,6 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from tuireview.compare.advice import advice
 from tuireview.compare.arguments import path_text
 from tuireview.compare.findings import SEVERITIES, Finding
 from tuireview.compare.impact import ScenarioResult
@@ -129,7 +128,7 @@ def _finding(finding: Finding, report: Report) -> dict[str, Json]:
         "pattern": pattern_id(finding),
         "decision": finding.decision and decision(finding.decision),
         "message": finding.message,
-        "advice": advice(finding, report.result),
+        "advice": report.advice(finding),
         "changes_effects": finding.changes_effects,
         "origin": origin and origin.kind,
         "origin_detail": origin and _origin_detail(origin),

@@ -49,7 +49,7 @@ def _case(suite: Element, name: str) -> Element:
 
 
 def _judge(case: Element, name: str, report: Report) -> None:
-    result = report.result
+    result, is_update = report.result, report.is_update
     comparison = result.comparisons[name]
     findings = report.result.findings.get(name, ())
     failing = sorted(filter(report.gate.fails, findings), key=lambda each: not each.is_rejected)
@@ -69,12 +69,12 @@ def _judge(case: Element, name: str, report: Report) -> None:
         if len(lines) > _MOST_ALIGNED_LINES:
             lines[-1] = f"… the review shows the rest: {phrases.command([report])}"
         failure = SubElement(case, "failure", type=visible(first.row), message=message)
-        failure.text = "\n".join([findings_text(failing, result), *lines])
+        failure.text = "\n".join([findings_text(failing, result, is_update=is_update), *lines])
     standing = standing_text(result, name).rstrip()
     notes = (
         standing,
         *phrases.about(comparison),
-        findings_text(passing, result),
+        findings_text(passing, result, is_update=is_update),
         phrases.chance(findings),
     )
     if any(notes):

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from tuireview.compare.advice import advice
 from tuireview.compare.findings import Finding
 from tuireview.compare.patterns import Pattern
 from tuireview.report import phrases, scoreboard
@@ -128,7 +127,7 @@ def _details(report: Report, most: int) -> Iterator[str | None]:
         yield table([header, *(_finding(each, report) for each in shown)]) if most else None
         if len(findings) > most:
             yield phrases.more(len(findings) - most, "finding")
-        advised = ((each.row, advice(each, report.result)) for each in shown)
+        advised = ((each.row, report.advice(each)) for each in shown)
         yield bullets(
             f"{code(phrases.name(row))}: {prose(words)}" for row, words in dict.fromkeys(advised)
         )

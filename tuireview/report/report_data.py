@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from tuireview.compare import patches, summary
+from tuireview.compare.advice import advice
 from tuireview.compare.findings import SEVERITIES, Finding, urgency
 from tuireview.compare.impact import ScenarioResult
 from tuireview.compare.patterns import Pattern
@@ -187,6 +188,9 @@ class Report:
     def patterns_lead(self) -> bool:
         """Whether patterns come before scenarios: if a confirmed one changes what runs do."""
         return any(f.evidence == "confirmed" and f.changes_effects for f in self.findings)
+
+    def advice(self, finding: Finding) -> str:
+        return advice(finding, self.result, is_update=self.is_update)
 
     def repository_changes(self, name: str) -> list[tuple[str, str]]:
         return repository_changes(self.result, name)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from tuireview.compare.advice import row_advice
 from tuireview.report import phrases
 from tuireview.report.disagreements import disagreements
 from tuireview.report.markdown import (
@@ -71,7 +72,8 @@ def _actions(report: Report) -> Iterator[str]:
             if finding.needs_verdict or (finding.decision and finding.decision.verdict == "defer"):
                 scenarios[finding.row][finding.scenario] = None
     for row, names in scenarios.items():
-        action = prose(visible(report.result.table[row].action or "Decide it."))
+        _, words = row_advice(report.result.table[row], is_update=report.is_update)
+        action = prose(visible(words or "Decide it."))
         yield f"[ ] {code(phrases.name(row))}: {action} In {prose(phrases.labels(list(names)))}"
 
 

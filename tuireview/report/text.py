@@ -9,7 +9,6 @@ from typing import Any
 
 import click
 
-from tuireview.compare.advice import advice
 from tuireview.compare.findings import Finding
 from tuireview.compare.patterns import Pattern
 from tuireview.report import phrases, scoreboard
@@ -200,7 +199,7 @@ def _findings(page: _Page, report: Report, findings: Sequence[Finding]) -> None:
         scenario += f" ({', '.join(about)})" if about else ""
         page.item(MARKS[finding.severity], f"{scenario}: {finding.message}")
         page.item(" ", f"{finding.id}  {phrases.facts(finding)}", dim=True)
-        if (words := advice(finding, report.result)) not in explained:
+        if (words := report.advice(finding)) not in explained:
             explained.add(words)
             page.item(" ", words, dim=True)
         if finding.decision:

@@ -1,9 +1,8 @@
 """Search in the review: everything that the screen can show, the best kind of match first."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from tuireview.compare.advice import advice
 from tuireview.compare.comparison import Comparison
 from tuireview.compare.findings import Finding
 from tuireview.compare.impact import Group
@@ -24,16 +23,16 @@ class Match(NamedTuple):
     """The text is in the scenario's calls, results or messages."""
 
 
-def matches(query: str, queue: Queue) -> Iterator[Match]:
+def matches(query: str, queue: Queue, advice: Callable[[Finding], str]) -> Iterator[Match]:
     """Yield each match once. Runs are only read if the reviewer goes past the better matches."""
     seen: set[Match] = set()
-    for match in _matches(query.casefold(), queue):
+    for match in _matches(query.casefold(), queue, advice):
         if match not in seen:
             seen.add(match)
             yield match
 
 
-def _matches(query: str, queue: Queue) -> Iterator[Match]:
+def _matches(query: str, queue: Queue, advice: Callable[[Finding], str]) -> Iterator[Match]:
     comparisons, keys = queue.result.comparisons, list(queue.keys)
     groups = {key: queue.headings.get(line) for line, key in enumerate(keys)}
     names = [key for key in keys if isinstance(key, str) and key in comparisons]
@@ -43,7 +42,7 @@ def _matches(query: str, queue: Queue) -> Iterator[Match]:
     yield from (Match(f.scenario, f.id) for f in findings if _names(f, query))
     yield from (Match(name) for name in names if query in name.casefold())
     yield from (Match(key) for key in keys if query in _line_text(key, groups[key], queue))
-    yield from (Match(f.scenario, f.id) for f in findings if query in _text(f, queue).casefold())
+    yield from (Match(f.scenario, f.id) for f in findings if query in _text(f, advice(f)))
     yield from (Match(name, is_in_runs=True) for name in names if _holds(comparisons[name], query))
 
 
@@ -62,17 +61,12 @@ def _line_text(key: LineKey, heading: Group | None, queue: Queue) -> str:
     return f"{HEADINGS[heading] if heading else ''}\n{words}".casefold()
 
 
-def _text(finding: Finding, queue: Queue) -> str:
+def _text(finding: Finding, advice: str) -> str:
     change = finding.change
     verdict = (finding.decision.reviewer, finding.decision.note) if finding.decision else ()
     values = literal(change.before), literal(change.after)
-    facts = (
-        finding.severity,
-        finding.evidence,
-        advice(finding, queue.result),
-        str(finding.origin or ""),
-    )
-    return "\n".join((finding.message, *verdict, *values, *facts))
+    facts = finding.severity, finding.evidence, advice, str(finding.origin or "")
+    return "\n".join((finding.message, *verdict, *values, *facts)).casefold()
 
 
 def _holds(comparison: Comparison, query: str) -> bool:

@@ -4,6 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from tuireview.compare.advice import advice
 from tuireview.compare.findings import Finding
 from tuireview.compare.impact import group_of
 from tuireview.compare.result import Result
@@ -72,6 +73,9 @@ class ReviewState:
         """Whether nothing was adopted yet, and a scenario with the same effects needs a verdict."""
         has_adopted = any(entry.verdict == "adopt" for entry in self.reviewer.made)
         return not has_adopted and _has_open_path_change(self.result)
+
+    def advice(self, finding: Finding) -> str:
+        return advice(finding, self.cursor.queue.result, is_update=self.workspace.is_update)
 
     def tell(self, text: str, *, is_error: bool = False) -> None:
         self.notice = Notice(text, is_error)

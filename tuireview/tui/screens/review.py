@@ -219,7 +219,7 @@ class ReviewScreen(ScrollingScreen):
         if not self._query:
             return
         if text or (match := next(self._matches, None)) is None:
-            self._matches = search.matches(self._query, state.cursor.queue)
+            self._matches = search.matches(self._query, state.cursor.queue, state.advice)
             match = await self.app.work(Job("Searching"), lambda: next(self._matches, None))
         if match is None:
             raise Refused(f"Nothing in view matches {self._query!r}.")
@@ -262,7 +262,7 @@ class ReviewScreen(ScrollingScreen):
             runs.follow()
             is_on_call = runs.rows and (cursor.finding or self.state.is_in_runs)
             calls = runs.rows[runs.row].calls if is_on_call else (-1, -1)
-            await self.app.push_screen(detail_page(cursor, calls))
+            await self.app.push_screen(detail_page(self.state, calls))
 
     def _conversation(self) -> ConversationScreen:
         """Make the conversation's screen, with its cursor where the review's is."""

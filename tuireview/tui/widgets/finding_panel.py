@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from tuireview.compare.advice import advice
+from tuireview.compare.advice import row_advice
 from tuireview.compare.comparison import Comparison
 from tuireview.compare.findings import Finding
 from tuireview.compare.patterns import Pattern
@@ -62,12 +62,11 @@ class FindingPanel(Pane):
         else:
             return {"head": [(self._why_no_finding(), "dim")]}
         row = state.result.table[state.rows.get(state.subject, about.row)]
-        text = (
-            advice(about, state.result)
-            if isinstance(about, Finding) and row.id == about.row
-            else ""
-        )
-        meaning, _, action = (text or visible(f"{row.meaning} {row.action}")).rpartition(". ")
+        if isinstance(about, Finding) and row.id == about.row:
+            text = state.advice(about)
+        else:
+            text = visible(" ".join(row_advice(row, is_update=state.workspace.is_update)))
+        meaning, _, action = text.rpartition(". ")
         advised = [(meaning and meaning + ". ", "dim"), (action, "bold")]
         is_in_list = about is cursor.pattern and len(about.message) < self.size.width - 14
         message = [] if is_in_list else [(about.message, "")]
