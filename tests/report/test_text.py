@@ -28,6 +28,18 @@ def test_leads_with_the_verdict_and_patterns_and_ends_with_the_review(drifted, t
     assert len(lines) < 40
 
 
+def test_a_change_of_effects_in_one_scenario_is_not_repeated_as_a_pattern(tmp_path):
+    def side(name, outcome, looks, *last):
+        usual = (run(f"s{n}", *looks, call("refund", amount=1), outcome=1) for n in range(2))
+        return write(tmp_path / name, *usual, run("z", *last, outcome=outcome))
+
+    sides = side("a.jsonl", 1, [call("get_order")]), side("b.jsonl", 0, [], call("wipe"))
+    scenarios, patterns, _ = re.split("Patterns|Findings", report("text", *sides).stdout)
+    assert "z (worse, other effects): adds wipe" in scenarios
+    assert "get_order" in patterns
+    assert "wipe" not in patterns
+
+
 def test_a_short_list_shows_each_kind_of_change(tmp_path):
     def side(name, amount, *last):
         usual = (run(f"s{n}", call("refund", amount=amount)) for n in range(50))

@@ -231,7 +231,14 @@ class Report:
         patterns = [pattern for pattern in self.patterns if pattern.matters]
         if self.is_update:  # Patterns would mix the accepted changes with those made blind.
             return []
+        if not self.patterns_lead and self.changed_scenarios:
+            patterns = [pattern for pattern in patterns if not _is_one_change_of_effects(pattern)]
         return patterns if any(pattern.scenarios > 1 for pattern in patterns) else []
+
+
+def _is_one_change_of_effects(pattern: Pattern) -> bool:
+    """Whether a pattern only repeats what the list of scenarios says of one of them."""
+    return pattern.scenarios == 1 and all(each.changes_effects for each in pattern.findings)
 
 
 def repository_changes(result: Result, name: str) -> list[tuple[str, str]]:
