@@ -153,11 +153,11 @@ def test_samples_that_disagree_are_offered_a_variant(tmp_path, review):
     sampled(tmp_path, [1, 1, 1], [1, 7, 7])
     screen = (
         review()
-        .shows("0/3 → 2/3", "candidate 2/3")
+        .shows("0/3 → 2/3", "candidate #2/3")
         .press("a")
         .shows("samples disagree", "w a takes the whole scenario")
     )
-    screen.press(".").shows("candidate 1/3").press("v").shows("Keep this run as a variant?")
+    screen.press(".").shows("candidate #1/3").press("v").shows("Keep this run as a variant?")
     screen.press(ENTER).shows("Kept as a variant")
     assert rows(tmp_path) == []
 
@@ -172,8 +172,8 @@ def test_a_whole_scenario_whose_samples_disagree_takes_them_all(tmp_path, review
 def test_accept_first_shows_a_pair_that_has_the_change(tmp_path, review):
     write(tmp_path / "golden/s.jsonl", run("s#1", call("get_a")), run("s#2"))
     write(tmp_path / "candidate/s.jsonl", run("s#1"), run("s#2"))
-    screen = review().shows("baseline 1/2").press(",").shows("baseline 2/2")
-    screen.press("a").shows("as shown now", "baseline 1/2")
+    screen = review().shows("baseline #1/2").press(",").shows("baseline #2/2")
+    screen.press("a").shows("as shown now", "baseline #1/2")
     assert decisions(tmp_path / "golden") == []
 
 

@@ -36,6 +36,14 @@ def test_the_task_the_turns_and_the_results_show_with_no_key_pressed(camera, rev
     screen.shows("the calls first differ here", "system prompt changed")
 
 
+def test_a_value_far_below_its_call_is_shown_under_the_call(tmp_path, review):
+    for side, value in (("golden", 1), ("candidate", 2)):
+        seats = {f"seat_{n:02}": value for n in range(20)}
+        write(tmp_path / side / "trip.jsonl", run("trip", call("book_trip", **seats)))
+    screen = review(size=(80, 24)).press("/seat_19", ENTER).shows("+ seat_19: 2", "1 book_trip")
+    screen.lacks("seat_05")
+
+
 def test_the_conversation_opens_on_a_changed_system_prompt_and_is_searchable(camera, review):
     screen = review().press("C").shows("system prompt:", "Offer black first", "Offer silver first")
     screen.press("/remark 2", ENTER).shows("▶ user remark 2 ")

@@ -66,7 +66,7 @@ def caption(side: str, run: Run | None, absence: str = "none") -> Line:
         return joined([(side, ""), (absence, "dim")])
     score: Piece = ("", "")
     if run.outcome is not None:
-        named = {0.0: ("failed", "breaking"), 1.0: ("solved", "added")}
+        named = {0.0: ("unsolved", "breaking"), 1.0: ("solved", "added")}
         score = named.get(run.outcome, (f"scored {run.outcome:g}", ""))
     return joined([(side, ""), score, (visible(clip(run.model or "", 40)), "dim")])
 

@@ -31,7 +31,7 @@ def captions(cursor: Cursor) -> list[Line]:
     sides = zip(("baseline", "candidate"), runs_at(cursor), cursor.pair, counts, strict=True)
     absence = "waiting" if comparison.waiting else "none"
     return [
-        caption(f"{side} {number + 1}/{count}" if count > 1 else side, run, absence)
+        caption(f"{side} #{number + 1}/{count}" if count > 1 else side, run, absence)
         for side, run, number, count in sides
     ]
 
@@ -65,6 +65,8 @@ class RunsView(RowsView):
         """The lines that each message near the finding may take. Any other gets one."""
         self._drawn: dict[tuple[int, int, int, bool], list[Line]] = {}
         self._scroll: Callable[[], None] | None = None
+        self._pinned: int | None = None
+        """The row of the finding's call, if its value lies too far below it to show both."""
 
     def follow(self) -> None:
         """Lay out the runs that the cursor is on, if they are not those on show."""
@@ -84,7 +86,7 @@ class RunsView(RowsView):
                 conversation.rows(comparison, pair, findings, folds, values) if comparison else []
             )
             self.set_rows(rows, self.scroller.top if shown[:2] == self._shown[:2] else (0, 0))
-            self._shown, self._drawn = shown, {}
+            self._shown, self._drawn, self._pinned = shown, {}, None
         place = *shown[:3], folds, cursor.finding_id, self.sought, self.size
         if place != self._revealed:
             self._revealed, own = place, self._own_rows()
@@ -103,10 +105,14 @@ class RunsView(RowsView):
     def _show(self, own: list[int]) -> None:
         """Place these rows, and share out the window's other lines among the nearest messages."""
         rows, scroller = self.rows, self.scroller
+        height = scroller.height + (self._pinned is not None)
         self._heights, first, last = {}, own[0], own[-1]
+        self._pinned, scroller.height = None, height
         is_few = len(own) <= 12 or rows[first].calls == rows[last].calls
         if is_few and scroller.size(first, last) > scroller.height:
             first = _start_of_last_stretch(own)
+            if first != own[0] and rows[own[0]].calls == rows[first].calls and height > 1:
+                self._pinned, scroller.height = own[0], height - 1
         if last + 1 < len(rows) and rows[last + 1].kind == "result":
             last += 1
         said = [at for at, row in enumerate(rows) if conversation.is_dialogue(row)]
@@ -165,12 +171,19 @@ class RunsView(RowsView):
         self.follow()
         if cursor.comparison is None:
             return []
-        self.scroller.bind(draw, height - 1)
+        self.scroller.bind(draw, height - 1 - (self._pinned is not None))
         if self._scroll and self.rows:
             self._scroll()
         self._scroll = None
         lines = self.scroller.visible() or [[(" No tool calls.", "dim")]]
+        if self._pinned is not None and self._is_above(self._pinned):
+            lines.insert(0, draw(self._pinned, self.rows[self._pinned])[0])
         return [self.heading(captions(cursor), width), *lines]
+
+    def _is_above(self, call: int) -> bool:
+        """Whether the window starts among a call's arguments, below the call's own row."""
+        top = self.scroller.top[0]
+        return call < top and self.rows[top].calls == self.rows[call].calls
 
 
 def _is_reply(finding: Finding) -> bool:
