@@ -23,7 +23,7 @@ from tuireview.compare.arguments import (
     same,
     value_at,
 )
-from tuireview.compare.file_paths import normal, relative
+from tuireview.compare.file_paths import is_scratch, normal, relative
 from tuireview.compare.memo import Memo, memoized
 from tuireview.compare.normalize import Normalizer, json_key
 from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
@@ -131,7 +131,9 @@ class EffectFinder:
         return not is_choice and not _is_file_content(call, path)
 
     def is_irreversible(self, call: NormalizedCall) -> bool:
-        """Whether a call runs a shell command that is as grave as a write."""
+        """Whether a shell command, or the removal of a folder, is as grave as a write."""
+        if call.tool_role == "edit":
+            return roles.removes_folder(call.tool) and not all(map(is_scratch, call.paths or ["."]))
         command = roles.command_of(call.recorded_args) if call.tool_role == "shell" else None
         return command is not None and shell.is_irreversible(command)
 

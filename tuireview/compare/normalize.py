@@ -360,7 +360,8 @@ class Normalizer:
             phase=roles.PHASES[role],
             tool_role=tool_role,
             is_role_configured=configured is not None,
-            is_write=tool_role != "shell" and roles.is_write(args, role, configured is not None),
+            is_write=tool_role != "shell"
+            and roles.is_write(args, role, configured is not None, tool),
             paths=paths,
             reads=reads,
             edits=edits,

@@ -43,7 +43,7 @@ class NormalizedCall(Struct, frozen=True, gc=False, eq=False):
     def with_role(self, role: Role) -> "NormalizedCall":
         """Return the call in another role, with what follows from that."""
         is_write = self.tool_role != "shell" and roles.is_write(
-            self.args, role, self.is_role_configured
+            self.args, role, self.is_role_configured, self.tool
         )
         return replace(self, role=role, phase=roles.PHASES[role], is_write=is_write)
 
