@@ -6,7 +6,7 @@ from tuireview.compare.shell import reach, reports_failure
 
 NAMES = {
     "read": "read_file Read get_user getOrderStatus lookup_order mcp__crm__get_contact open"
-    " BashOutput health_check get_access",
+    " BashOutput health_check get_access check_for_update get_list_update check_can_cancel",
     "search": "Grep Glob search_flights list_invoices find_file web_search analytics_search_users",
     "edit": "Edit Write MultiEdit write_file apply_patch str_replace_editor delete_file",
     "test": "run_tests pytest runTests",
@@ -14,7 +14,9 @@ NAMES = {
     "write": "issueRefund cancel_subscription frobnicate open_ticket check_in edit_reservation"
     " get_or_create_user update_list calculate_and_charge share_access purge_list issue_check"
     " unsubscribe_from_list flag_as_read deny_access void_check access_revoke list_add add_editor"
-    " mailing_list_add_member create_terminal_checkout terminal_refund deposit_check",
+    " mailing_list_add_member create_terminal_checkout terminal_refund deposit_check"
+    " price_list_update access_token_revoke mailing_list_subscribe health_check_create"
+    " saved_search_delete search_index_rebuild query_execute",
     "neutral": "think calculate TodoWrite update_plan",
 }
 COMMANDS = {

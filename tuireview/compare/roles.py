@@ -40,7 +40,11 @@ _NAMES: tuple[tuple[Role, str], ...] = (
              r".*\b(files?|dir|directory|notebook)$|^file (edit|write|create)|^edit code$"),
     ("read", r"^(open|load|check)( (file|url|page))?$|^(cat|goto|scroll (up|down))$"),
     ("write", r"\b(and|or|then)\b|^check (in|out)\b"),
-    ("write", r"\b(list|view|access|query|estimate) (add|remove|create|delete|grant|revoke|send)"
+    # The verb comes last, and `list` and its like are nouns: `price_list_update`.
+    ("write", r"^(?!.*\b(get|read|fetch|show|for|to|can|if|before)\b)"
+              r".*\b(list|view|access|query|check|search|estimate) (\w+ )?"
+              r"(add|remove|create|delete|update|save|insert|clear|drop|cancel|kill|execute|send"
+              r"|grant|revoke|rotate|rebuild|reset|rename|publish|join|(un)?subscribe)"
               r"( member| item| user)?$"),
     ("read", r"^(poll|await|wait for)\b(?! (create|vote|close|delete)\b)"),
     ("read", r"^((job|task|build|operation|process|export|order) )?(status|progress)$"),
