@@ -63,6 +63,20 @@ def test_a_new_call_that_takes_one_id_keeps_the_one_that_it_returns(tmp_path, sh
     assert record(tmp_path, commented(555, "C-333")) == []
 
 
+@pytest.mark.parametrize("shape", ["object", "number", "JSON", "text"])
+@pytest.mark.parametrize("closed", ["a", "b", "new"])
+def test_a_new_call_trades_an_id_that_the_golden_has_for_something_else(tmp_path, shape, closed):
+    def tickets(closed, **numbers):
+        made = [ticket(shape, number, title)[0] for title, number in numbers.items()]
+        return [*made, ticket(shape, numbers[closed])[1]]
+
+    golden = pair(tmp_path, tickets("a", a=101, b=102), tickets(closed, new=101, a=102, b=103))
+    review = OpenReview(tmp_path)
+    review.decide("accept", review.findings)
+    assert review.findings == []
+    assert calls(golden) == tickets(closed, new=103, a=101, b=102)
+
+
 def test_a_new_call_of_a_renamed_tool_has_the_old_name_until_the_rename_is_accepted(tmp_path):
     def sent(tool, to):
         return call(tool, to=to) | {"result": "sent"}

@@ -119,9 +119,6 @@ class _RunEditor:
         call = self._records[result].get("call")
         return self._calls[call] if call in range(len(self._calls)) else result
 
-    def _messages(self, role: str) -> list[int]:
-        return [at for at in self._of_type("message") if self._records[at].get("role") == role]
-
     def _set_result(self, change: edits.SetResult) -> None:
         """Put the result on the line that counts, which is the last, and take it off the others."""
         lines = [self._calls[change.call], *self._late_results(change.call)]
@@ -169,7 +166,8 @@ class _RunEditor:
         outputs = self._of_type("output")
         if outputs and reply is not None:  # The conversation's last message may repeat the reply.
             old = self._records[outputs[-1]].get("content")
-            for at in self._messages("assistant")[-1:]:
+            messages = self._of_type("message")
+            for at in [at for at in messages if self._records[at].get("role") == "assistant"][-1:]:
                 if self._records[at].get("content") == old:
                     self._document.assign(at, ("content",), reply)
         if reply is None:

@@ -3,11 +3,14 @@
 Say the golden's `create_ticket` returned `T-111`, which its later calls pass on, and the
 candidate's returned `T-999`. That id would mean nothing in the golden. So every call that comes in
 has `T-111` in its place, in its arguments and in its result.
+
+Ids that count up can clash. If the candidate first makes another ticket, and that one is `T-111`,
+the two tickets trade ids: the new one comes in as `T-999`.
 """
 
 import json
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
 
 from msgspec.structs import replace
 
@@ -29,17 +32,33 @@ class OwnIds:
         used = {name for each in (old, new) for own in each.uses.values() for name in own.values()}
         self._golden, self._source, self._uses = golden, source, new.uses
         self._passed_on = {old.values[name] for name in used & old.values.keys()}
-        self._own = {
-            new.values[name]: old.values[name]
-            for name in sorted(used & old.values.keys() & new.values.keys())
-            if old.values[name] != new.values[name]
-        }
+        shared = sorted(old.values.keys() & new.values.keys())
+        differing = [name for name in shared if old.values[name] != new.values[name]]
+        self._own = {new.values[name]: old.values[name] for name in differing if name in used}
         """The golden's id for each of the candidate's."""
+        self._traded: dict[str, int] = {}
+        """The candidate's ids that the golden has for other things, and the call that made each."""
+        twins = {old.values[name]: new.values[name] for name in differing}
+        for text, index in _made(twins.keys() - new.values.values(), source, normalizer):
+            self._traded[text] = index
+            self._trade(text, twins)
+
+    def _trade(self, text: str, twins: dict[str, str]) -> None:
+        """Give an id the next one that is free. `twins` has the candidate's for each golden id."""
+        free = text
+        while free in twins:
+            taken, free = free, twins.pop(free)
+            self._own[free] = taken
+        self._own[text] = free
 
     def paths(self, index: int) -> list[KeyPath]:
         """Return the arguments of a candidate's call that get another id."""
-        args = self._source.calls[index].args
-        return [at for at in self._uses.get(index, ()) if str(value_at(args, at)) in self._own]
+        uses = self._uses.get(index, ())
+        return [
+            path
+            for path, text in (ids(self._source.calls[index].args) if self._own else ())
+            if text in self._own and (path in uses or self._traded.get(text, index) < index)
+        ]
 
     def translated(self, call: Call, index: int) -> Call:
         """Return a stored form of the candidate's call at an index, with the golden's ids."""
@@ -76,6 +95,18 @@ class OwnIds:
         return _WORD.sub(lambda word: self._own.get(word[0], word[0]), text)
 
 
+def _made(wanted: set[str], run: Run, normalizer: Normalizer) -> Iterator[tuple[str, int]]:
+    """Yield each of these ids that a write of the run made, with the index of that call."""
+    left = set(wanted)
+    for index, call in enumerate(normalizer.normalize(run).calls if left else ()):
+        if call.phase == "act" and (found := _only(run.calls[index], left)) is not None:
+            words = {
+                word for _, value in leaves(found) for word in (str(value), *str(value).split())
+            }
+            yield from ((text, index) for text in sorted(left & words))
+            left -= words
+
+
 def _only(call: Call, wanted: set[str]) -> Json:
     """Return a call's result without all but these ids, or `None` if it has none of them."""
     wanted = wanted and wanted - {str(value) for _, value in leaves(call.args)}
@@ -83,7 +114,7 @@ def _only(call: Call, wanted: set[str]) -> Json:
 
 
 def _pruned(value: Json, wanted: Container[str], path: KeyPath = ()) -> Json:
-    """An id is known by its place, so a list keeps its length and a text its other ids."""
+    """Keep only some ids. Each is known by its place, so a text keeps its other ids too."""
     value = embedded(value) or value
     if isinstance(value, dict):
         items = ((key, _pruned(item, wanted, (*path, key))) for key, item in value.items())

@@ -21,12 +21,12 @@ from tuireview.compare.run_checks import median
 from tuireview.errors import Obstacle, Refused
 from tuireview.formats.goldens import edits, writer
 from tuireview.formats.goldens.edits import EXPECTED_ERROR, Edit
-from tuireview.formats.goldens.events_writer import masked_call, masked_run
+from tuireview.formats.goldens.events_writer import masked_run
 from tuireview.model import Call, Contract, Json, KeyPath, Kind, Location, Run
 from tuireview.review.writeback import sample_assignment
-from tuireview.review.writeback.own_ids import OwnIds
 from tuireview.review.writeback.placement import PLACING_KINDS, Placement
 from tuireview.review.writeback.sample_assignment import Assignment
+from tuireview.review.writeback.stored_calls import StoredCalls
 from tuireview.text import visible
 
 Plan: TypeAlias = dict[Location, list[Edit]]
@@ -196,82 +196,44 @@ def _call_edits(assignment: Assignment, comparison: Comparison) -> Iterator[Edit
             by_call[change.left, change.right].append(change)
         elif change.kind == "remove":
             yield edits.RemoveCall(change.left)
-    own_ids, old_names = (
-        OwnIds(golden, source, comparison.normalizer),
-        _old_names(assignment, comparison),
-    )
-
-    def stored(j: int) -> Call:
-        call = own_ids.translated(_as_stored(source.calls[j], source, golden), j)
-        if tool := old_names.get(call.tool):  # The old tool never gave this result.
-            result, error = own_ids.new_stub(call, j), call.error and EXPECTED_ERROR
-            return replace(call, tool=tool, result=result, error=error)
-        return call
-
+    stored = StoredCalls(assignment, comparison)
     old, new = map(comparison.normalizer.normalize, (golden, source))
     for (i, j), own in by_call.items():
         # A failure that is new is a finding of its own, so only accepting that brings it in.
         is_known = bool(golden.calls[i].error) if source.calls[j].error else old.fails(i)
         fails = new.fails(j) and (is_known or any(change.kind == "error" for change in own))
-        yield from _edits_of_call(golden, stored(j), source, own, own_ids, fails)
+        yield from _edits_of_call(golden.calls[i], own, stored, fails)
     if any(change.kind in PLACING_KINDS for change in changes):
         # A new call's time could quietly resolve a `slower` finding, or pass for a whole run's.
         is_slower = any(finding.change.kind == "latency" for finding in comparison.findings)
         keeps_time = bool(golden.usage.latency_ms) and not is_slower
         yield from Placement(assignment, comparison).edits(
-            lambda j: stored(j) if keeps_time else replace(stored(j), latency_ms=None)
+            lambda j: stored.call(j) if keeps_time else replace(stored.call(j), latency_ms=None)
         )
 
 
-def _old_names(assignment: Assignment, comparison: Comparison) -> dict[str, str]:
-    """Return the golden's name for each tool whose new name is a finding that is not accepted."""
-    golden, source, changes = assignment
-    accepted = {change.id for change in changes}
-    return {
-        source.calls[each.right].tool: golden.calls[each.left].tool
-        for each in comparison.diff(golden, source).differences
-        if each.kind == "rename" and each.id not in accepted
-    }
-
-
-def _as_stored(call: Call, source: Run, golden: Run) -> Call:
-    """Return a candidate's call masked, with its paths moved to the golden's working directory."""
-    call = masked_call(call)
-    args, error = rebased([call.args, call.error], source.cwd, golden.cwd)
-    return replace(call, args=args, error=error)
-
-
 def _edits_of_call(
-    golden: Run,
-    new: Call,
-    source: Run,
-    changes: Sequence[Change],
-    own_ids: OwnIds,
-    fails: bool,
+    old: Call, changes: Sequence[Change], stored: StoredCalls, fails: bool
 ) -> Iterator[Edit]:
     """Yield the edits of one call's arguments, and the result that goes with them.
 
     `fails` says that the golden's call is to end in an error, or in a failed test.
     """
-    old = golden.calls[index := changes[0].left]
-    args, wanted, swapped = old.args, new.args, own_ids.paths(changes[0].right)
-    paths = [change.path for change in changes if change.kind == "argument"]
-    for change in changes:
-        if change.kind == "argument":
-            has_id = any(path[: len(change.path)] == change.path for path in swapped)
-            value = rebased(change.after, source.cwd, golden.cwd)
-            args = with_value(args, change.path, value_at(wanted, change.path) if has_id else value)
-    for path in dict.fromkeys(_stored_part(old.args, path) for path in paths):
-        inner = embedded(value_at(args, path))
-        if inner is not None and same(inner, embedded(value_at(wanted, path))):
-            args = with_value(args, path, value_at(wanted, path))  # In the candidate's own layout.
+    index, new = changes[0].left, stored.call(changes[0].right)
+    args, of_arguments = old.args, [change for change in changes if change.kind == "argument"]
+    for change in of_arguments:
+        args = with_value(args, change.path, stored.argument(change, new))
+    for path in dict.fromkeys(_stored_part(old.args, change.path) for change in of_arguments):
+        inner, wanted = embedded(value_at(args, path)), value_at(new.args, path)
+        if inner is not None and same(inner, embedded(wanted)):
+            args = with_value(args, path, wanted)  # In the candidate's own layout.
         yield edits.SetArgument(index, path, value_at(args, path))
     if same(args, new.args) and (fails or not new.error):
         result = edits.SetResult(index, new.result, new.error, new.not_run)
     else:
         result = edits.SetResult(index, None, EXPECTED_ERROR if fails else None)
     if result.result is None and not result.error:
-        result = result._replace(result=own_ids.stub(index))
+        result = result._replace(result=stored.ids.stub(index))
     if not same([old.result, old.error, old.not_run], list(result[1:])):
         yield result
 
