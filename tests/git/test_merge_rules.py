@@ -47,7 +47,39 @@ def late(index, result):
     return {"type": "tool_result", "call": index, "result": result}
 
 
+def batch(label, *calls):
+    return [{**each, "batch": label} for each in calls]
+
+
+def ticket(title, rank, result):
+    return [{**call("create", title=title, rank=rank), "result": result}, call("close", id="T-111")]
+
+
 CLEAN = {
+    "an id that a later call passes on stays": (
+        ticket("a", 1, {"id": "T-111", "state": "open", "rank": 1}),
+        ticket("b", 1, {"id": "T-111", "state": "open", "rank": 1}),
+        ticket("a", 2, {"id": "T-111"}),
+        ticket("b", 2, {"id": "T-111"}),
+    ),
+    "an id in a text stays": (
+        ticket("a", 1, "T-111 is a."),
+        ticket("b", 1, "T-111 is b."),
+        ticket("a", 2, "T-111"),
+        ticket("b", 2, "T-111"),
+    ),
+    "an id that only one side got goes": (
+        ticket("a", 1, "T-111"),
+        ticket("b", 1, "T-222"),
+        ticket("a", 2, "T-111"),
+        [call("create", title="b", rank=2), call("close", id="T-111")],
+    ),
+    "a batch gains a call and loses another": (
+        batch(0, A, B, C),
+        batch(0, A, B, C, X),
+        batch(0, B, C),
+        batch(0, B, C, X),
+    ),
     "neighbours": (
         [refund(), mail()],
         [refund(40), mail()],
@@ -144,6 +176,8 @@ def test_clean(name):
 
 
 CONFLICTS = {
+    "a call joins a batch that is split": (batch(0, A, B), batch(0, A, B, X), [A, B]),
+    "a batch is joined around a new call": ([A, B], batch(0, A, B), [A, X, B]),
     "one argument": ([refund()], [refund(40)], [refund(41)]),
     "removed and edited": ([A, refund()], [A], [A, refund(40)]),
     "removed and moved": ([A, B, C], [B, C], [B, C, A]),
@@ -171,6 +205,12 @@ CONFLICTS = {
 @pytest.mark.parametrize("name", CONFLICTS)
 def test_a_conflict_keeps_both_sides(name):
     assert_conflicts(*(task(*events) for events in CONFLICTS[name]))
+
+
+def test_a_conflict_of_batches_still_merges_the_arguments():
+    joined, split = batch(0, A, B, X), [A, B]
+    versions = [*batch(0, A, B), refund()], [*joined, refund()], [*split, refund(40)]
+    assert_conflicts(*(task(*each) for each in versions), our_way=task(*joined, refund(40)))
 
 
 def test_a_clean_merge_has_every_move_of_both_sides():

@@ -10,6 +10,7 @@ golden, with every change that did not conflict.
 | `values` | JSON values, and the text that they are written as |
 | `order` | a sequence in which both sides inserted, removed and moved items |
 | `runs` | the records of one run |
+| `result_ids` | what a call still returns when neither side has its merged arguments |
 | `files` | the scenarios, samples and variants of a file |
 | `journal_lines` | the journal that lies beside the goldens |
 | `markers` | writing conflict markers, reading them, and keeping one side |

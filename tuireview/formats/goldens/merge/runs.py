@@ -1,16 +1,20 @@
 """Three-way merges of one run, by call and argument.
 
 The result states nothing that did not happen. A call keeps a result only from a side that has the
-merged arguments, and a run keeps its outcome and patch only if it is that side's run, whole.
+merged arguments, but for the ids that other calls pass on. A run keeps its outcome and patch only
+if it is that side's run, whole.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations, groupby
+from typing import TypeAlias
 
 from tuireview import distance
 from tuireview.formats.goldens.edits import EXPECTED_ERROR, WHOLE_RUN_FACTS
+from tuireview.formats.goldens.merge import result_ids
 from tuireview.formats.goldens.merge.order import SideOrder, merge_order
 from tuireview.formats.goldens.merge.values import (
     Winner,
@@ -89,12 +93,24 @@ class _Item:
         return [self.record, *(answer for answer, _ in self.answers)]
 
     @property
+    def result(self) -> Json:
+        return self.records[-1].value.get("result")
+
+    @property
     def error(self) -> Json:
         return next(filter(None, (record.value.get("error") for record in self.records)), None)
 
     @property
     def content(self) -> Json:
         return self.record.value, self.response
+
+    def in_batch_of(self, other: "_Item") -> "_Item":
+        value = self.record.value | {"batch": other.record.value.get("batch", ABSENT)}
+        return _Item(self.record.with_value(without_absent(value)), self.answers, self.key)
+
+
+_Items: TypeAlias = dict[Hashable, _Item]
+"""A run's items in order, by their keys."""
 
 
 def merge_run(
@@ -114,17 +130,44 @@ def merge_run(
     keys = merge_order(
         len(old), our_order, their_order, winner, lambda key: _RANKS.get(every[key].record.type, 0)
     )
-    merged = {key: every[key] for key in keys}
-    for key in merged.keys() & own.keys() & other.keys():
+    passed_on = result_ids.passed_on(item.record.value.get("args") for item in every.values())
+    for key in own.keys() & other.keys():
         if isinstance(key, int):
-            merged[key] = _merge_item(old[key], own[key], other[key], winner)
+            every[key] = _merge_item(old[key], own[key], other[key], winner, passed_on)
         elif bool(own[key].error) != bool(other[key].error):
-            merged[key] = pick(winner, own, other)[key]
+            every[key] = pick(winner, own, other)[key]
+    merged = {key: every[key] for key in keys}
+    if not _has_batches_of_both(dict(enumerate(old)), own, other, merged):
+        merged = {key: every[key].in_batch_of(i) for key, i in pick(winner, own, other).items()}
     records = list(_records(merged))
     for side in pick(winner, (ours, theirs), (theirs, ours)):
         if same(_apart_from_facts(records), _apart_from_facts(side)):
             return list(side)
     return list(map(_without_facts, records))
+
+
+def _has_batches_of_both(base: _Items, ours: _Items, theirs: _Items, merged: _Items) -> bool:
+    """Whether the calls that either side has are parallel just where the two sides' edits say.
+
+    If one side adds a call to a batch and the other splits it, nothing says where that call goes.
+    """
+    old, own, other, found = map(_parallel_pairs, (base, ours, theirs, merged))
+    wanted = (own & other) | ((own | other) - old)
+    return not any(
+        all(key in merged and key in side for key in pair)
+        for pair in wanted ^ found
+        for side in (ours, theirs)
+    )
+
+
+def _parallel_pairs(items: _Items) -> set[frozenset[Hashable]]:
+    labels = {
+        key: item.record.value.get("batch")
+        for key, item in items.items()
+        if item.record.type == "tool_call"
+    }
+    batches = (keys for label, keys in groupby(labels, labels.get) if label is not None)
+    return {frozenset(pair) for keys in batches for pair in combinations(keys, 2)}
 
 
 def was_recorded_again(base: Sequence[RecordWithText], side: Sequence[RecordWithText]) -> bool:
@@ -174,7 +217,7 @@ def _items(run: Sequence[RecordWithText]) -> list[_Item]:
     return items
 
 
-def _records(items: dict[Hashable, _Item]) -> Iterator[RecordWithText]:
+def _records(items: _Items) -> Iterator[RecordWithText]:
     """Yield the items' records, with each `tool_result` pointed at its call's new index."""
     places = {key: place for place, key in enumerate(items)}
     waiting: dict[int, list[RecordWithText]] = defaultdict(list)
@@ -188,7 +231,7 @@ def _records(items: dict[Hashable, _Item]) -> Iterator[RecordWithText]:
         yield from waiting[place]
 
 
-def _paired(base: Sequence[_Item], side: Sequence[_Item]) -> dict[Hashable, _Item]:
+def _paired(base: Sequence[_Item], side: Sequence[_Item]) -> _Items:
     """Find each of a side's items in the base. Return them in order, by their keys."""
     numbers: dict[str, int] = {}
     old, new = (
@@ -249,7 +292,9 @@ def _shared(one: Json, other: Json) -> float:
     return sum(same(one.get(key, ABSENT), other.get(key, ABSENT)) for key in keys) / len(keys)
 
 
-def _merge_item(base: _Item, ours: _Item, theirs: _Item, winner: Winner) -> _Item:
+def _merge_item(
+    base: _Item, ours: _Item, theirs: _Item, winner: Winner, passed_on: Set[str]
+) -> _Item:
     if side := changed_side(base.content, ours.content, theirs.content):
         return pick(side, ours, theirs)
     old, own, other = (item.record.value for item in (base, ours, theirs))
@@ -260,13 +305,18 @@ def _merge_item(base: _Item, ours: _Item, theirs: _Item, winner: Winner) -> _Ite
             value[key] = sorted(items) if key == "arg_keys" else items
     if ours.record.type != "tool_call":
         return _Item(ours.record.with_value(value), key=ours.key)
-    return _merge_call(value, base, ours, theirs, winner)
+    return _merge_call(value, base, ours, theirs, winner, passed_on)
 
 
 def _merge_call(
-    value: dict[str, Json], base: _Item, ours: _Item, theirs: _Item, winner: Winner
+    value: dict[str, Json],
+    base: _Item,
+    ours: _Item,
+    theirs: _Item,
+    winner: Winner,
+    passed_on: Set[str],
 ) -> _Item:
-    """Give a merged call the response of a side that has its arguments, or else none."""
+    """Give a merged call the response of a side that has its arguments, or else only its ids."""
     owners = [item for item in (ours, theirs) if same(item.record.arguments, value.get("args"))]
     if len(owners) == 2:
         side = changed_side(base.response, ours.response, theirs.response)
@@ -277,7 +327,13 @@ def _merge_call(
     fails = bool(theirs.error if bool(ours.error) == bool(base.error) else ours.error)
     if EXPECTED_ERROR in (ours.error, theirs.error) and fails and not (owner and owner.error):
         owner = None
-    known = owner.record.value if owner else {"error": EXPECTED_ERROR} if fails else {}
+    if owner:
+        known = owner.record.value
+    elif fails:
+        known = {"error": EXPECTED_ERROR}
+    else:
+        ids = passed_on - result_ids.passed_on([ours.record.arguments, theirs.record.arguments])
+        known = {"result": result_ids.shared(ours.result, theirs.result, ids)}
     response = {key: known.get(key, ABSENT) for key in _RESPONSE}
     old, own, other = (item.record.value.get("latency_ms", ABSENT) for item in (base, ours, theirs))
     time = merge_value(old, own, other, "ours")  # Two measurements are not worth a conflict.
