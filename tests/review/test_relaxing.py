@@ -55,7 +55,8 @@ def test_the_commands_relax_everywhere_and_undo(tmp_path, flags):
     (tmp_path / "settings/own.toml").write_text("")
     before, found = files(tmp_path), OpenReview(tmp_path).find("oak").id
     done = cli("decide", "golden", "runs", "relax", found, "--everywhere", *flags, cwd=tmp_path)
-    assert done.out.splitlines()[-1] == "new rule  ignore meta.nonce of ship, in every scenario"
+    rule = "ignore meta.nonce of ship, in every scenario: any value now passes"
+    assert done.out.splitlines()[-1] == f"new rule  {rule}"
     assert cli("diff", "golden", "runs", *flags, cwd=tmp_path).status == 0
     assert cli("undo", "golden", *flags, cwd=tmp_path).status == 0
     assert files(tmp_path) == before

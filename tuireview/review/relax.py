@@ -54,7 +54,8 @@ def describe(rule: Rule) -> str:
         return f"allow any order in {phase}, {where}"
     of_tool = "" if rule.tool == "*" else f" of {rule.tool}"
     if isinstance(rule, Ignore):
-        return f"ignore {rule.path or rule.row}{of_tool}, {where}"
+        scope = ": any value now passes" if rule.path else ""
+        return f"ignore {rule.path or rule.row}{of_tool}, {where}{scope}"
     if rule.values:
         values = " and ".join(map(brief, rule.values))
         return f"treat {values} as equal for {rule.path}{of_tool}, {where}"
@@ -75,8 +76,7 @@ def _refuse_to_hide_writes(findings: Sequence[Finding], result: Result) -> None:
     A refund that failed and one that worked are both `new-tool`, as are a `GET` and a `DELETE`.
     """
     calls = [each for each in findings if each.change.kind in ("add", "remove")]
-    writes = {each.id for each in calls if _is_write(each, result)}
-    writers = {each.change.tool for each in calls if each.id in writes}
+    writers = {each.change.tool for each in calls if _is_write(each, result)}
     for finding in calls:
         change = finding.change
         if built_in(change.row).hard or change.row in _FAILURE_ROWS or change.role == "neutral":
