@@ -130,9 +130,8 @@ def _doubts(comparison: Comparison) -> Iterator[str]:
 def _loses_turns(comparison: Comparison) -> bool:
     """Whether the golden says which calls wait for the user's answer, and the runs do not."""
     later = ((run, each) for run in comparison.baseline for each in user_messages(run)[1:])
-    return not any(map(user_messages, comparison.candidate)) and any(
-        message.before_call < len(run.calls) for run, message in later
-    )
+    has_answers = any(user_messages(run)[1:] for run in comparison.candidate)
+    return not has_answers and any(message.before_call < len(run.calls) for run, message in later)
 
 
 def _is_adopted(comparison: Comparison) -> bool:
