@@ -151,23 +151,25 @@ def _has_batches_of_both(base: _Items, ours: _Items, theirs: _Items, merged: _It
 
     If one side adds a call to a batch and the other splits it, nothing says where that call goes.
     """
-    old, own, other, found = map(_parallel_pairs, (base, ours, theirs, merged))
+    versions = [_batch_numbers(items) for items in (base, ours, theirs, merged)]
+    # Calls that are together in every version stand or fall together, so one of them will do.
+    keys = {tuple(each.get(key) for each in versions): key for key in versions[-1]}.values()
+    old, own, other, found = (_parallel_pairs(each, set(keys)) for each in versions)
     wanted = (own & other) | ((own | other) - old)
-    return not any(
-        all(key in merged and key in side for key in pair)
-        for pair in wanted ^ found
-        for side in (ours, theirs)
-    )
+    return not any(pair <= side.keys() for pair in wanted ^ found for side in (ours, theirs))
 
 
-def _parallel_pairs(items: _Items) -> set[frozenset[Hashable]]:
-    labels = {
-        key: item.record.value.get("batch")
-        for key, item in items.items()
-        if item.record.type == "tool_call"
-    }
-    batches = (keys for label, keys in groupby(labels, labels.get) if label is not None)
-    return {frozenset(pair) for keys in batches for pair in combinations(keys, 2)}
+def _batch_numbers(items: _Items) -> dict[Hashable, int]:
+    """Return, for each call, a number that only the calls of its batch share."""
+    calls = {key: item.record for key, item in items.items() if item.record.type == "tool_call"}
+    labels = {key: record.value.get("batch") for key, record in calls.items()}
+    batches = groupby(labels, lambda key: object() if labels[key] is None else labels[key])
+    return {key: number for number, (_, keys) in enumerate(batches) for key in keys}
+
+
+def _parallel_pairs(numbers: dict[Hashable, int], among: Set[Hashable]) -> set[frozenset[Hashable]]:
+    batches = groupby((key for key in numbers if key in among), numbers.get)
+    return {frozenset(pair) for _, keys in batches for pair in combinations(keys, 2)}
 
 
 def was_recorded_again(base: Sequence[RecordWithText], side: Sequence[RecordWithText]) -> bool:
