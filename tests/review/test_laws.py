@@ -165,7 +165,8 @@ def test_a_cheaper_model_does_not_inherit_a_rejected_cost(tmp_path):
         assert finding.is_rejected == bool(theirs and finding.change.after >= theirs.change.after)
 
 
-def test_a_merge_names_the_disagreement_and_the_rejection_stands(tmp_path):
+@pytest.mark.parametrize("settled_by", ["accept", "reject"])
+def test_a_merge_names_the_disagreement_and_the_rejection_stands(tmp_path, settled_by):
     ours, theirs = tmp_path / "ours", tmp_path / "theirs"
     record(ours, "golden", mail("ann@"))
     record(ours, "runs", mail("all@"))
@@ -177,8 +178,9 @@ def test_a_merge_names_the_disagreement_and_the_rejection_stands(tmp_path):
     review = OpenReview(ours)
     assert review.find().is_rejected
     assert "Disagreement in task: first accepted what second rejected" in text_report(review)
-    review.accept()
-    assert review.findings == []
+    review = OpenReview(ours, "third")
+    review.judge(settled_by)
+    assert len(review.findings) == (settled_by == "reject")
     assert "Disagreement" not in text_report(review)
 
 

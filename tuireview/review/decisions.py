@@ -1,7 +1,7 @@
 """Applies the verdicts that stand in a journal to the result of a comparison."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple, TypeAlias
 
@@ -101,11 +101,13 @@ class Decisions:
             renamed = goldens.having(gone, self._standing)
         return remainders.restore(compared, self.remainders, self._taken_in, renamed)
 
-    def disagreements(self) -> Iterator[Disagreement]:
-        """Yield the changes that one reviewer rejected and another, not seeing that, let pass.
+    def disagreements(self) -> list[Disagreement]:
+        """Return the changes that one reviewer rejected and another, not seeing that, let pass.
 
         This is what a merge of two branches can bring. The rejection stands.
         """
+        overruled = {(subject.finding, subject.overrules) for _, subject in self.rejections}
+        found = {}
         for rejection in self.rejections:
             entry, subject = rejection
             other = self._taken_in.get(subject.finding)
@@ -113,10 +115,19 @@ class Decisions:
                 decision, waived = postponed
                 if decision.verdict == "waive" and rejection.key not in waived.suspends:
                     other = decision
+            if not other or (other.finding, other.time) in overruled:
+                continue
             # A rise in time or cost has one id whatever its size, so both verdicts can be right.
             is_same_change = not subject.runs or subject.row not in ("slower", "costlier")
-            if other and other.reviewer != entry.reviewer and is_same_change:
-                yield Disagreement(entry.decision(subject), other)
+            if other.reviewer != entry.reviewer and is_same_change:
+                found[subject.finding] = Disagreement(entry.decision(subject), other)
+        return list(found.values())
+
+    def letting_pass(self, finding: Finding) -> Decision | None:
+        """Return the verdict, if any, that took a finding into the golden or waived it."""
+        postponed, _ = self._postponed.get(finding.scenario, {}).get(finding.id, (None, None))
+        is_waived = postponed and postponed.verdict == "waive"
+        return postponed if is_waived else self._taken_in.get(finding.id)
 
     def _decided(self, name: str, hits: list[Hit], result: Result) -> tuple[Finding, ...]:
         by_id: dict[str, list[Hit]] = defaultdict(list)

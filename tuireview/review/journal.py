@@ -46,6 +46,8 @@ class Subject(Struct, frozen=True, omit_defaults=True):
     """Of a rejection: the identity of each run that showed the finding."""
     recorded_as: tuple[str, str] | None = None
     """Of a rejection: the runs' own name, and a hash of their first user message."""
+    overrules: str | None = None
+    """Of a rejection: the time of the verdict that had let the finding pass."""
     lifts: tuple[str, ...] = ()
     """The keys of the rejections that the finding showed, and that this verdict overrules."""
     suspends: tuple[str, ...] = ()

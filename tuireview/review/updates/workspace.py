@@ -13,7 +13,7 @@ from tuireview.review.sources.side import Side
 from tuireview.review.updates import configuration
 from tuireview.review.updates.blind_changes import UpdateDecisions, lost_rejection
 from tuireview.review.workspace import Candidate, DryRun, Workspace
-from tuireview.text import plural, visible
+from tuireview.text import plural, scenario_label, visible
 
 
 def is_update(baseline: Revision, candidate: Path | Revision) -> bool:
@@ -92,13 +92,14 @@ class UpdateWorkspace(Workspace):
             entry, subject = rejection
             if rejection.key not in standing | removed:
                 notices.append(
-                    f"In {subject.scenario}, a rejection by {entry.reviewer} was undone or"
-                    f" overruled: {subject.message}."
+                    f"In {scenario_label(subject.scenario)}, a rejection by {entry.reviewer} was"
+                    f" undone or overruled: {subject.message}."
                 )
         known = {entry.id: entry for entry in self._old.standing}
         notices += (
             f"{entry.reviewer} waived {plural(len(entry.findings), 'finding')} in"
-            f" {', '.join(dict.fromkeys(each.scenario for each in entry.findings))}: {entry.note}"
+            f" {', '.join(dict.fromkeys(scenario_label(s.scenario) for s in entry.findings))}:"
+            f" {entry.note}"
             for entry in self.journal.standing
             if entry.verdict == "waive" and known.get(entry.id) != entry
         )
