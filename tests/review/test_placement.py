@@ -109,6 +109,12 @@ def test_an_early_write_cannot_pass_another_that_is_not_accepted(tmp_path):
     assert accept(tmp_path, "refund").findings == []
 
 
+def test_a_guessed_turn_does_not_put_a_call_before_the_one_that_it_follows(tmp_path):
+    golden = pair(tmp_path, steps("Hi Yes send+get"), steps("Hello get send cancel"))
+    assert accept(tmp_path, "").findings == []
+    assert sketch_of(golden) == "Hi Yes get send cancel"
+
+
 def test_no_call_goes_after_the_users_goodbye(tmp_path):
     reply = [{"type": "message", "role": "assistant", "content": "Done"}]
     old = [*steps("Hi get Yes"), *reply, said("Bye"), {"type": "output", "content": "Done"}]

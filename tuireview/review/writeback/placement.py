@@ -134,9 +134,8 @@ class Placement:
                 if batch not in alone:
                     is_parallel = self._holds_batches and sizes[batch] > 1
                     label = self._new_label(previous + 1) if is_parallel else None
-                    alone[batch] = _Place(
-                        ends.get(previous, -1), label, self._turns.of(j), previous
-                    )
+                    turn = self._turns.after(j, previous)
+                    alone[batch] = _Place(ends.get(previous, -1), label, turn, previous)
                 yield j, alone[batch]
 
     def _neighbours(self, regrouped: set[int]) -> Iterator[tuple[int, int, int]]:

@@ -50,6 +50,10 @@ class Turns:
         stays = j in self._kept and j not in self.shifted
         return self._old[self._kept[j]] if stays else self._new[j]
 
+    def after(self, j: int, i: int) -> int:
+        """Return the turn of a placed call that follows `i`, or -1. A guess is never earlier."""
+        return self.of(j) if self._is_same_script or i < 0 else max(self.of(j), self._old[i])
+
     def anchor(self, near: int, turn: int) -> int:
         """Return the nearest `i`, or -1, whose line a call can follow and be in a turn."""
         first, last = bisect_left(self._old, turn) - 1, bisect_right(self._old, turn) - 1
