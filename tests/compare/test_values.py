@@ -153,12 +153,13 @@ def test_a_value_that_a_call_returned_is_not_always_a_fresh_id(lookups, key, val
     assert [each.path for each in findings(old, new) if each.changes_effects] == [key]
 
 
-def test_the_same_id_from_another_call_is_a_change():
+@pytest.mark.parametrize("is_all_else_equal", [False, True])
+def test_the_same_id_from_another_call_is_a_change(is_all_else_equal):
     def folders(keep, scratch):
         made = (
             Call("create_dir", {"name": n}, {"id": i}) for n, i in (("k", keep), ("s", scratch))
         )
-        return [c("get_page", n=keep), *made, c("delete", id=2)]
+        return [c("get_page", n=is_all_else_equal or keep), *made, c("delete", id=2)]
 
     assert [f.change.tool for f in findings(folders(1, 2), folders(2, 3)) if f.changes_effects] == [
         "delete"

@@ -162,6 +162,21 @@ def test_the_narrowest_rule_lets_no_other_write_through(tmp_path, baseline, rela
     assert cli("diff", "golden", "runs", "--fail-on", "effects", cwd=tmp_path).status == 1
 
 
+def test_no_rule_hides_a_write_through_a_tool_that_usually_reads(tmp_path):
+    pair(tmp_path, [SELECT], [SELECT, call("query_db", query="drop table t")])
+    with pytest.raises(Refused, match="does more than read"):
+        OpenReview(tmp_path).relax()
+
+
+def test_the_widest_rule_does_not_ignore_a_method_among_the_options(tmp_path):
+    get, head, delete = ([call("fetch", init={"method": m})] for m in ("GET", "HEAD", "DELETE"))
+    pair(tmp_path, get, head)
+    OpenReview(tmp_path).relax(option=-1)
+    assert OpenReview(tmp_path).rows == []
+    pair(tmp_path, get, delete)
+    assert cli("diff", "golden", "runs", cwd=tmp_path).status == 1
+
+
 def closing(made, closed):
     return [call("create_ticket") | {"result": {"id": made}}, call("close", id=closed)]
 

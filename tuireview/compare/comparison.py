@@ -31,8 +31,6 @@ from tuireview.model import Call, KeyPath, Run, Scenario, Severity
 
 Outcome: TypeAlias = Literal["better", "worse", "same"]
 
-READ_ROWS = ("more-exploration", "fewer-reads")
-
 _effect, _second = attrgetter("effect"), itemgetter(1)
 
 

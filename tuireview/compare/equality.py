@@ -21,9 +21,9 @@ from tuireview.compare.arguments import embedded, leaves, same, spellings
 from tuireview.config import Equal, compiled, matches
 from tuireview.model import Json, KeyPath, Run, Scenario
 
-_DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
+DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _TODAY = tuple(
-    re.compile(rf"(?i)\b(?:{words})[^\n]{{0,60}}?({_DATE.pattern})")
+    re.compile(rf"(?i)\b(?:{words})[^\n]{{0,60}}?({DATE.pattern})")
     for words in ("today|now|current", "date")  # A bare "date" may be a cutoff or a booking's.
 )
 _CLOCKS = re.compile(r"\b(?:today|now|clock)\b|(?:^|get |current )(?:date|time|datetime)$")
@@ -159,7 +159,7 @@ def without_noise(number: float) -> float:
 def today(run: Run) -> date | None:
     """Return the day on which a run took place, if a clock tool or an opening message gave it."""
     for call in run.calls:
-        if _CLOCKS.search(roles.words(call.tool)) and (found := _DATE.search(str(call.result))):
+        if _CLOCKS.search(roles.words(call.tool)) and (found := DATE.search(str(call.result))):
             return _date(found[0])
     opening = (m.content for m in run.messages if m.role in ("system", "user"))
     for text, words in product((*opening, run.prompt or ""), _TODAY):
@@ -175,7 +175,7 @@ def relative(value: Json, start: date) -> str | None:
         day = _date(found[0])
         return f"today{(day - start).days:+d}" if day else found[0]
 
-    text = _DATE.sub(offset, value) if isinstance(value, str) else value
+    text = DATE.sub(offset, value) if isinstance(value, str) else value
     return text if isinstance(value, str) and text != value else None
 
 

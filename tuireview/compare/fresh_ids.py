@@ -70,6 +70,16 @@ def find(runs: Sequence[Run], key: Callable[[str, Json], str]) -> list[FreshIds]
     return found
 
 
+def may_be_passed_on(results: Sequence[tuple[Json, Json]], calls: Sequence[Call]) -> bool:
+    """Tell quickly whether the calls' arguments hold a word in which some two results differ."""
+    passed = set(_WORD.findall(str([call.args for call in calls]))) if results else set()
+
+    def words(result: Json) -> set[str]:
+        return passed.intersection(_WORD.findall(str(result)))
+
+    return any(words(one) != words(other) for one, other in results)
+
+
 def replaced(args: Json, replacements: dict[KeyPath, str]) -> Json:
     for path, text in replacements.items():
         args = with_value(args, path, text)

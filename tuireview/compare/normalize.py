@@ -22,15 +22,16 @@ from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
 from tuireview.compare.origins import Origins
 from tuireview.compare.sandbox import Sandbox
 from tuireview.compare.shell import Operation
+from tuireview.compare.writes import is_write
 from tuireview.config import Config, aliased, matches
 from tuireview.credentials import MASK, StoredMasks
 from tuireview.formats.output_tools import is_output, is_output_tool
-from tuireview.model import Json, KeyPath, Role, Run, Scenario
+from tuireview.model import Call, Json, KeyPath, Role, Run, Scenario
 
 _pack = msgspec.msgpack.Encoder().encode
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
-_tool, _result = attrgetter("tool"), attrgetter("result")
-_RUNS_TESTS = frozenset({"shell", "test"})
+_result = attrgetter("result")
+_MAKES_IDS = ("write", "edit")
 _compared_fields = attrgetter("tool", "args", "error", "batch")
 
 
@@ -109,22 +110,29 @@ class Normalizer:
         return entry[1]
 
     def may_differ(self, runs: Sequence[Run]) -> bool:
-        """Tell quickly whether some runs could differ in their calls, or in their last test."""
+        """Tell quickly whether some runs could differ in their calls, ids or last test."""
         signatures = {id(run): signature(run) for run in runs}
         if len(set(signatures.values())) > 1 or self._has_relative_dates:
             self._signatures = signatures  # Only then are they needed again.
             return True
-        first = runs[0].calls
-        if _RUNS_TESTS.isdisjoint(map(self.tool_role, set(map(_tool, first)))):
-            return False
-        results = list(map(_result, first))
-        return any(
-            call.result != result
-            and self._classify(call.tool, call.args, self.configured_role(call.tool)).role == "test"
+        first, results = runs[0].calls, list(map(_result, runs[0].calls))
+        changed = [
+            (call, result)
             for run in runs[1:]
             if list(map(_result, run.calls)) != results
             for call, result in zip(run.calls, results, strict=True)
-        )
+            if call.result != result
+        ]
+        if any(self._runs_tests(call) for call, _ in changed):
+            return True
+        # Where ids count up, the same id can name another thing in each run.
+        made = [(old, new.result) for new, old in changed if self.tool_role(new.tool) in _MAKES_IDS]
+        return fresh_ids.may_be_passed_on(made, first) and bool(self._replacements)
+
+    def _runs_tests(self, call: Call) -> bool:
+        if self.tool_role(call.tool) not in ("shell", "test"):
+            return False
+        return self._classify(call.tool, call.args, self.configured_role(call.tool)).role == "test"
 
     def origins(self, run: Run) -> Origins:
         """Return the origins of a run's arguments."""
@@ -360,8 +368,7 @@ class Normalizer:
             phase=roles.PHASES[role],
             tool_role=tool_role,
             is_role_configured=configured is not None,
-            is_write=tool_role != "shell"
-            and roles.is_write(args, role, configured is not None, tool),
+            is_write=tool_role != "shell" and is_write(tool, args, role, configured is not None),
             paths=paths,
             reads=reads,
             edits=edits,

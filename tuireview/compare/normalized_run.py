@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tuireview.compare import patches, roles, shell
+from tuireview.compare import patches, roles, shell, writes
 from tuireview.model import Json, Phase, Role, Run, batches
 
 
@@ -42,8 +42,8 @@ class NormalizedCall(Struct, frozen=True, gc=False, eq=False):
 
     def with_role(self, role: Role) -> "NormalizedCall":
         """Return the call in another role, with what follows from that."""
-        is_write = self.tool_role != "shell" and roles.is_write(
-            self.args, role, self.is_role_configured, self.tool
+        is_write = self.tool_role != "shell" and writes.is_write(
+            self.tool, self.args, role, self.is_role_configured
         )
         return replace(self, role=role, phase=roles.PHASES[role], is_write=is_write)
 

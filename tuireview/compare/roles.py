@@ -4,15 +4,11 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Literal, TypeAlias
 
-from tuireview.compare import shell, statements
+from tuireview.compare import shell
 from tuireview.compare.shell import Operation
 from tuireview.config import matches
 from tuireview.model import Json, Phase, Role
-
-_Request: TypeAlias = Literal["change", "action", "post", "read"]
-"""What an argument asks for. An `action` names a write, which for a search is only a filter."""
 
 PHASES: dict[Role, Phase | None] = {
     "read": "explore",
@@ -62,7 +58,7 @@ _VERBS: dict[Role, str] = {
 }
 # These are nouns: what follows a preposition, and a last `access`, as in `deny_access`.
 _OBJECT = re.compile(r" (?:to|from|in|as) (?:\w+ )?\w+$| access$")
-_ROLES = {verb: role for role, verbs in _VERBS.items() for verb in verbs.split()}
+VERB_ROLES = {verb: role for role, verbs in _VERBS.items() for verb in verbs.split()}
 _WITHOUT_FILES = {role: Operation(role) for role in PHASES}
 _PATH_KEY = re.compile(
     r"(?i)(path|file|file_?name|dir|directory|folder|cwd)s?$|^(src|dst|dest|source|destination|target)$"
@@ -73,19 +69,6 @@ COMMAND_KEYS = (
     *("command_line", "commandLine", "CommandLine", "shell_command", "tool_input"),
 )
 _FOLDER_KEYS = ("workdir", "working_directory", "cwd")
-_DECIDING_KEY = re.compile(
-    r"(?P<statement>q|input|code|command|(?:.* )?(?:sql|query|queries|statements?|cypher|graphql))"
-    r"|(?P<method>(?:http |request )?(?:method|verb))|(?P<action>action|operation|op)"
-    r"|(?P<options>options|init|request|body|json)"
-)
-"""The names of the arguments that can say what a call does, and of those that can hold such."""
-_METHODS: dict[str, _Request] = {
-    **dict.fromkeys(("GET", "HEAD"), "read"),
-    "POST": "post",
-    **dict.fromkeys(("PUT", "PATCH", "DELETE"), "change"),
-}
-_GENERAL_VERBS = ("query", "fetch", "request", "send", "execute", "run")
-_QUERY_OPTIONS = frozenset({"params", "parameters", "database", "db"})
 _OVERWRITES = re.compile(r"write|create|save|update|append", re.I)
 _IN_PLACE = re.compile(r"edit|replace|patch|insert|modify", re.I)
 
@@ -104,11 +87,11 @@ def role_by_name(tool: str) -> Role:
     for role, pattern in _NAMES:
         if re.search(pattern, name):
             return role
-    return next((_ROLES[word] for word in _OBJECT.sub("", name).split() if word in _ROLES), "write")
+    return next(filter(None, map(VERB_ROLES.get, _OBJECT.sub("", name).split())), "write")
 
 
 def is_verb(word: str) -> bool:
-    return word in _ROLES
+    return word in VERB_ROLES
 
 
 def configured_role(tool: str, roles: Mapping[str, Role]) -> Role | None:
@@ -150,23 +133,6 @@ def classify(tool: str, args: Json, configured: Role | None = None) -> Operation
     return Operation(role, paths, edits=paths if _OVERWRITES.search(f"{tool} {action}") else ())
 
 
-def is_write(args: Json, role: Role, is_configured: bool, tool: str = "") -> bool:
-    """Whether a call of a tool that is no shell sets out to change something other than files.
-
-    A statement or an HTTP method can make any tool a write. Only for a general one, such as
-    `http_request`, can it also make it a read: `create_webhook(method="GET")` still creates.
-    """
-    if role not in ("write", "read", "search") or is_configured:
-        return role == "write"
-    requests = set(_requests(args))
-    is_general = bool(requests) and _is_general(tool)
-    if "change" in requests or (is_general and "action" in requests):
-        return True
-    if "post" in requests:
-        return role != "search"  # Searches are often posted.
-    return role == "write" and not (is_general and "read" in requests)
-
-
 def removes_folder(tool: str) -> bool:
     return bool(re.search(r"\b(?:delete|remove)\b.* dir(?:ectory)?$", words(tool)))
 
@@ -186,69 +152,6 @@ def command_of(args: Json) -> str | None:
         command += f" {shlex.join(map(str, rest))}"
     folder = next((args[key] for key in _FOLDER_KEYS if args.get(key)), None)
     return f"cd {shlex.quote(folder)}; {command}" if isinstance(folder, str) else command
-
-
-def decides_role(key: str | int, value: Json) -> bool:
-    """Whether an argument says what a call does at all, as a command or an HTTP method does."""
-    if key in ("command", "cmd", "commands", "sql"):
-        return True
-    match _deciding_kind(str(key)):
-        case "statement":
-            return any(map(statements.is_statement, _texts(value)))
-        case "action":
-            return _verb_role(value) is not None
-    return any(_requests({str(key): value}))
-
-
-def _requests(args: Json, is_nested: bool = False) -> Iterator[_Request]:
-    """Yield what each statement, HTTP method and action among a call's arguments asks for."""
-    if not isinstance(args, dict):
-        args = {"input": args}
-    for key, kind in _deciding_keys(*args):
-        value = args[key]
-        if kind == "statement":
-            if any(map(statements.changes_data, _texts(value))):
-                yield "change"
-            elif not is_nested and _is_lone_query(key, args):
-                yield "read"
-        elif kind == "options":
-            inner = _requests(value, True) if isinstance(value, dict) and not is_nested else ()
-            yield from (each for each in inner if each != "read")
-        elif kind == "method" and str(value).upper() in _METHODS:
-            yield _METHODS[str(value).upper()]
-        elif kind == "action" and _verb_role(value) == "write":
-            yield "action"
-
-
-def _is_general(tool: str) -> bool:
-    """Whether a tool's name leaves it to the arguments to say what is done."""
-    return all(word in _GENERAL_VERBS or not is_verb(word) for word in words(tool).split())
-
-
-def _is_lone_query(key: str, args: dict[str, Json]) -> bool:
-    """Whether a call takes one SQL query and nothing else, unlike `save_report(name, sql)`."""
-    is_alone = key in ("sql", "query", "statement") and len(args.keys() - _QUERY_OPTIONS) == 1
-    return is_alone and isinstance(args[key], str) and statements.only_reads(args[key])
-
-
-def _verb_role(action: Json) -> Role | None:
-    """Return the role of the verb that an action such as `deleteMany` starts with."""
-    return _ROLES.get(words(action).partition(" ")[0]) if isinstance(action, str) else None
-
-
-def _texts(value: Json) -> list[str]:
-    values = value if isinstance(value, list | tuple) else [value]
-    return [each for each in values if isinstance(each, str)]
-
-
-@lru_cache(maxsize=4096)
-def _deciding_keys(*keys: str) -> list[tuple[str, str]]:
-    return [(key, kind) for key in keys if (kind := _deciding_kind(key))]
-
-
-def _deciding_kind(key: str) -> str | None:
-    found = _DECIDING_KEY.fullmatch(words(key))
-    return found and found.lastgroup
 
 
 def _paths(tool: str, args: dict[str, Json]) -> Iterator[str]:

@@ -3,11 +3,11 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from itertools import starmap
+from itertools import product, starmap
 
-from tuireview.compare import equality, origins, renames, roles
+from tuireview.compare import equality, origins, renames, roles, writes
 from tuireview.compare.arguments import is_free_text, is_reordered, last_key, path_text
-from tuireview.compare.comparison import READ_ROWS, Comparison
+from tuireview.compare.comparison import Comparison
 from tuireview.compare.findings import Change, Finding, Successors, unfolded
 from tuireview.compare.result import Result
 from tuireview.compare.table import built_in, is_built_in
@@ -15,7 +15,7 @@ from tuireview.config import Alias, AnyOrder, Equal, Ignore, Rule, exactly
 from tuireview.credentials import MASK
 from tuireview.errors import Refused
 from tuireview.model import Json
-from tuireview.text import brief, clip, visible
+from tuireview.text import brief, clip, scenario_label, visible
 
 _GENERATED_NAME = re.compile(r"\b(?:(?:request|trace|session|run|span) id|timestamp|ts|seed|uuid)$")
 _SHAPES = (
@@ -24,6 +24,7 @@ _SHAPES = (
 )
 _SUFFIXED = re.compile(r"([\w./-]*[-_./])((?=[a-zA-Z]*\d)[a-zA-Z\d]{4,})")
 _LONGEST_VALUE = 2000
+_READ_ROWS = ("more-exploration", "fewer-reads")
 _FAILURE_ROWS = ("retry", "tool-error")
 _INSTEAD = "Accept or reject it, or keep a variant"
 
@@ -48,7 +49,7 @@ def describe(rule: Rule) -> str:
     """Say in words what a rule does."""
     if isinstance(rule, Alias):
         return f"treat {rule.candidate} as {rule.baseline}, in every scenario"
-    where = "in every scenario" if rule.scenario == "*" else f"in {rule.scenario}"
+    where = "in every scenario" if rule.scenario == "*" else f"in {scenario_label(rule.scenario)}"
     if isinstance(rule, AnyOrder):
         phase = "every phase" if rule.phase == "*" else f"the {rule.phase} phase"
         return f"allow any order in {phase}, {where}"
@@ -81,10 +82,10 @@ def _refuse_to_hide_writes(findings: Sequence[Finding], result: Result) -> None:
         change = finding.change
         if built_in(change.row).hard or change.row in _FAILURE_ROWS or change.role == "neutral":
             continue
-        if change.row in READ_ROWS:
-            if change.effect and finding.row in READ_ROWS:
-                raise Refused(f"this call does more than read, so no rule hides it. {_INSTEAD}")
-        elif change.tool not in writers and _can_write(finding, result):
+        if change.effect and change.role in ("read", "search"):
+            raise Refused(f"this call does more than read, so no rule hides it. {_INSTEAD}")
+        is_read = change.row in _READ_ROWS
+        if not is_read and change.tool not in writers and _can_write(finding, result):
             tool = visible(clip(change.tool, 80))
             raise Refused(f"a rule for this would also hide the writes of {tool}. {_INSTEAD}")
 
@@ -95,7 +96,7 @@ def _is_write(finding: Finding, result: Result) -> bool:
     is_configured = normalizer.configured_role(change.tool) is not None
     return not change.failed and (
         change.role == "edit"
-        or roles.is_write(_args(change), change.role or "write", is_configured)
+        or writes.is_write(change.tool, _args(change), change.role or "write", is_configured)
     )
 
 
@@ -104,7 +105,7 @@ def _can_write(finding: Finding, result: Result) -> bool:
     if (role := normalizer.tool_role(finding.change.tool)) not in ("read", "search"):
         return role in ("write", "edit")
     is_guessed = normalizer.configured_role(finding.change.tool) is None
-    return is_guessed and isinstance(args, dict) and any(starmap(roles.decides_role, args.items()))
+    return is_guessed and isinstance(args, dict) and any(starmap(writes.decides_role, args.items()))
 
 
 def _args(change: Change) -> Json:
@@ -138,13 +139,13 @@ def _is_whole_command(change: Change, comparison: Comparison) -> bool:
     """Whether ignoring a change would let any command, SQL statement or HTTP method through."""
     if change.kind == "argument" and change.path:
         values = change.before, change.after
-        if any(roles.decides_role(change.path[0], value) for value in values):
+        if any(starmap(writes.decides_role, product(change.path, values))):
             return True
     if not change.tool or comparison.normalizer.tool_role(change.tool) != "shell":
         return False
     if change.kind == "argument":
-        return not change.path or change.path[0] in (*roles.COMMAND_KEYS, "code", "script")
-    is_read = change.role in ("read", "search") and change.row in (*READ_ROWS, *_FAILURE_ROWS)
+        return not change.path or change.path[0] in (*roles.COMMAND_KEYS, "code")
+    is_read = change.role in ("read", "search") and change.row in (*_READ_ROWS, *_FAILURE_ROWS)
     return change.kind in ("add", "remove") and not is_read
 
 

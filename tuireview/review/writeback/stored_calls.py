@@ -5,7 +5,6 @@ a date under a `relative-date` rule. Each becomes the value that means the same 
 the golden ran on 1 May and the candidate on 5 May, the candidate's 7 May is stored as 3 May.
 """
 
-import re
 from collections import defaultdict
 from contextlib import suppress
 from datetime import date
@@ -14,7 +13,7 @@ from msgspec.structs import replace
 
 from tuireview.compare.arguments import value_at, with_value
 from tuireview.compare.comparison import Comparison
-from tuireview.compare.equality import today
+from tuireview.compare.equality import DATE, today
 from tuireview.compare.file_paths import rebased
 from tuireview.compare.findings import Change
 from tuireview.compare.normalize import Normalizer
@@ -23,8 +22,6 @@ from tuireview.formats.goldens.events_writer import masked_call
 from tuireview.model import Call, Json, KeyPath, Run
 from tuireview.review.writeback.own_ids import OwnIds
 from tuireview.review.writeback.sample_assignment import Assignment
-
-_DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 
 
 class StoredCalls:
@@ -77,7 +74,7 @@ class _OwnDates:
         dates = {str(new_day)}
         for index, path, _ in normalizer.equality.relative_dates(new):
             self.paths[index].append(path)
-            dates.update(_DATE.findall(value_at(new.calls[index].args, path)))
+            dates.update(DATE.findall(value_at(new.calls[index].args, path)))
         for text in dates:
             with suppress(ValueError, OverflowError):
                 self._own[text] = str(date.fromisoformat(text) + (old_day - new_day))
@@ -97,5 +94,5 @@ class _OwnDates:
         if isinstance(value, list):
             return list(map(self._moved, value))
         if isinstance(value, str):
-            return _DATE.sub(lambda found: self._own.get(found[0], found[0]), value)
+            return DATE.sub(lambda found: self._own.get(found[0], found[0]), value)
         return value
