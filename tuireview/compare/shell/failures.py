@@ -11,11 +11,16 @@ _FAILED = (
 _PASSED = r"(?m)\b[1-9]\d* pass(?:ed|ing)\b|^OK\b|^ok\s|BUILD SUCCESS"
 _PART_FAILED = r"(?m)^(?:FAIL\t|test result: FAILED| ?Test (?:Suites:|Files) +[1-9]\d* failed)"
 """Go, Cargo, Jest and Vitest sum up in several lines, so a pass can follow one that failed."""
+_SIGNS = ("fail", "error", "traceback", "no module", "not found", "no tests")
+"""Every failure above has one of these. Most outputs have none, and are quick to pass over."""
 _COLOUR = r"(?:\x1b|\\x1b|\\u001b)\[[\d;]*m"
 
 
 def reports_failure(output: str) -> bool:
     """Whether a test command's output says that it failed. `| tail` hides its exit code."""
+    lowered = output[-20_000:].lower()
+    if not any(sign in lowered for sign in _SIGNS):
+        return False
     is_structured = output.startswith(("{", "[{"))
     output = re.sub(_COLOUR, "", output[-20_000:])
     if is_structured:  # Its lines are inside quoted strings.
