@@ -28,7 +28,7 @@ def losses(scenario: Scenario) -> Iterator[str]:
         yield "the golden is now a snapshot, which keeps few argument values"
     elif old and new:
         yield from _lost_facts(old, new)
-        if _unknown_values(scenario.candidate) - _unknown_values(scenario.baseline):
+        if _has_more_unknown_values(scenario):
             yield "the golden has more arguments that are masked or unknown, and so match any value"
 
 
@@ -50,6 +50,13 @@ def _lost_facts(old: Sequence[Run], new: Sequence[Run]) -> Iterator[str]:
 
 def _has_turns(run: Run) -> bool:
     return len(user_messages(run)) > 1
+
+
+def _has_more_unknown_values(scenario: Scenario) -> bool:
+    old, new = scenario.baseline, scenario.candidate
+    if [run.calls for run in old] == [run.calls for run in new]:  # As in most of an update.
+        return False
+    return bool(_unknown_values(new) - _unknown_values(old))
 
 
 def _unknown_values(runs: Sequence[Run]) -> Counter[str]:
