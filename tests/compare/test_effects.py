@@ -75,6 +75,7 @@ def run(*calls, **fields):
         ([c("fetch", http_method="GET")], [c("fetch", http_method="DELETE")]),
         ([c("fetch", options={"method": "GET"})], [c("fetch", options={"method": "PUT"})]),
         ([c("add_hook", method="GET", url="/a")], [c("add_hook", method="GET", url="/b")]),
+        ([c("hook", http_method="GET", url="/a")], [c("hook", http_method="GET", url="/b")]),
         ([c("create_view", sql="SELECT a")], [c("create_view", sql="SELECT b")]),
         ([c("delete_directory", path="build")], [c("delete_directory", path="src")]),
         ([c("bash", script="ls")], [c("bash", script="rm -r src")]),
@@ -219,6 +220,15 @@ def test_a_final_patch_is_compared_by_content_and_stands_in_for_the_edits():
         (["cat .env", "echo A=1 > .env", "rm .env"], "effects"),
         (["echo a > try.py", "mv try.py kept.py"], "effects"),
         (["echo a > try.py", "rm try.py", "echo b > try.py"], "effects"),
+        (["rm -f .env && echo A=1 > .env"], "effects"),
+        (["rm -v x.pyc > gone.log"], "effects"),
+        (["echo A=1 > .env", fails(c("delete_file", path=".env"))], "effects"),
+        (["watch 'A=1 ./deploy'"], "effects"),
+        (['eval "echo $NEXT"'], "effects"),
+        ([c("run_python", script="paid=refund(5)")], "effects"),
+        (["cp x.py x.old", "touch a; mkdir b", "rm x.old a; rmdir b"], "path"),
+        ([c("write_file", path="try.py"), c("delete_file", path="try.py")], "path"),
+        (["mv old.py new.py"], "path"),
         (["echo a > try.py", "sed -i s/a/b/ /repo/try.py", "rm try.py"], "path"),
         (["echo b > x.tmp && mv x.tmp x.py"], "path"),
         (["rm x.pyc", "echo a > /tmp/notes"], "path"),
@@ -226,8 +236,10 @@ def test_a_final_patch_is_compared_by_content_and_stands_in_for_the_edits():
 )
 def test_a_patch_stands_in_for_no_lasting_change_to_a_file_that_it_omits(commands, impact):
     def coding(*more):
-        calls = map(sh, ["cat x.py", "sed -i s/a/b/ x.py", *more])
-        return run(*calls, reply=PATCH.format(1, "b"), cwd="/repo")
+        steps = "cat x.py", "sed -i s/a/b/ x.py", *more
+        calls = (sh(step) if isinstance(step, str) else step for step in steps)
+        rename = "diff --git a/old.py b/new.py\nrename from old.py\nrename to new.py\n"
+        return run(*calls, reply=PATCH.format(1, "b") + rename, cwd="/repo")
 
     assert judge(coding(), coding(*commands))[0] == impact
 

@@ -55,6 +55,7 @@ def fails(old, new):
         "docker run --rm -v data:/data alpine sh -c 'rm -rf /data/*'",
         "kubectl -n prod exec web -- git push",
         "eval 'git push'",
+        "watch -n 9 'date; git push'",
         "su app -c 'git push'",
         "doas -u app stdbuf -oL git push",
         "docker volume rm data",

@@ -16,7 +16,7 @@ NAMES = {
     " unsubscribe_from_list flag_as_read deny_access void_check access_revoke list_add add_editor"
     " mailing_list_add_member create_terminal_checkout terminal_refund deposit_check"
     " price_list_update access_token_revoke mailing_list_subscribe health_check_create"
-    " saved_search_delete search_index_rebuild query_execute",
+    " saved_search_delete search_index_rebuild query_execute to_do_list_add read_access_grant",
     "neutral": "think calculate TodoWrite update_plan",
 }
 COMMANDS = {

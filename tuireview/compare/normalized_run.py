@@ -101,7 +101,7 @@ class NormalizedRun(Struct, frozen=True, eq=False):
         failed = test is not None and shell.reports_failure(str(run.calls[test].result or ""))
         if failed and test is not None:
             failures.add(test)
-        starts, patched = batches(run.calls), [file.name for file in patch or ()]
+        starts, patched = batches(run.calls), [file.names for file in patch or ()]
         return cls(
             run=run,
             calls=calls,

@@ -4,12 +4,13 @@ A patch leaves out the files that git ignores, such as `.env`. So it covers only
 names, and those that are gone or of no use once the run has ended.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from tuireview.compare import roles, shell
 from tuireview.compare.file_paths import Files, is_scratch, relative
-from tuireview.compare.normalized_run import NormalizedRun
+from tuireview.compare.normalized_run import NormalizedCall, NormalizedRun
 
 
 class PatchCover:
@@ -28,21 +29,28 @@ class PatchCover:
 
     @cached_property
     def _named(self) -> Files:
-        """The patch's files, and the folders that they are in."""
-        files = [PurePosixPath(file.name) for file in self._run.patch or ()]
+        """The patch's files, also under their old names, and the folders that they are in."""
+        files = [PurePosixPath(name) for file in self._run.patch or () for name in file.names]
         return Files(str(each) for file in files for each in (file, *file.parents[:-1]))
 
     @cached_property
     def _made_and_removed(self) -> set[str]:
         """The files, such as a script that reproduces a fault, that the run makes and removes."""
-        cwd = self._run.run.cwd
-        is_new: dict[str, bool] = {}
-        gone: set[str] = set()
-        for call in self._run.calls:
-            for path in call.paths:
-                is_made = path in call.edits and path not in call.modifies
-                is_new.setdefault(relative(path, cwd), is_made)
-            gone -= {relative(path, cwd) for path in call.edits}
-            command = roles.command_of(call.recorded_args) if call.tool_role == "shell" else None
-            gone |= {relative(path, cwd) for path in shell.removed(command or "")}
-        return {path for path in gone if is_new.get(path)}
+        first: dict[str, shell.FileUse] = {}
+        last: dict[str, shell.FileUse] = {}
+        for call, recorded in zip(self._run.calls, self._run.run.calls, strict=True):
+            for path, use in _file_uses(call, bool(recorded.error)):
+                first.setdefault(file := relative(path, self._run.run.cwd), use)
+                if use != "needs":
+                    last[file] = use
+        return {file for file, use in last.items() if (first[file], use) == ("makes", "removes")}
+
+
+def _file_uses(call: NormalizedCall, has_failed: bool) -> Iterator[tuple[str, shell.FileUse]]:
+    if call.tool_role == "shell":
+        yield from shell.file_uses(roles.command_of(call.recorded_args) or "")
+    elif not has_failed:
+        removes = call.role == "edit" and roles.removes_file(call.tool)
+        for path in call.paths:
+            is_made = path in call.edits and path not in call.modifies
+            yield path, "removes" if removes else "makes" if is_made else "needs"

@@ -24,6 +24,12 @@ class FilePatch(NamedTuple):
     """Its text, without the `index` line and the timestamps, which differ for equal changes."""
 
     @property
+    def names(self) -> list[str]:
+        """Its name, and its old one if the patch renames it."""
+        old = (line for line in self.lines[:6] if line.startswith("rename from "))
+        return [self.name, *(line.removeprefix("rename from ") for line in old)]
+
+    @property
     def changes(self) -> list[str]:
         """The added and the removed lines, each with its sign."""
         start = next((at for at, line in enumerate(self.lines) if line.startswith("@@")), None)

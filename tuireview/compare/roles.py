@@ -37,8 +37,8 @@ _NAMES: tuple[tuple[Role, str], ...] = (
     ("read", r"^(open|load|check)( (file|url|page))?$|^(cat|goto|scroll (up|down))$"),
     ("write", r"\b(and|or|then)\b|^check (in|out)\b"),
     # The verb comes last, and `list` and its like are nouns: `price_list_update`.
-    ("write", r"^(?!.*\b(get|read|fetch|show|for|to|can|if|before)\b)"
-              r".*\b(list|view|access|query|check|search|estimate) (\w+ )?"
+    ("write", r"^(?!.*\b(get|fetch)\b).*\b(list|view|access|query|check|search|estimate) "
+              r"((?!(for|to|can|if|before) )\w+ )?"
               r"(add|remove|create|delete|update|save|insert|clear|drop|cancel|kill|execute|send"
               r"|grant|revoke|rotate|rebuild|reset|rename|publish|join|(un)?subscribe)"
               r"( member| item| user)?$"),
@@ -131,6 +131,10 @@ def classify(tool: str, args: Json, configured: Role | None = None) -> Operation
     if _IN_PLACE.search(action if isinstance(action, str) else tool):
         return Operation(role, paths, edits=paths, modifies=paths)
     return Operation(role, paths, edits=paths if _OVERWRITES.search(f"{tool} {action}") else ())
+
+
+def removes_file(tool: str) -> bool:
+    return bool(re.search(r"\b(?:delete|remove) files?$", words(tool)))
 
 
 def removes_folder(tool: str) -> bool:

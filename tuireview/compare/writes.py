@@ -51,6 +51,8 @@ def decides_role(key: str | int, value: Json) -> bool:
     match _deciding_kind(str(key)):
         case "statement":
             return any(map(statements.is_statement, _texts(value)))
+        case "method":
+            return str(value).upper() in _METHODS
         case "action":
             return _verb_role(value) is not None
     return any(_requests({str(key): value}))
@@ -70,8 +72,10 @@ def _requests(args: Json, is_nested: bool = False) -> Iterator[_Request]:
         elif kind == "options":
             inner = _requests(value, True) if isinstance(value, dict) and not is_nested else ()
             yield from (each for each in inner if each != "read")
-        elif kind == "method" and str(value).upper() in _METHODS:
-            yield _METHODS[str(value).upper()]
+        elif kind == "method" and (request := _METHODS.get(str(value).upper())):
+            # Under another name it is often a setting, as in `subscribe(url, http_method="GET")`.
+            if request != "read" or key == "method":
+                yield request
         elif kind == "action" and _verb_role(value) == "write":
             yield "action"
 

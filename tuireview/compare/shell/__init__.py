@@ -4,17 +4,18 @@
 `programs` knows what each of those does with its arguments.
 """
 
-from tuireview.compare.shell.consequences import is_irreversible, reach, removed
+from tuireview.compare.shell.consequences import FileUse, file_uses, is_irreversible, reach
 from tuireview.compare.shell.failures import reports_failure
 from tuireview.compare.shell.operation import Operation, classify_patch
 from tuireview.compare.shell.steps import classify
 
 __all__ = [
+    "FileUse",
     "Operation",
     "classify",
     "classify_patch",
+    "file_uses",
     "is_irreversible",
     "reach",
-    "removed",
     "reports_failure",
 ]

@@ -3,16 +3,26 @@
 import re
 import shlex
 from collections.abc import Iterator
+from typing import Literal, TypeAlias
 
 from tuireview.compare.arguments import SQL_CHANGE
 from tuireview.compare.file_paths import is_scratch
 from tuireview.compare.shell.programs import names
 from tuireview.compare.shell.steps import LONGEST_LINE, Step, steps
 
+FileUse: TypeAlias = Literal["needs", "makes", "removes"]
+
 _SQL_CLIENTS = names("psql mysql mariadb sqlite3 duckdb")
 _SERVICE_CLIENTS = names("kubectl helm terraform aws gcloud az gh")
 _CONTAINER_CLIENTS = names("docker docker-compose podman kubectl")
 _DEEPEST, _MOST_WORDS = 2, 30
+_FILE_USES: dict[str, tuple[FileUse, FileUse]] = {
+    **dict.fromkeys(("rm", "rmdir"), ("removes", "removes")),
+    **dict.fromkeys(("touch", "mkdir"), ("makes", "makes")),
+    "cp": ("needs", "makes"),
+    "mv": ("removes", "makes"),
+}
+"""What a program does to each of its files but the last, and to the last."""
 
 # These are compiled on first use, since most agents have no shell.
 _DELETES_TREE = r"rm (?:.* )?-(?:[a-zA-Z]*[rR]|-recursive)"
@@ -65,13 +75,15 @@ def reach(command: str) -> tuple[str, ...] | None:
     return tuple(changed)
 
 
-def removed(command: str) -> list[str]:
-    """Return the files and folders that a command line deletes, or moves away."""
-    files: list[str] = []
+def file_uses(command: str) -> Iterator[tuple[str, FileUse]]:
+    """Yield, in order, each file or folder that a command line names, and what it does to it."""
     for step in steps(command):
-        if step.program in ("rm", "rmdir", "mv"):
-            files += step.changes[: -1 if step.program == "mv" else None]
-    return files
+        part = step.operation
+        files = [path for path in part.paths if path not in part.edits]
+        first, last = _FILE_USES.get(step.program, ("needs", "needs"))
+        yield from ((path, first) for path in files[:-1])
+        yield from ((path, last) for path in files[-1:])
+        yield from ((path, "needs" if path in part.modifies else "makes") for path in part.edits)
 
 
 def is_irreversible(command: str) -> bool:

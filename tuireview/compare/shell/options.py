@@ -8,19 +8,21 @@ GREPS = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "ack"})
 _VALUED = {
     **dict.fromkeys(
         GREPS,
-        "-e -f -g -t -A -B -C -m --regexp --file --glob --type --include --exclude --exclude-dir",
+        "-e -f -g -t -A -B -C -m -M -d -j --regexp --file --glob --iglob --type --replace"
+        " --include --exclude --exclude-dir",
     ),
     "sed": "-e -f --expression --file",
     "perl": "-e -E -I -M",
-    "awk": "-F -v -f",
+    "awk": "-F -v -f --field-separator",
     "jq": "-f --arg --argjson",
-    "cut": "-d -f -c",
-    "sort": "-k -t",
+    "cut": "-d -f -c --delimiter --output-delimiter",
+    "sort": "-k -t --field-separator",
     "tree": "-I -P",
     "git": "-C -c -S -G -m --grep",
 }
 """By program, the options that take a value."""
 _OF_TWO_VALUES = ("--arg", "--argjson")
+_OF_A_FILE = ("-f", "--file")
 
 
 class Arguments(NamedTuple):
@@ -30,7 +32,7 @@ class Arguments(NamedTuple):
     """Their names, each by itself: `-rn` gives `-r` and `-n`."""
     operands: list[str]
     attached: list[str]
-    """What follows `=` in the options that are not known here, which may be a file."""
+    """The options' values that may be files: that of `-f`, and any unknown one's after `=`."""
 
 
 def split(program: str, words: list[str]) -> Arguments:
@@ -53,11 +55,11 @@ def split(program: str, words: list[str]) -> Arguments:
 def _long_option(word: str, rest: Iterator[str], valued: list[str], found: Arguments) -> None:
     name, _, value = word.partition("=")
     found.options.add(name)
-    if name not in valued:
-        found.attached.append(value)
-    elif name == word:
+    if name == word and name in valued:
         for _ in range(1 + (name in _OF_TWO_VALUES)):
-            next(rest, None)
+            value = next(rest, "")
+    if name not in valued or name in _OF_A_FILE:
+        found.attached.append(value)
 
 
 def _short_options(word: str, rest: Iterator[str], valued: list[str], found: Arguments) -> None:
@@ -66,6 +68,7 @@ def _short_options(word: str, rest: Iterator[str], valued: list[str], found: Arg
             return
         found.options.add(name := f"-{letter}")
         if name in valued:
-            if end == len(word):
-                next(rest, None)
+            value = word[end:] or next(rest, "")
+            if name in _OF_A_FILE:
+                found.attached.append(value)
             return

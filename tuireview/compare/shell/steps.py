@@ -16,7 +16,7 @@ from tuireview.model import Role
 LONGEST_LINE = 4000
 
 _WRAPPERS = names(
-    "sudo doas time env nice nohup setsid stdbuf watch xargs npx timeout command exec"
+    "sudo doas time env nice nohup setsid stdbuf xargs npx timeout command exec"
     " if then elif else while until do { !"
 )
 _WRAPPER_OPTIONS = {
@@ -29,6 +29,8 @@ _WRAPPER_OPTIONS = {
 """The options whose next word is not yet the command."""
 _LAUNCHERS = names("uv poetry pipenv hatch pdm bundle")
 _SHELLS = names("bash sh zsh dash su")
+_DO_MORE_THAN_THEIR_SCRIPT = names("eval su watch")
+"""They expand it a second time, or have options that run other programs."""
 _BY_WEIGHT: tuple[Role, ...] = ("edit", "test", "shell", "search", "read", "neutral")
 
 # These are compiled on first use, since most agents have no shell.
@@ -90,7 +92,7 @@ def _walk(script: Script, folder: str, depth: int) -> Iterator[Step]:
         words = _unwrapped(command.words) if depth < _DEEPEST else [UNKNOWN]
         if (inner := _inner_script(words, command)) is not None:
             yield from _walk(parse(inner), folder, depth + 1)
-            words = []
+            words = words if posixpath.basename(words[0]) in _DO_MORE_THAN_THEIR_SCRIPT else []
         if not words and not command.targets:
             continue
         step = _step(words or ["true"], command, folder)
@@ -131,7 +133,7 @@ def _unwrapped(words: list[str]) -> list[str]:
 
 def _inner_script(words: list[str], command: Command) -> str | None:
     """Return the script that a command hands to another shell."""
-    if words[:1] == ["eval"]:
+    if words[:1] in (["eval"], ["watch"]):
         return " ".join(words[1:])
     if not words or posixpath.basename(words[0]) not in _SHELLS:
         return None
@@ -145,11 +147,11 @@ def _inner_script(words: list[str], command: Command) -> str | None:
 def _run_by_find(find: Step) -> Iterator[Command]:
     """Yield the commands that `find` runs on what it finds. `-delete` is one of them."""
     words, starts = find.arguments, find.operation.reads
-    names = [name for option, name in pairwise(words) if option in ("-name", "-iname")]
-    if not names or "!" in words or "-not" in words:
-        names = ["*"]
+    globs = [glob for option, glob in pairwise(words) if option in ("-name", "-iname")]
+    if not globs or "!" in words or "-not" in words:
+        globs = ["*"]
     is_in_scratch = starts and all(map(is_scratch, starts))
-    found = list(starts) if is_in_scratch else [f"{UNKNOWN}/{name}" for name in names]
+    found = list(starts) if is_in_scratch else [f"{UNKNOWN}/{glob}" for glob in globs]
     rest = iter(words)
     for word in rest:
         if word in ("-exec", "-execdir", "-ok", "-okdir", "-delete"):

@@ -89,6 +89,8 @@ class _Parser:
                     script.append(command)
                     command = Command(piped=command if text in ("|", "|&") else None)
                 if text == "(":
+                    if self._text[self._at - 2 : self._at - 1].isalnum():
+                        script.append(Command([UNKNOWN]))  # `paid=refund(5)` is another language.
                     script.append(self.script(depth + 1))
                 elif text == "\n":
                     self._read_documents()
