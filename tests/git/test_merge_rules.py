@@ -74,6 +74,14 @@ CLEAN = {
         ticket("a", 2, "T-111"),
         [call("create", title="b", rank=2), call("close", id="T-111")],
     ),
+    "an amount that another call has is no id": tuple(
+        [{**call("quote", a=a, b=b), "result": result}, call("pay", id=7, paid=40)]
+        for a, b, result in (
+            *((a, b, {"id": 7, "total": 40}) for a, b in ((1, 1), (2, 1), (1, 2))),
+            (2, 2, {"id": 7}),
+        )
+    ),
+    "both add a call, and one in a batch": ([A], batch(0, X, A), [X, A], batch(0, X, A)),
     "a batch gains a call and loses another": (
         batch(0, A, B, C),
         batch(0, A, B, C, X),

@@ -136,6 +136,8 @@ def merge_run(
             every[key] = _merge_item(old[key], own[key], other[key], winner, passed_on)
         elif bool(own[key].error) != bool(other[key].error):
             every[key] = pick(winner, own, other)[key]
+        elif own[key].record.value.get("batch") is None:  # Both add it, perhaps one to a batch.
+            every[key] = own[key].in_batch_of(other[key])
     merged = {key: every[key] for key in keys}
     if not _has_batches_of_both(dict(enumerate(old)), own, other, merged):
         merged = {key: every[key].in_batch_of(i) for key, i in pick(winner, own, other).items()}
