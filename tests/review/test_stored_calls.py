@@ -28,17 +28,26 @@ def book(day):
     return call("book", date=date, born="1990-01-01") | {"result": [date, "1990-01-01"]}
 
 
+REPORT = call("get_report", day="2026-05-05") | {"result": "Sales on 2026-05-05"}
+
+
 @pytest.mark.parametrize(
     ("old", "new", "written"),
     [
         ([clock(1)], [clock(5), book(7)], [clock(1), book(3)]),
         ([clock(1), book(2)], [clock(5), book(7)], [clock(1), book(3)]),
         ([clock(1), book(2)], [clock(5, "CET"), book(6)], [clock(1, "CET"), book(2)]),
+        ([clock(1)], [clock(5), REPORT], [clock(1), REPORT]),
+        (
+            [clock(1)],
+            [clock(5), call("book", secret='{"date": "2026-05-07"}')],
+            [clock(1), call("book", secret="[masked]")],
+        ),
     ],
-    ids=["new", "changed", "clock"],
+    ids=["new", "changed", "clock", "fixed", "masked"],
 )
 def test_a_relative_date_is_as_far_from_the_goldens_own_day(tmp_path, old, new, written):
-    (tmp_path / "tuireview.toml").write_text('[[equal]]\npath = "date"\nas = "relative-date"\n')
+    (tmp_path / "tuireview.toml").write_text('[[equal]]\npath = "*date"\nas = "relative-date"\n')
     golden = pair(tmp_path, old, new)
     review = OpenReview(tmp_path)
     review.accept()

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import accumulate, islice
 
@@ -112,6 +112,14 @@ def with_value(value: Json, path: KeyPath, new: Json) -> Json:
     if changed[path[0]] is ABSENT:
         del changed[path[0]]
     return changed
+
+
+def with_changed(value: Json, paths: Iterable[KeyPath], change: Callable[[Json], Json]) -> Json:
+    """Return a copy of a value that is changed at each path which it has. A mask can hide one."""
+    for path in paths:
+        if (old := value_at(value, path)) is not ABSENT:
+            value = with_value(value, path, change(old))
+    return value
 
 
 def masked_at(value: Json, path: KeyPath) -> Json:

@@ -14,7 +14,7 @@ from collections.abc import Container, Iterator
 
 from msgspec.structs import replace
 
-from tuireview.compare.arguments import embedded, leaves, value_at, with_value
+from tuireview.compare.arguments import embedded, leaves, with_changed
 from tuireview.compare.normalize import Normalizer
 from tuireview.compare.origins import ids, is_id
 from tuireview.model import Call, Json, KeyPath, Run
@@ -64,9 +64,7 @@ class OwnIds:
         """Return a stored form of the candidate's call at an index, with the golden's ids."""
         if not self._own:
             return call
-        args = call.args
-        for path in self.paths(index):
-            args = with_value(args, path, self._swapped(value_at(args, path)))
+        args = with_changed(call.args, self.paths(index), self._swapped)
         result, error = self._swapped(call.result), self._swapped(call.error)
         return replace(call, args=args, result=result, error=error)
 

@@ -6,12 +6,13 @@ the golden ran on 1 May and the candidate on 5 May, the candidate's 7 May is sto
 """
 
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
 
 from msgspec.structs import replace
 
-from tuireview.compare.arguments import value_at, with_value
+from tuireview.compare.arguments import value_at, with_changed
 from tuireview.compare.comparison import Comparison
 from tuireview.compare.equality import DATE, today
 from tuireview.compare.file_paths import rebased
@@ -82,17 +83,20 @@ class _OwnDates:
     def translated(self, call: Call, index: int) -> Call:
         if not self._own:
             return call
-        args = call.args
-        for path in self.paths[index]:
-            args = with_value(args, path, self._moved(value_at(args, path)))
-        result, error = self._moved(call.result), self._moved(call.error)
+        paths = self.paths[index]
+        args = with_changed(call.args, paths, lambda value: _moved(value, self._own))
+        # A result may repeat a date that the call still asks for.
+        fixed = set(DATE.findall(str(with_changed(call.args, paths, lambda _: None))))
+        own = {old: new for old, new in self._own.items() if old not in fixed}
+        result, error = _moved([call.result, call.error], own)
         return replace(call, args=args, result=result, error=error)
 
-    def _moved(self, value: Json) -> Json:
-        if isinstance(value, dict):
-            return {key: self._moved(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return list(map(self._moved, value))
-        if isinstance(value, str):
-            return DATE.sub(lambda found: self._own.get(found[0], found[0]), value)
-        return value
+
+def _moved(value: Json, dates: Mapping[str, str]) -> Json:
+    if isinstance(value, dict):
+        return {key: _moved(item, dates) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_moved(item, dates) for item in value]
+    if isinstance(value, str):
+        return DATE.sub(lambda found: dates.get(found[0], found[0]), value)
+    return value
