@@ -153,6 +153,16 @@ def test_a_value_that_a_call_returned_is_not_always_a_fresh_id(lookups, key, val
     assert [each.path for each in findings(old, new) if each.changes_effects] == [key]
 
 
+def test_identical_calls_differ_only_in_an_id_that_no_earlier_call_returned():
+    def notes(number, *first):
+        made = Call("create_note", {}, {"text": f"Made\nN-10{number}", "id": number})
+        return [*first, made, c("assign", user_id=1) if first else c("close", id="N-101")]
+
+    user = Call("get_user", {"name": "ann"}, {"id": 1})
+    assert findings(notes(1, user), notes(2, user)) == []
+    assert [each.change.tool for each in findings(notes(1), notes(2))] == ["close"]
+
+
 @pytest.mark.parametrize("is_all_else_equal", [False, True])
 def test_the_same_id_from_another_call_is_a_change(is_all_else_equal):
     def folders(keep, scratch):

@@ -10,6 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple, TypeAlias
 
 from tuireview.compare import roles
@@ -71,13 +72,21 @@ def find(runs: Sequence[Run], key: Callable[[str, Json], str]) -> list[FreshIds]
 
 
 def may_be_passed_on(results: Sequence[tuple[Json, Json]], calls: Sequence[Call]) -> bool:
-    """Tell quickly whether the calls' arguments hold a word in which some two results differ."""
-    passed = set(_WORD.findall(str([call.args for call in calls]))) if results else set()
+    """Tell quickly whether the calls' arguments hold a word in which some two results differ.
 
-    def words(result: Json) -> set[str]:
-        return passed.intersection(_WORD.findall(str(result)))
+    Each pair starts with the result of one of the calls. An id that an earlier one returned does
+    not count: a call can go on naming user `1` while the number of a new note goes from 1 to 2.
+    """
+    passed = _words([call.args for call in calls]) if results else set()
+    differing = {word for one, other in results for word in (_words(one) ^ _words(other)) & passed}
+    changed = {id(one) for one, _ in results}
+    for call in takewhile(lambda call: differing and id(call.result) not in changed, calls):
+        differing.difference_update(text for _, text in _returned_ids(call))
+    return bool(differing)
 
-    return any(words(one) != words(other) for one, other in results)
+
+def _words(value: Json) -> set[str]:
+    return set(_WORD.findall(str(value).replace("\\n", " ").replace("\\t", " ")))
 
 
 def replaced(args: Json, replacements: dict[KeyPath, str]) -> Json:
