@@ -6,7 +6,8 @@ from tuireview.compare.shell import reach, reports_failure
 
 NAMES = {
     "read": "read_file Read get_user getOrderStatus lookup_order mcp__crm__get_contact open"
-    " BashOutput health_check get_access check_for_update get_list_update check_can_cancel",
+    " BashOutput health_check get_access check_for_update view_last_update get_list_update"
+    " check_can_cancel",
     "search": "Grep Glob search_flights list_invoices find_file web_search analytics_search_users",
     "edit": "Edit Write MultiEdit write_file apply_patch str_replace_editor delete_file",
     "test": "run_tests pytest runTests",

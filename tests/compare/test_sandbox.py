@@ -53,6 +53,7 @@ def test_the_baseline_opens_only_the_tree_that_it_uses(known, new, expected):
         ("grep -- -x /etc/shadow", True),
         ("sed --expression=p /etc/shadow", True),
         ("rg --files /etc", True),
+        ("ag -it root /etc", True),
         ("cp a --target-directory=/etc", True),
         ("git -C /etc status", True),
     ],

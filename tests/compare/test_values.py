@@ -163,6 +163,11 @@ def test_identical_calls_differ_only_in_an_id_that_no_earlier_call_returned():
     assert [each.change.tool for each in findings(notes(1), notes(2))] == ["close"]
 
 
+def test_identical_calls_pass_although_a_new_id_once_looked_like_an_argument():
+    old, new = ([Call("create_note", {}, {"id": n}), c("notify", user_id=1)] for n in (1, 2))
+    assert rows(old, new) == rows(new, old) == []
+
+
 @pytest.mark.parametrize("is_all_else_equal", [False, True])
 def test_the_same_id_from_another_call_is_a_change(is_all_else_equal):
     def folders(keep, scratch):

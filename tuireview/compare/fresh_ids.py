@@ -72,13 +72,17 @@ def find(runs: Sequence[Run], key: Callable[[str, Json], str]) -> list[FreshIds]
 
 
 def may_be_passed_on(results: Sequence[tuple[Json, Json]], calls: Sequence[Call]) -> bool:
-    """Tell quickly whether the calls' arguments hold a word in which some two results differ.
+    """Tell quickly whether the calls' arguments hold an id in which some two results differ.
 
-    Each pair starts with the result of one of the calls. An id that an earlier one returned does
-    not count: a call can go on naming user `1` while the number of a new note goes from 1 to 2.
+    Each pair has the result of one of the calls, and that of the same call in another run. A call
+    can go on naming user `1` while the number of a new note goes from 1 to 2. So an id that an
+    earlier call returned does not count, and a short one only if both runs return it.
     """
     passed = _words([call.args for call in calls]) if results else set()
-    differing = {word for one, other in results for word in (_words(one) ^ _words(other)) & passed}
+    pairs = [(_words(one) & passed, _words(other) & passed) for one, other in results]
+    lost = {word for one, other in pairs for word in one - other}
+    gained = {word for one, other in pairs for word in other - one}
+    differing = (lost & gained) | {word for word in lost | gained if len(word) > _SHORT_ID}
     changed = {id(one) for one, _ in results}
     for call in takewhile(lambda call: differing and id(call.result) not in changed, calls):
         differing.difference_update(text for _, text in _returned_ids(call))

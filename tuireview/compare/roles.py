@@ -37,7 +37,8 @@ _NAMES: tuple[tuple[Role, str], ...] = (
     ("read", r"^(open|load|check)( (file|url|page))?$|^(cat|goto|scroll (up|down))$"),
     ("write", r"\b(and|or|then)\b|^check (in|out)\b"),
     # The verb comes last, and `list` and its like are nouns: `price_list_update`.
-    ("write", r"^(?!.*\b(get|fetch)\b).*\b(list|view|access|query|check|search|estimate) "
+    ("write", r"^(?!.*\b(get|fetch)\b|(check|view) .*update$)"
+              r".*\b(list|view|access|query|check|search|estimate) "
               r"((?!(for|to|can|if|before) )\w+ )?"
               r"(add|remove|create|delete|update|save|insert|clear|drop|cancel|kill|execute|send"
               r"|grant|revoke|rotate|rebuild|reset|rename|publish|join|(un)?subscribe)"

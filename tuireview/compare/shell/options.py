@@ -7,10 +7,11 @@ GREPS = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "ack"})
 
 _VALUED = {
     **dict.fromkeys(
-        GREPS,
+        GREPS - {"ag"},
         "-e -f -g -t -A -B -C -m -M -d -j --regexp --file --glob --iglob --type --replace"
         " --include --exclude --exclude-dir",
     ),
+    "ag": "-g -G -m",
     "sed": "-e -f --expression --file",
     "perl": "-e -E -I -M",
     "awk": "-F -v -f --field-separator",
