@@ -67,7 +67,7 @@ def _requests(args: Json, is_nested: bool = False) -> Iterator[_Request]:
         if kind == "statement":
             if any(map(statements.changes_data, _texts(value))):
                 yield "change"
-            elif not is_nested and _is_lone_query(key, args):
+            elif _is_lone_query(key, args):
                 yield "read"
         elif kind == "options":
             inner = _requests(value, True) if isinstance(value, dict) and not is_nested else ()

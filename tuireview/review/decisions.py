@@ -110,11 +110,7 @@ class Decisions:
         found = {}
         for rejection in self.rejections:
             entry, subject = rejection
-            other = self._taken_in.get(subject.finding)
-            if postponed := self._postponed.get(subject.scenario, {}).get(subject.finding):
-                decision, waived = postponed
-                if decision.verdict == "waive" and rejection.key not in waived.suspends:
-                    other = decision
+            other = self.letting_pass(subject, unaware_of=rejection.key)
             if not other or (other.finding, other.time) in overruled:
                 continue
             # A rise in time or cost has one id whatever its size, so both verdicts can be right.
@@ -123,11 +119,16 @@ class Decisions:
                 found[subject.finding] = Disagreement(entry.decision(subject), other)
         return list(found.values())
 
-    def letting_pass(self, finding: Finding) -> Decision | None:
-        """Return the verdict, if any, that took a finding into the golden or waived it."""
-        postponed, _ = self._postponed.get(finding.scenario, {}).get(finding.id, (None, None))
-        is_waived = postponed and postponed.verdict == "waive"
-        return postponed if is_waived else self._taken_in.get(finding.id)
+    def letting_pass(self, subject: Subject, unaware_of: str | None = None) -> Decision | None:
+        """Return the verdict, if any, that waived a finding or took it into the golden.
+
+        `unaware_of` is a rejection's key. A waiver that suspends that rejection does not count.
+        """
+        if postponed := self._postponed.get(subject.scenario, {}).get(subject.finding):
+            decision, waived = postponed
+            if decision.verdict == "waive" and unaware_of not in waived.suspends:
+                return decision
+        return self._taken_in.get(subject.finding)
 
     def _decided(self, name: str, hits: list[Hit], result: Result) -> tuple[Finding, ...]:
         by_id: dict[str, list[Hit]] = defaultdict(list)

@@ -243,7 +243,7 @@ class Reviewer:
         subject = Subject(finding.id, finding.scenario, row or finding.row, finding.message)
         if verdict == "reject":
             comparison = proposal.basis.comparisons[finding.scenario]
-            other = self.workspace.decisions.letting_pass(finding)
+            other = self.workspace.decisions.letting_pass(subject)
             subject = replace(subject, overrules=other.time if other else None)
             return rejections.with_checks(subject, finding, comparison, proposal.request.as_pattern)
         shown = finding.decision

@@ -48,25 +48,23 @@ _PATH = r"(?=[~/]|\.\.?(?:/|$)|.*\.[a-zA-Z]\w*$)[\w~./@+*-]+"
 """How a path looks among the words of a program that may take anything."""
 
 
-def role_and_files(words: list[str]) -> tuple[Role, list[str]]:
-    """Return what a program does with these arguments, and the files among them."""
-    program = posixpath.basename(words[0])
-    arguments = split(program, words[1:])
+def interpret(words: list[str]) -> tuple[Role, list[str], list[str]]:
+    """Return a program's role, the files that it names, and its arguments.
+
+    Git's arguments start at its subcommand.
+    """
+    program, rest = posixpath.basename(words[0]), words[1:]
+    arguments = split(program, rest)
     role = _role(program, words, arguments)
     if program == "find":
-        starts = (word for word in words[1:] if word not in ("-H", "-L", "-P"))
-        return role, list(takewhile(lambda word: word[:1] not in "-(!", starts))
+        starts = (word for word in rest if word not in ("-H", "-L", "-P"))
+        return role, list(takewhile(lambda word: word[:1] not in "-(!", starts)), rest
     files = _files(program, role, arguments)
-    if program == "git":
-        own = words[: len(words) - len(after_git_options(words[1:]))]
-        files += (word for option, word in pairwise(own) if option == "-C")
-    return role, files
-
-
-def after_git_options(arguments: list[str]) -> list[str]:
-    """Return git's arguments from its subcommand on."""
-    operands = split("git", arguments).operands
-    return arguments[arguments.index(operands[0]) :] if operands else arguments
+    if program == "git" and arguments.operands:
+        start = rest.index(arguments.operands[0])
+        files += (word for option, word in pairwise(rest[:start]) if option == "-C")
+        rest = rest[start:]
+    return role, files, rest
 
 
 def _role(program: str, words: list[str], arguments: Arguments) -> Role:

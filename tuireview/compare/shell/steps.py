@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tuireview.compare.file_paths import is_scratch
 from tuireview.compare.shell.operation import Operation, classify_patch, within
-from tuireview.compare.shell.programs import after_git_options, names, role_and_files
+from tuireview.compare.shell.programs import interpret, names
 from tuireview.compare.shell.syntax import UNKNOWN, Command, Script, parse
 from tuireview.model import Role
 
@@ -166,9 +166,7 @@ def _step(words: list[str], command: Command, folder: str) -> Step:
         texts = (*arguments, command.document, command.piped.document if command.piped else "")
         patch = classify_patch("\n".join(texts), folder)
         return Step(program, arguments, command, patch, patch.edits)
-    role, files = role_and_files(words)
-    if program == "git":
-        arguments = after_git_options(arguments)
+    role, files, arguments = interpret(words)
     paths = tuple([within(folder, file) for file in (*files, *command.sources) if file])
     targets = [file for file in command.targets if file and not re.fullmatch(_STREAM, file)]
     written = tuple([within(folder, file) for file in targets])
