@@ -67,16 +67,20 @@ def test_masking_is_reported_and_is_no_change(tmp_path):
 def test_real_traces_equal_their_pinned_goldens(tmp_path):
     sources = [file for file in load(TRACES, ReadOptions()) if file.runs and not file.problem]
     assert len(sources) > 40
+    # opencode left its `apiKey` in the patches, and the swap's scripts set Django's `SECRET_KEY`.
+    with_secrets, masked = {"opencode", "swebench-swap"}, set()
     for number, source in enumerate(sources):
         pinned = pin(source.runs, tmp_path / str(number))
-        # opencode left its own configuration, with an `apiKey`, in the patches.
-        assert not pinned.masked or "opencode" in source.path.parts, source.path
+        assert not pinned.masked or with_secrets & set(source.path.parts), source.path
+        if pinned.masked:
+            masked.update(source.path.parts)
         sides = read(tmp_path / str(number)), source.runs
         scenarios = (
             Scenario(name, *(tuple(r for r in side if r.scenario == name) for side in sides))
             for name in {each.scenario for side in sides for each in side}
         )
         assert [f.message for f in compare(scenarios, Config())] == [], source.path
+    assert with_secrets <= masked
 
 
 def test_a_name_made_from_a_prompt_holds_no_credential(tmp_path):

@@ -73,13 +73,13 @@ def test_a_verdict_holds_for_every_candidate_that_has_the_change(samples, review
 
 
 @needs_traces
-def test_a_read_only_evaluation_can_be_looked_at(review):
-    models = (
-        TRACES / "tau2-airline" / name for name in ("gpt-4.1", "gpt-5.4", "claude-sonnet-4-5")
-    )
+def test_a_read_only_evaluation_can_be_looked_at(review, tmp_path):
+    models = "gpt-4.1", "gpt-5.4", "claude-sonnet-4-5"
+    for name in models:
+        shutil.copytree(TRACES / "tau2-airline" / name, tmp_path / name).chmod(0o555)
     screen = review(*models, size=(120, 40)).press("b").shows("outcome", "gpt-5.4", "sonnet")
     screen.press("q", "r").shows("read-only", "tuireview pin")
-    assert not list(TRACES.rglob(".tuireview"))
+    assert not list(tmp_path.rglob(".tuireview"))
 
 
 def test_a_candidate_that_has_not_started_is_waited_for(samples, review):
