@@ -1,6 +1,6 @@
 """Reads the TOML files that users write, with errors that name the line and the cause."""
 
-import codecs
+import json
 import re
 import tomllib
 from collections.abc import Callable
@@ -64,8 +64,7 @@ def text(file: Path) -> str:
     """Return a file's text, from UTF-8 or UTF-16."""
     try:
         data = file.read_bytes()
-        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return data.decode("utf-16" if is_wide else "utf-8-sig")
+        return data.decode(json.detect_encoding(data))
     except OSError as error:
         raise InputError(file, None, f"cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:

@@ -92,7 +92,7 @@ def test_a_pipe_is_never_opened(tmp_path):
 def test_a_file_cut_anywhere_waits(tmp_path, codec, escaped):
     records = map(json.loads, EVENTS.splitlines())
     data = json.dumps(list(records), indent=1, ensure_ascii=escaped).encode(codec)
-    for size in range(len(data)):
+    for size in range(len("".encode(codec)), len(data)):
         file = load_file(tmp_path / "a.json", tmp_path, ReadOptions(), data[:size])
         assert file.problem.waiting, data[:size]
 

@@ -1,5 +1,6 @@
 """Finds and reads the files below a directory, and skips those that cannot be traces."""
 
+import json
 import os
 import re
 import stat
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from tuireview.errors import InputError
 from tuireview.formats import limits
-from tuireview.formats.source import GZIP, ZIP, ZSTD, Encoding, is_yaml_cassette
+from tuireview.formats.source import GZIP, ZIP, ZSTD, is_yaml_cassette
 
 _HEAD_BYTES = 4096
 _TRACE_ENDINGS = tuple(
@@ -96,7 +97,7 @@ def _is_clutter(name: str) -> bool:
 
 def _starts_as_trace(head: bytes, alone: bool) -> bool:
     opening = _opening(head)
-    if _JSON_START.match(opening) or is_yaml_cassette(opening.encode()):
+    if _JSON_START.match(opening) or is_yaml_cassette(opening):
         return True
     return alone and head.startswith((ZIP, ZSTD, b"[]"))
 
@@ -105,7 +106,7 @@ def is_damaged_trace(path: Path, data: bytes) -> bool:
     """Tell whether a file that could not be read was meant as a trace, and so must be reported."""
     name, opening = path.name.lower(), _opening(data[: _HEAD_BYTES * 16])
     has_comments = name.endswith(".json") and _COMMENT.search(opening)
-    if is_yaml_cassette(opening.encode()):
+    if is_yaml_cassette(opening):
         return True
     return bool(_TRACE_KEY.search(opening)) or (name.endswith(_TRACE_ENDINGS) and not has_comments)
 
@@ -116,5 +117,4 @@ def _opening(head: bytes) -> str:
         from tuireview.formats.compression import peek
 
         head = peek(head)
-    encoding = Encoding.of(head)
-    return head[len(encoding.bom) :].decode(encoding.codec, errors="replace")
+    return head.decode(json.detect_encoding(head), errors="replace")

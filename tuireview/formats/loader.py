@@ -1,6 +1,5 @@
 """Loads a file or a directory into named runs. Bad input gives a `Problem`, not an exception."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +16,6 @@ from tuireview.model import Location, Run
 
 __all__ = ["ReadOptions", "TraceFile", "dependents", "load", "load_file", "no_calls_notice", "walk"]
 
-_BLANK = re.compile(rb"[\s\x00\xef\xbb\xbf\xfe\xff]*")  # in any encoding, with its mark
 _NOTHING: frozenset[Path] = frozenset()
 _NO_TRACE = "is in no known trace format. docs/formats.md lists those that can be read"
 
@@ -115,7 +113,7 @@ def no_calls_notice(side: str, runs: Iterable[Run]) -> str | None:
 
 def _parse(source: Source, options: ReadOptions) -> TraceFile | None:
     path = source.path
-    if _BLANK.fullmatch(source.data):
+    if not source.data or source.data.isspace():
         empty = Problem(path, None, "is empty. Let the writer finish, or remove it", waiting=True)
         return TraceFile(path, problem=source.cut or empty)
     goldens = registry.GOLDEN_FORMATS if options.goldens else ()

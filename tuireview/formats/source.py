@@ -16,13 +16,6 @@ GZIP = b"\x1f\x8b"
 ZIP = b"PK\x03\x04"
 ZSTD = b"\x28\xb5\x2f\xfd"
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 # Files joined with `cat` have a byte order mark between their records.
 _SPACE = re.compile("[ \t\r\n\ufeff]*")
 _CONFLICT = re.compile(r"^<{7}(?: |\r?$)", re.MULTILINE)
@@ -37,39 +30,23 @@ _DECODER = json.JSONDecoder()
 
 
 class Encoding(NamedTuple):
-    """A text encoding with the byte order mark that the file has, so that an edit keeps both."""
+    """A file's Unicode encoding, which also says whether it has a byte order mark."""
 
-    bom: bytes
     codec: str
 
     @classmethod
     def of(cls, data: bytes) -> "Encoding":
-        if data.startswith(b'{"'):
-            return _UTF8
-        for bom, codec in _BOMS:
-            if data.startswith(bom):
-                return cls(bom, codec)
-        # JSON starts with ASCII, so a zero byte shows UTF-16 that has no mark.
-        if data[:4].count(0) == 2 and data[0] != data[1]:
-            return cls(b"", "utf-16-le" if data[0] else "utf-16-be")
-        return _UTF8
+        return cls(json.detect_encoding(data))
 
     def decode(self, data: bytes) -> str:
-        return data[len(self.bom) :].decode(self.codec)
+        return data.decode(self.codec)
 
     def encode(self, text: str) -> bytes:
-        return self.bom + text.encode(self.codec)
+        return text.encode(self.codec)
 
 
-_UTF8 = Encoding(b"", "utf-8")
-
-
-def is_yaml_cassette(data: bytes) -> bool:
-    """Tell from a file's first bytes whether it is a VCR cassette in YAML."""
-    if data.startswith(b'{"'):
-        return False
-    encoding = Encoding.of(data)
-    opening = data[len(encoding.bom) : 4096].decode(encoding.codec, errors="replace")
+def is_yaml_cassette(opening: str) -> bool:
+    """Tell from the start of a file's text whether it is a VCR cassette in YAML."""
     return bool(_CASSETTE.match(opening))
 
 
@@ -119,29 +96,27 @@ class Source:
             data, self.cut = unpack(path, data)
             if data.startswith(ZIP) and not self.cut:  # a gzipped Inspect log
                 data, self.cut = unpack(path, data)
-        self.data = data
         self.encoding = Encoding.of(data)
-        if is_yaml_cassette(data):
+        self.data = data
+        """The content as JSON in UTF-8, whatever the file holds."""
+        if self.encoding.codec != "utf-8":
+            self.data = self.text.encode()
+        if is_yaml_cassette(self.data[:4096].decode(errors="replace")):
             from tuireview.formats.yaml_cassette import as_json
 
-            self.data = data = as_json(path, self.text)
-            self.encoding = _UTF8
-            del self.text
-        limits.check_lines(path, data)
-        limits.check_depth(path, data if self.encoding.codec == "utf-8" else self.text.encode())
+            self.text = as_json(path, self.text)
+            self.data = self.text.encode()
+        limits.check_lines(path, self.data)
+        limits.check_depth(path, self.data)
 
     @cached_property
     def text(self) -> str:
-        decoder = codecs.getincrementaldecoder(self.encoding.codec)()
+        """The content. A last character that its writer has not finished is left out."""
         try:
-            text = decoder.decode(self.data[len(self.encoding.bom) :])
+            return codecs.getincrementaldecoder(self.encoding.codec)().decode(self.data)
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
-            message = "is not valid UTF-8 or UTF-16. Save it as UTF-8"
-            raise InputError(self.path, line, message) from None
-        if decoder.getstate()[0]:
-            self._stop_at(text.count("\n") + 1)
-        return text
+            raise InputError(self.path, line, "is not valid UTF-8. Save it as UTF-8") from None
 
     @property
     def records(self) -> list[Json]:
@@ -195,7 +170,8 @@ class Source:
             except json.JSONDecodeError as error:
                 if not _ran_out(error):
                     raise self._damage(error, start) from None
-                self._stop_at(self.line_at(min(error.pos, len(text.rstrip()))))
+                line = self.line_at(min(error.pos, len(text.rstrip())))
+                self.cut = self.cut or Problem(self.path, line, _STOPS_SHORT, waiting=True)
                 break
             except ValueError:
                 message = "has a number with thousands of digits. Write it as a string"
@@ -203,9 +179,6 @@ class Source:
             values.append(value)
             spans.append((start, end))
         return values, spans
-
-    def _stop_at(self, line: int) -> None:
-        self.cut = self.cut or Problem(self.path, line, _STOPS_SHORT, waiting=True)
 
     def _damage(self, error: json.JSONDecodeError, start: int) -> InputError:
         """Name the cause of an error in the record that begins at `start`."""

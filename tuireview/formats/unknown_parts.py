@@ -86,7 +86,7 @@ def check_message(message: Record, read: Iterable[str] = ("content",)) -> None:
 
 def mentions_calls(data: bytes) -> bool:
     """Tell quickly whether `check_labelled` could find anything in a file's bytes."""
-    return b"\0" in data[:4] or bool(_CALL_BYTES.search(data))
+    return bool(_CALL_BYTES.search(data))
 
 
 def without_expectations(record: Record) -> list[Json]:

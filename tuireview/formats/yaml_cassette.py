@@ -39,7 +39,7 @@ for _tag in ("tag:yaml.org,2002:binary", "!binary"):
     _Loader.add_constructor(_tag, _binary)
 
 
-def as_json(path: Path, text: str) -> bytes:
+def as_json(path: Path, text: str) -> str:
     """Return a record for each interaction, on the line where it starts in the YAML."""
     try:
         _check_size(path, text)
@@ -53,7 +53,7 @@ def as_json(path: Path, text: str) -> bytes:
         mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", None)
         message = f"is not valid YAML ({cause or error}). Mend it, or record it again"
         raise InputError(path, mark and mark.line + 1, message) from None
-    return "".join(records).encode() or b"{}"
+    return "".join(records) or "{}"
 
 
 def _interactions(root: yaml.Node | None) -> list[tuple[str, yaml.Node]]:

@@ -1,5 +1,6 @@
 """Turns the lines of a case file into request bodies, for the chat API or the Responses API."""
 
+import json
 import re
 from collections.abc import Iterator
 from itertools import takewhile
@@ -44,7 +45,7 @@ def read_system_prompt(path: Path) -> str:
     """Read a text file in UTF-8, or in UTF-16 as PowerShell writes it."""
     data = path.read_bytes()
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = data.decode(json.detect_encoding(data))
     except UnicodeError:
         raise InputError(path, None, "is not UTF-8 text. Save it as that") from None
     if not text.strip():

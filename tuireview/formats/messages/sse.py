@@ -1,6 +1,5 @@
 """Server-sent events, from reads that may split a line or a character."""
 
-import codecs
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -17,13 +16,13 @@ class EventReader:
 
     def __init__(self) -> None:
         self._line = bytearray()
-        self._name = b""
-        self._data: list[bytes] = []
+        self._name = ""
+        self._data: list[str] = []
 
     def feed(self, chunk: bytes) -> Iterator[ServerSentEvent]:
         *endings, rest = chunk.split(b"\n")
         for ending in endings:
-            line = bytes(self._line + ending).removeprefix(codecs.BOM_UTF8).removesuffix(b"\r")
+            line = (self._line + ending).decode("utf-8-sig", errors="replace").removesuffix("\r")
             self._line.clear()
             if line:
                 self._read_field(line)
@@ -35,15 +34,15 @@ class EventReader:
         """Yield a last event that lacks its blank line."""
         return self.feed(b"\n\n")
 
-    def _read_field(self, line: bytes) -> None:
-        field, _, value = line.partition(b":")
-        if field == b"data":
-            self._data.append(value.removeprefix(b" "))
-        elif field == b"event":
+    def _read_field(self, line: str) -> None:
+        field, _, value = line.partition(":")
+        if field == "data":
+            self._data.append(value.removeprefix(" "))
+        elif field == "event":
             self._name = value.strip()
 
     def _dispatch(self) -> Iterator[ServerSentEvent]:
-        name, data = self._name, b"\n".join(self._data)
-        self._name, self._data = b"", []
+        name, data = self._name, "\n".join(self._data)
+        self._name, self._data = "", []
         if data.strip():
-            yield ServerSentEvent(name.decode(errors="replace"), data.decode(errors="replace"))
+            yield ServerSentEvent(name, data)
