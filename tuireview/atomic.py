@@ -1,17 +1,34 @@
 """Writes files atomically: neither a reader nor a crash ever finds one half written."""
 
 import os
-from collections.abc import Iterator, Sequence
+import stat
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 _FLUSHES_AT_ONCE = 8
 """A file system commits the flushes that wait together as one."""
+OWNER_ONLY = 0o600
+ANYONE = 0o666
 
 
-def write_new(path: Path, data: bytes, *, durable: bool = True) -> None:
-    """Write a file that must not exist yet. With `durable`, wait until it is on disk."""
-    with path.open("xb") as file:
+def mode_of_copy(sources: Iterable[Path], folder: Path) -> int:
+    """Return the widest mode for a file in `folder` that is no more readable than its sources."""
+    mode = ANYONE
+    for source in sources:
+        if source.is_file() and not (status := source.stat()).st_mode & stat.S_IROTH:
+            is_shared = status.st_mode & stat.S_IRGRP and status.st_gid == folder.stat().st_gid
+            mode &= 0o660 if is_shared else OWNER_ONLY
+    return mode
+
+
+def write_new(path: Path, data: bytes, mode: int, *, durable: bool = True) -> None:
+    """Write a file that must not exist yet. With `durable`, wait until it is on disk.
+
+    The file has `mode`, less the umask, from its first moment.
+    """
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         file.write(data)
         if durable:
             file.flush()
@@ -38,26 +55,38 @@ def _flush(path: Path) -> None:
 
 
 @contextmanager
-def staged(path: Path, data: bytes, *, durable: bool = True) -> Iterator[Path]:
+def staged(path: Path, data: bytes, mode: int, *, durable: bool = True) -> Iterator[Path]:
     """Write `data` to a hidden file beside `path`. It is removed on exit, unless it was renamed."""
-    scratch = path.with_name(f".tuireview-{os.urandom(8).hex()}")
+    scratch = path.with_name(f"{_staged_stem(path)}.{os.urandom(8).hex()}")
     try:
-        write_new(scratch, data, durable=durable)
+        write_new(scratch, data, mode, durable=durable)
         yield scratch
     finally:
         scratch.unlink(missing_ok=True)
 
 
+def remove_staged(folder: Path, files: Iterable[Path]) -> None:
+    """Remove what killed processes staged for these files of a folder."""
+    stems = set(map(_staged_stem, files))
+    for scratch in folder.glob(".tuireview-*"):
+        if scratch.stem in stems:
+            scratch.unlink(missing_ok=True)
+
+
+def _staged_stem(path: Path) -> str:
+    return f".tuireview-{zlib.crc32(os.fsencode(path.name)):08x}"
+
+
 def save(path: Path, data: bytes) -> None:
-    """Create or replace a file, and create its folder if that is missing."""
+    """Create a file and its folder, or replace the file with one that is no more readable."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with staged(path, data, durable=False) as scratch:
+    with staged(path, data, mode_of_copy([path], path.parent), durable=False) as scratch:
         scratch.replace(path)
 
 
-def create(path: Path, data: bytes) -> bool:
+def create(path: Path, data: bytes, mode: int = ANYONE) -> bool:
     """Create a file unless it exists. Return whether it was created."""
-    with staged(path, data) as scratch:
+    with staged(path, data, mode) as scratch:
         try:
             path.hardlink_to(scratch)
         except OSError:

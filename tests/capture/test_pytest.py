@@ -145,6 +145,13 @@ def test_a_verdict_that_was_cut_short_is_finished_before_the_golden_is_read(drif
     assert drifted.pytest(calls=[LOOKUP, REFUND]) == "1 failed"
 
 
+def test_a_pending_run_is_no_more_readable_than_its_golden(drifted):
+    (golden,) = drifted.golden.glob("*.jsonl")
+    golden.chmod(0o600)
+    assert drifted.pytest(calls=[LOOKUP, TENFOLD]) == "1 failed"
+    assert [path.stat().st_mode & 0o777 for path in drifted.pending.iterdir()] == [0o600]
+
+
 def test_deleting_the_golden_does_not_pin_a_rejected_run(drifted):
     drifted.decide("reject")
     (golden,) = drifted.golden.glob("*.jsonl")

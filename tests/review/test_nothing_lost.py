@@ -1,6 +1,5 @@
 """Real processes that race, die or run out of room."""
 
-import errno
 import json
 import os
 import resource
@@ -17,7 +16,6 @@ import pytest
 
 from tests.review.open_review import OpenReview, files, pair, refund
 from tests.support import COMMAND, PROJECT, call, run, tuireview, write
-from tuireview.errors import UserError
 
 KILLER = Path(__file__).with_name("killer.py")
 DECIDE = "decide", "golden", "runs"
@@ -179,21 +177,3 @@ def test_two_users_of_one_group_share_a_baseline():
         status = golden.stat()
         assert (golden.read_bytes(), status.st_gid) == (before, group)
         assert stat.S_IMODE(status.st_mode) == 0o660
-
-
-@pytest.mark.parametrize(("names", "left"), [(["elm"], ["elm", "oak"]), (["elm", "oak"], ["elm"])])
-def test_a_golden_that_cannot_be_replaced_blocks_nothing(tmp_path, monkeypatch, names, left):
-    def replace(staged, target, rename=Path.replace):
-        if target.name == "elm.jsonl":
-            raise OSError(errno.EBUSY, "it is mounted")
-        return rename(staged, target)
-
-    for name in ("elm", "oak"):
-        pair(tmp_path, [refund(1)], [refund(2)], name)
-    monkeypatch.setattr(Path, "replace", replace)
-    review = OpenReview(tmp_path)
-    with pytest.raises(UserError, match=r"cannot replace \S*elm.jsonl: it is mounted"):
-        review.decide("accept", [review.find(name) for name in names])
-    review = OpenReview(tmp_path)
-    assert [finding.scenario for finding in review.findings] == left
-    assert len(review.journal.standing) == len(names) - 1

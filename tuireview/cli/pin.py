@@ -7,7 +7,7 @@ import click
 from tuireview.cli import options
 from tuireview.cli.load_traces import complain, read_all
 from tuireview.formats.loader import no_calls_notice
-from tuireview.review.pin import pin
+from tuireview.review.pin import pin, run_names
 from tuireview.text import clip, natural, plural, safe_lines
 
 
@@ -41,6 +41,9 @@ def command(
         lines.append("Runs with only a random id are named by their first user message.")
     for path, count in pinned.masked.items():
         lines.append(f"Masked {plural(count, 'credential')} in {path.name}.")
+    if pinned.unended:
+        unended = plural(len(pinned.unended), "run")
+        lines.append(f"Left out {unended} that had not ended: {run_names(pinned.unended)}")
     if pinned.kept:
         names = clip(", ".join(sorted(pinned.kept, key=natural)), 200)
         lines.append(f"Kept {plural(len(pinned.kept), 'golden')} that existed already: {names}")

@@ -2,13 +2,12 @@
 
 import errno
 import os
-import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 
-from tuireview.atomic import staged, write_new
+from tuireview.atomic import OWNER_ONLY, mode_of_copy, staged, write_new
 from tuireview.errors import Refused
 from tuireview.git import Revision
 
@@ -80,22 +79,25 @@ class Store:
             if path.is_symlink():
                 raise OSError(errno.ELOOP, "it is a symbolic link. Remove it", str(path))
 
-    def add(self, path: Path, data: bytes) -> None:
+    def add(self, path: Path, data: bytes, sources: Iterable[Path] = ()) -> None:
         """Create a file in the store, and wait until it is on disk."""
-        write_new(path, data)
-        self.share(path)
+        write_new(path, data, OWNER_ONLY)
+        self.share(path, sources)
 
-    def write(self, path: Path, data: bytes) -> None:
+    def write(self, path: Path, data: bytes, sources: Iterable[Path] = ()) -> None:
         """Replace a file in the store atomically."""
-        with staged(path, data, durable=False) as scratch:
-            self.share(scratch)
+        with staged(path, data, OWNER_ONLY, durable=False) as scratch:
+            self.share(scratch, sources)
             scratch.replace(path)
 
-    def share(self, path: Path) -> None:
-        """Give a new file or folder the baseline's permissions, whatever the umask."""
+    def share(self, path: Path, sources: Iterable[Path] = ()) -> None:
+        """Give a new file or folder the baseline's permissions, whatever the umask.
+
+        A file that holds data of `sources` is no more readable than they are.
+        """
         like = self.home.stat()
-        mode = stat.S_IMODE(like.st_mode) & (0o2777 if path.is_dir() else 0o666)
-        set_permissions(path, like, mode)
+        widest = 0o2777 if path.is_dir() else mode_of_copy(sources, self.home)
+        set_permissions(path, like, like.st_mode & widest)
 
     @contextmanager
     def lock(self) -> Iterator[None]:

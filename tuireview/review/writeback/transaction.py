@@ -1,7 +1,8 @@
-"""Changes several files and the journal as one, even if the process is killed halfway.
+"""Changes several files and the journal as one, even if the process is killed or the disk fills.
 
-New contents are first staged beside their files. The journal's line is the commit: without it
-the next command throws the staged files away, and with it renames them into place.
+Each file's new and old contents are first staged beside it. The journal's line is the commit: with
+it the new contents are renamed into place, and without it the old ones are put back. If a rename
+fails, the line is taken out again. The next command finishes whichever of the two was cut short.
 """
 
 import hashlib
@@ -16,7 +17,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
-from tuireview.atomic import flush, write_new
+from tuireview.atomic import OWNER_ONLY, flush, write_new
 from tuireview.errors import InputError, Refused, UserError
 from tuireview.review.journal import Entry
 from tuireview.review.store import Store, is_writable, set_permissions
@@ -36,11 +37,12 @@ class Write(NamedTuple):
 
 
 class _FileChange(Struct):
-    """One file of a commit. `before` is the digest of the bytes that it may replace."""
+    """One file of a commit. `before` and `after` are the digests of its bytes."""
 
     path: str
     before: str | None
     deletes: bool
+    after: str | None = None
 
 
 class _Intent(Struct):
@@ -65,6 +67,13 @@ class _Step(NamedTuple):
         name = hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]
         return cls(change, target, target.with_name(f".tuireview-{entry}-{name}"))
 
+    @property
+    def reverse(self) -> "_Step":
+        """The step that puts the old bytes back."""
+        old = self.change
+        change = _FileChange(old.path, old.after, deletes=old.before is None, after=old.before)
+        return _Step(change, self.target, self.staged.with_name(f"{self.staged.name}-old"))
+
 
 def contents(path: Path) -> bytes | None:
     try:
@@ -84,7 +93,9 @@ def commit(store: Store, entry: Entry, writes: Sequence[Write], undo: bytes | No
     # Two links to one golden ask for the same write twice.
     writes = list({(targets[write.path], write.after): write for write in writes}.values())
     changes = [
-        _FileChange(path_guard.relative(store, w.path), digest(w.before), w.after is None)
+        _FileChange(
+            path_guard.relative(store, w.path), digest(w.before), w.after is None, digest(w.after)
+        )
         for w in writes
     ]
     size = store.journal.stat().st_size if store.journal.exists() else 0
@@ -94,10 +105,10 @@ def commit(store: Store, entry: Entry, writes: Sequence[Write], undo: bytes | No
         store.add(store.intent, json.dumps(msgspec.to_builtins(intent)).encode() + b"\n")
         for write, step in zip(writes, steps, strict=True):
             _stage(store, write, step)
-        flush([step.staged for step in steps])
+        flush([each.staged for step in steps for each in (step, step.reverse)])
         if undo is not None:
             store.create(store.undo)
-            store.add(store.undo / entry.id, undo)
+            store.add(store.undo / entry.id, undo, sources=targets.values())
         for write in writes:
             if contents(write.path) != write.before:
                 raise Refused(f"{write.path} changed just now. Nothing was written; look again")
@@ -108,13 +119,10 @@ def commit(store: Store, entry: Entry, writes: Sequence[Write], undo: bytes | No
             message = f"cannot write in {store.home}: {error.strerror}. Nothing changed"
             raise Refused(message) from None
         raise
-    stuck = _put_in_place(steps)
-    if stuck and len(stuck) == len(steps):
+    if failure := _put_in_place(steps):
         _roll_back(store, intent, steps)
-        raise Refused(f"cannot replace {stuck[0]}. Nothing changed")
+        raise Refused(f"{failure}. Nothing changed")
     _finish(store, intent, steps)
-    if stuck:
-        raise UserError(f"cannot replace {stuck[0]}. The rest is written, and the verdict recorded")
 
 
 def recover_if_needed(store: Store, config: Path | None = None) -> None:
@@ -125,7 +133,7 @@ def recover_if_needed(store: Store, config: Path | None = None) -> None:
 
 
 def recover(store: Store, config: Path | None = None) -> None:
-    """Finish or drop a commit whose process died. The caller holds the lock."""
+    """Finish or take back a commit that was cut short. The caller holds the lock."""
     data = contents(store.intent)
     if data is None:
         return
@@ -136,7 +144,8 @@ def recover(store: Store, config: Path | None = None) -> None:
     steps = [_recorded_step(store, change, intent.entry) for change in intent.steps]
     lines = (contents(store.journal) or b"").split(b"\n")[:-1]
     if any(f'"id":"{intent.entry}"'.encode() in line for line in lines):
-        _put_in_place(steps)
+        if failure := _put_in_place(steps):
+            raise UserError(f"{failure}. Once it can, any command finishes the last verdict")
         _finish(store, intent, steps)
     else:
         _roll_back(store, intent, steps)
@@ -158,11 +167,12 @@ def _read_intent(store: Store, data: bytes, config: Path | None) -> _Intent:
     raise InputError(store.intent, None, f"{cause}, or check the goldens and remove this file")
 
 
-def _leads_outside(store: Store, step: _FileChange, entry: str, config: Path | None) -> bool:
-    if "\0" in step.path:
+def _leads_outside(store: Store, change: _FileChange, entry: str, config: Path | None) -> bool:
+    if "\0" in change.path:
         return True
-    is_pending = os.path.lexists(_recorded_step(store, step, entry).staged)
-    return is_pending and not path_guard.allows(store, step.path, config)
+    step = _recorded_step(store, change, entry)
+    is_pending = os.path.lexists(step.staged) or os.path.lexists(step.reverse.staged)
+    return is_pending and not path_guard.allows(store, change.path, config)
 
 
 def _require_writable(store: Store, writes: Sequence[Write], targets: dict[Path, Path]) -> None:
@@ -191,18 +201,19 @@ def _recorded_step(store: Store, change: _FileChange, entry: str) -> _Step:
 
 
 def _stage(store: Store, write: Write, step: _Step) -> None:
-    """Write the new bytes beside their file. A deletion gets an empty one, for recovery to see."""
-    _, target, staged = step
+    """Write the new and the old bytes beside their file. An empty file stands for a deletion."""
+    target = step.target
     if write.before is None:
         target.parent.mkdir(parents=True, exist_ok=True)
-    write_new(staged, write.after or b"", durable=False)
-    if write.before is not None:
-        status = target.stat()
-        set_permissions(staged, status, stat.S_IMODE(status.st_mode))
-    elif write.mode is not None:
-        set_permissions(staged, target.parent.stat(), write.mode)
-    else:
-        store.share(staged)
+    for staged, data in ((step.staged, write.after), (step.reverse.staged, write.before)):
+        write_new(staged, data or b"", OWNER_ONLY, durable=False)
+        if write.before is not None:
+            status = target.stat()
+            set_permissions(staged, status, stat.S_IMODE(status.st_mode))
+        elif write.mode is not None:
+            set_permissions(staged, target.parent.stat(), write.mode)
+        else:
+            store.share(staged)
 
 
 def _append(store: Store, entry: Entry) -> None:
@@ -217,20 +228,20 @@ def _append(store: Store, entry: Entry) -> None:
         os.fsync(journal.fileno())
 
 
-def _put_in_place(steps: Sequence[_Step]) -> list[str]:
-    """Rename the staged files. Return each file that would not be replaced, with the cause."""
-    stuck = []
+def _put_in_place(steps: Sequence[_Step]) -> str | None:
+    """Rename the staged files. Stop at the first that fails, and say why it did."""
     for change, target, staged in steps:
         # A file that someone edited after the crash is left alone; its finding shows again.
         if staged.exists() and digest(contents(target)) == change.before:
             try:
                 if change.deletes:
                     target.unlink(missing_ok=True)
+                    staged.unlink()
                 else:
                     staged.replace(target)
             except OSError as error:
-                stuck.append(f"{target}: {error.strerror}")
-    return stuck
+                return f"cannot replace {target}: {error.strerror}"
+    return None
 
 
 def _finish(store: Store, intent: _Intent, steps: Sequence[_Step]) -> None:
@@ -251,12 +262,17 @@ def _roll_back(store: Store, intent: _Intent, steps: Sequence[_Step]) -> None:
             store.journal.unlink(missing_ok=True)
         elif tail:
             os.truncate(store.journal, intent.journal_size)
+    done = [step for step in steps if not step.staged.exists()]
+    if failure := _put_in_place([step.reverse for step in done]):
+        raise UserError(f"{failure}. Once it can, any command takes back the half-written verdict")
     _drop_staged(steps)
     (store.undo / intent.entry).unlink(missing_ok=True)
     store.intent.unlink(missing_ok=True)
 
 
 def _drop_staged(steps: Sequence[_Step]) -> None:
+    """The old bytes go first: alone, they would say that the new ones were put in place."""
     for step in steps:
-        if os.path.lexists(step.staged):
-            step.staged.unlink()
+        for staged in (step.reverse.staged, step.staged):
+            if os.path.lexists(staged):
+                staged.unlink()

@@ -128,7 +128,7 @@ def _read(store: Store, entry: str) -> _Record:
 def _versions(store: Store, file: _File, entries: Sequence[str]) -> Iterator[_File]:
     """Yield what these entries wrote to the same file."""
     for entry in entries:
-        with suppress(Refused):
+        with suppress(Refused, PermissionError):
             yield from (each for each in _read(store, entry).files if each.path == file.path)
 
 
