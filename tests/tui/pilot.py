@@ -33,7 +33,7 @@ class Review(ScreenReader):
     def close(self):
         self._closing.set()
         self._run(self._task)
-        self.app.live.presence.leave()
+        self.app.session.live.presence.leave()
         if self.app.failure:
             raise self.app.failure
 
@@ -73,7 +73,7 @@ class Review(ScreenReader):
         received = asyncio.Event()
         self.app.call_later(received.set)
         deadline = time.monotonic() + PATIENCE
-        for step in (received.wait, self.app.keys.join):
+        for step in (received.wait, self.app.session.keys.join):
             waiting = asyncio.ensure_future(step())
             while not waiting.done() and self.app.return_code is None:
                 assert time.monotonic() < deadline, f"a key was never handled:\n{self.text}"

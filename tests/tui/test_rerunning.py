@@ -32,7 +32,7 @@ def test_a_command_is_confirmed_once_and_its_result_arrives(configure, review):
     screen.press(ENTER).shows("No findings").press("R").shows("got ['a b; c']")
     screen.shows("ended with").press(ENTER)
     configure("print('another')")
-    screen.until(lambda: "another" in screen.app.state.workspace.config.rerun[2])
+    screen.until(lambda: "another" in screen.app.session.workspace.config.rerun[2])
     screen.press("R").shows("Run this command?")
 
 

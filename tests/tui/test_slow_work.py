@@ -10,7 +10,7 @@ from tests.terminal import ENTER, ESCAPE
 from tests.tui.checking import decisions
 from tuireview.review.reviewer import Reviewer
 from tuireview.review.workspace import Workspace
-from tuireview.tui import app
+from tuireview.tui.screens import base
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def golden(tmp_path):
 @pytest.fixture
 def hold_up(monkeypatch):
     """Makes a method wait, half done, until the returned event is set."""
-    monkeypatch.setattr(app, "SLOW_SECONDS", 0.05)
+    monkeypatch.setattr(base, "SLOW_SECONDS", 0.05)
     release = threading.Event()
 
     def patch(owner, name):
@@ -70,7 +70,7 @@ def test_a_slow_write_is_finished_and_nothing_is_decided_unseen(golden, review, 
 
 
 def test_keys_typed_ahead_of_quick_work_land_in_order(golden, review, monkeypatch):
-    monkeypatch.setattr(app, "SLOW_SECONDS", 60)
+    monkeypatch.setattr(base, "SLOW_SECONDS", 60)
     screen = review().type_ahead("/oak", ENTER, "a", "fie\x7fne", ENTER, "mno", ENTER, "r")
     screen.shows("Rejected")
     made = [(each["scenario"], each["verdict"], each["note"]) for each in decisions(golden)]

@@ -69,7 +69,7 @@ def test_a_verdict_holds_for_every_candidate_that_has_the_change(samples, review
     screen.press("b").shows("Scoreboard", "FAIL").press("q", "e").shows("Wrote")
     summary = (samples / "tuireview-summary.md").read_text()
     assert all(word in summary for word in ("Block", "first", "issue_refund"))
-    assert screen.app.state.exported == samples / "tuireview-summary.md"
+    assert screen.app.session.exported == samples / "tuireview-summary.md"
 
 
 @needs_traces

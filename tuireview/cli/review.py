@@ -77,8 +77,8 @@ def review(workspace: "Workspace", name: str | None, theme: str | None) -> int:
         printable(entries_text(made, workspace.store)) if made else "Nothing was decided.\n",
         nl=False,
     )
-    if app.state.exported:
-        click.echo(f"wrote     {app.state.exported}")
+    if app.session.exported:
+        click.echo(f"wrote     {app.session.exported}")
     if app.failure:
         raise app.failure
     return app.return_code or 0

@@ -119,9 +119,11 @@ def verdict_bindings(*verdicts: str) -> list[BindingType]:
 
 
 def _method(action: str) -> str:
-    return (
-        f"row({ROW_ACTIONS.index(action)})" if action in ROW_ACTIONS else action.replace("-", "_")
-    )
+    if action == "help":
+        return "app.help"  # Help is itself a screen, so the base of the screens cannot open it.
+    if action in ROW_ACTIONS:
+        return f"row({ROW_ACTIONS.index(action)})"
+    return action.replace("-", "_")
 
 
 def key_list(keys: tuple[str, ...]) -> str:

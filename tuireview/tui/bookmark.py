@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from tuireview.review.user_settings import state_folder
 from tuireview.tui.queue import FILTERS
-from tuireview.tui.state import ReviewState
+from tuireview.tui.session import Session
 
 
 class _Place(Struct, frozen=True):
@@ -25,34 +25,34 @@ class _Place(Struct, frozen=True):
 class Bookmark:
     """The saved place of one review. Losing it costs a few keys, so failures are ignored."""
 
-    def __init__(self, state: ReviewState) -> None:
-        self._state = state
+    def __init__(self, session: Session) -> None:
+        self._session = session
         review = [
-            state.reviewer.name,
-            *(str(side.root.absolute()) for side in state.workspace.sides),
+            session.reviewer.name,
+            *(str(side.root.absolute()) for side in session.workspace.sides),
         ]
         name = hashlib.sha256(json.dumps(review).encode()).hexdigest()[:16]
         self._file = state_folder() / "places" / f"{name}.json"
         self._saved: _Place | None = None
 
     def restore(self) -> None:
-        state = self._state
+        session = self._session
         with suppress(OSError, ValueError, LookupError):
             place = msgspec.convert(json.loads(self._file.read_bytes()), _Place)
-            state.candidate = state.workspace.candidates[place.candidate]
-            state.arrange(
+            session.candidate = session.workspace.candidates[place.candidate]
+            session.arrange(
                 by_pattern=place.by_pattern, filter={f.name: f for f in FILTERS}[place.filter]
             )
-            if state.visit(place.scenario, place.finding):
-                state.cursor.inside = place.inside
-                state.tell("Reopened where you were.")
+            if session.visit(place.scenario, place.finding):
+                session.cursor.inside = place.inside
+                session.tell("Reopened where you were.")
 
         self._saved = self._place()
 
     def _place(self) -> _Place:
-        state, cursor = self._state, self._state.cursor
+        session, cursor = self._session, self._session.cursor
         return _Place(
-            state.workspace.candidates.index(state.candidate),
+            session.workspace.candidates.index(session.candidate),
             cursor.queue.by_pattern,
             cursor.queue.filter.name,
             cursor.scenario,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, cast
 
 from textual.binding import Binding
 from textual.command import DiscoveryHit, Hit, Hits, Provider
@@ -10,17 +9,16 @@ from textual.content import Content
 
 from tuireview.text import visible
 from tuireview.tui.actions import ACTIONS
+from tuireview.tui.screens.base import BaseScreen
 from tuireview.tui.themes import theme_files
-
-if TYPE_CHECKING:
-    from tuireview.tui.app import ReviewApp
 
 
 class Commands(Provider):
     """Offers an action whether or not it has a key."""
 
     def _entries(self) -> Iterator[tuple[str, Callable[[], None]]]:
-        app = cast("ReviewApp", self.app)
+        assert isinstance(self.screen, BaseScreen)
+        session = self.screen.session
         bound = {
             binding.id: binding.action
             for base in reversed(type(self.screen).__mro__)
@@ -29,13 +27,13 @@ class Commands(Provider):
         }
         for action in ACTIONS:
             if action.id in bound:
-                command = partial(app.run_action, bound[action.id], self.screen)
-                key = app.state.keymap.key(action.id)
-                yield f"{action.help}  ({key})", partial(app.keys.put, command)
+                command = partial(self.app.run_action, bound[action.id], self.screen)
+                key = session.keymap.key(action.id)
+                yield f"{action.help}  ({key})", partial(session.keys.put, command)
         for name in theme_files():
             yield (
                 f"Use the {visible(name)} theme",
-                partial(app.keys.put, partial(app.use_theme, name)),
+                partial(session.keys.put, partial(session.use_theme, name)),
             )
 
     async def discover(self) -> Hits:

@@ -73,8 +73,8 @@ class KeyGuard:
 class KeyQueue:
     """Keys, pasted text and commands, in the order in which they came."""
 
-    def __init__(self, app: App[None]) -> None:
-        self._app, self._guard = app, KeyGuard()
+    def __init__(self) -> None:
+        self._guard = KeyGuard()
         self._waiting = asyncio.Queue[Key | Paste | Command]()
         self._not_before = 0.0
 
@@ -85,11 +85,11 @@ class KeyQueue:
         """Forget the keys pressed until now: whoever pressed them had not seen what shows next."""
         self._not_before = time.monotonic()
 
-    async def serve(self, run: Callable[[Command], Awaitable[None]]) -> None:
+    async def serve(self, app: App[None], run: Callable[[Command], Awaitable[None]]) -> None:
         """Give each item to `run` as a command, for as long as the app lives."""
         while True:
             item = await self._waiting.get()
-            if command := self._command(item):
+            if command := self._command(app, item):
                 await run(command)
             self._waiting.task_done()
 
@@ -97,23 +97,25 @@ class KeyQueue:
         """Wait until everything that was put has been dealt with."""
         await self._waiting.join()
 
-    def _command(self, item: Key | Paste | Command) -> Command | None:
-        focused = self._app.focused
+    def _command(self, app: App[None], item: Key | Paste | Command) -> Command | None:
+        focused = app.focused
         is_typing = focused is not None and focused.check_consume_key("a", "a")
         if isinstance(item, Key):
             is_meant = self._guard.passes(item, is_typing) and item.time >= self._not_before
-            return partial(self._deliver, _by_character(item)) if is_meant else None
+            return partial(_deliver, app, _by_character(item)) if is_meant else None
         if isinstance(item, Paste):  # It is never keys: it goes into a field, or nowhere.
             line = Paste(visible(" ".join(item.text.split())))
-            return partial(self._deliver, line) if is_typing else None
+            return partial(_deliver, app, line) if is_typing else None
         return item
 
-    async def _deliver(self, event: Key | Paste) -> None:
-        focused, handled = self._app.focused, asyncio.Event()
-        await App.on_event(self._app, event)
-        if event.is_forwarded and focused and focused.call_later(handled.set):
-            with suppress(TimeoutError):  # The key may have removed the widget.
-                await asyncio.wait_for(handled.wait(), 1)
+
+async def _deliver(app: App[None], event: Key | Paste) -> None:
+    """Let Textual handle an event, and wait until the focused widget has done so too."""
+    focused, handled = app.focused, asyncio.Event()
+    await App.on_event(app, event)
+    if event.is_forwarded and focused and focused.call_later(handled.set):
+        with suppress(TimeoutError):  # The key may have removed the widget.
+            await asyncio.wait_for(handled.wait(), 1)
 
 
 def _by_character(key: Key) -> Key:

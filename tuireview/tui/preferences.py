@@ -10,10 +10,11 @@ from tuireview.tui.keymap import Keymap
 class Preferences:
     """The theme and keymap in use. A broken file goes into `problems`, and changes neither."""
 
-    def __init__(self, theme: str | None = None) -> None:
+    def __init__(self, theme: str | None, has_few_colors: bool) -> None:
         self._chosen = theme
         self.keymap = Keymap({})
-        self.theme_name, self.theme = themes.DEFAULT, themes.fallback_theme()
+        self.theme_name = themes.DEFAULT
+        self.palette = themes.Palette(themes.fallback_theme(), has_few_colors)
         self.problems: list[Problem] = []
         self._stamps: object = None
         self.refresh()
@@ -33,10 +34,15 @@ class Preferences:
             self.problems.append(error.problem)
         self.theme_name = self._chosen or own.theme or themes.DEFAULT
         try:
-            self.theme = themes.read_theme(self.theme_name)
+            self.palette = themes.Palette(themes.read_theme(self.theme_name), self.palette.basic)
         except InputError as error:
             self.problems.append(error.problem)
         return True
+
+    def next_theme(self) -> str:
+        names = sorted(themes.theme_files())
+        later = [name for name in names if name > self.theme_name]
+        return later[0] if later else names[0]
 
     def choose(self, name: str) -> None:
         """Switch to a theme, and remember it in the settings."""

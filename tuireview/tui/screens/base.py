@@ -1,18 +1,29 @@
-"""What the screens share: the keys that work everywhere."""
+"""What the screens share: the keys that work everywhere, questions and jobs."""
 
-from typing import TYPE_CHECKING, ClassVar
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, TypeVar
 
+from textual.app import App
 from textual.reactive import Reactive
 from textual.screen import Screen
 from textual.widget import Widget
+from textual.worker import WorkerFailed
 
 from tuireview.tui.actions import bindings
-from tuireview.tui.state import ReviewState
+from tuireview.tui.live import Job
+from tuireview.tui.screens.progress import ProgressScreen
+from tuireview.tui.session import Session
 from tuireview.tui.widgets.bars import Hints
 from tuireview.tui.widgets.question import Answer, Question
 
-if TYPE_CHECKING:
-    from tuireview.tui.app import ReviewApp
+T = TypeVar("T")
+
+SLOW_SECONDS = 0.5
+"""A job that takes longer shows its progress, and the keys pressed during it are dropped."""
+_REVIEW_DEPTH = 2
+"""The review lies on the loading screen, and everything else opens over it."""
 
 
 class BaseScreen(Screen[None], inherit_bindings=False):
@@ -20,14 +31,13 @@ class BaseScreen(Screen[None], inherit_bindings=False):
 
     AUTO_FOCUS = ""
     BINDINGS: ClassVar = bindings("theme", "palette", "help", "quit")
-    app: "ReviewApp"
     focused: Reactive[Widget | None] = Reactive(None, repaint=False)
     """Textual's own repaints the whole screen whenever a question opens or closes."""
-    _question: Question | None = None
 
-    @property
-    def state(self) -> ReviewState:
-        return self.app.state
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self._question: Question | None = None
 
     @property
     def is_asking(self) -> bool:
@@ -36,9 +46,36 @@ class BaseScreen(Screen[None], inherit_bindings=False):
     async def ask(self, label: str, answer: Answer, text: str = "") -> None:
         """Ask for a line of text in the place of the footer. `text` is the answer so far."""
         if self._question is None:
-            self._question = Question()
+            self._question = Question(self.session)
             await self.mount(self._question)
         self._question.ask(label, answer, text)
+
+    async def work(self, job: Job, function: Callable[[], T]) -> T:
+        """Run something that uses the workspace on a worker thread, and wait for its result."""
+        app, session = self.app, self.session
+        locked = partial(session.live.run, function)
+        worker = app.run_worker(
+            locked, job.title, description=job.title, thread=True, exit_on_error=False
+        )
+        finished = asyncio.ensure_future(worker.wait())
+        await asyncio.wait([finished], timeout=SLOW_SECONDS)
+        if not finished.done():
+            await app.push_screen(ProgressScreen(session, job))
+            session.slow_job = job
+            await asyncio.wait([finished])
+            session.slow_job = None
+            await app.pop_screen()
+            session.keys.drop_typed_ahead()
+        session.catch_up(may_follow=is_on_review(app))
+        failure = finished.exception()
+        if isinstance(failure, WorkerFailed):
+            raise failure.error
+        job.progress(1, 1)  # A job that was cancelled too late to stop is not acted on.
+        return finished.result()
+
+    async def return_to_review(self) -> None:
+        while len(self.app.screen_stack) > _REVIEW_DEPTH:
+            await self.app.pop_screen()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Leave every key to a question that is open."""
@@ -52,15 +89,19 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         """Choose which panes show, before they are redrawn."""
 
     async def action_theme(self) -> None:
-        await self.app.use_theme()
+        await self.session.use_theme(self.session.preferences.next_theme())
 
     def action_palette(self) -> None:
         self.app.action_command_palette()
 
-    async def action_help(self) -> None:
-        from tuireview.tui.screens.help import HelpPage
-
-        await self.app.push_screen(HelpPage(self.state.keymap))
-
     async def action_quit(self) -> None:
         self.app.exit()
+
+
+def is_asking(screen: Screen[Any]) -> bool:
+    return isinstance(screen, BaseScreen) and screen.is_asking
+
+
+def is_on_review(app: App[Any]) -> bool:
+    """Whether the review has the keys, with no page or question over it."""
+    return len(app.screen_stack) == _REVIEW_DEPTH and not is_asking(app.screen)

@@ -6,7 +6,7 @@ from typing import ClassVar
 from tuireview.text import visible
 from tuireview.tui.actions import QUICK_ROWS, ROW_ACTIONS, bindings
 from tuireview.tui.screens.pages import ChoicePage
-from tuireview.tui.state import ReviewState
+from tuireview.tui.session import Session
 from tuireview.tui.widgets import marks
 from tuireview.tui.widgets.document import Item
 
@@ -16,14 +16,14 @@ class DecisionTablePage(ChoicePage):
 
     BINDINGS: ClassVar = bindings(*ROW_ACTIONS)
 
-    def __init__(self, state: ReviewState, choose: Callable[[int], Awaitable[None]]) -> None:
-        cursor, rows = state.cursor, list(state.result.table)
+    def __init__(self, session: Session, choose: Callable[[int], Awaitable[None]]) -> None:
+        cursor, rows = session.cursor, list(session.result.table)
         about = cursor.pattern if cursor.on_pattern else cursor.finding
         suggested = about.row if about else None
-        current = state.rows.get(state.subject, suggested)
+        current = session.rows.get(session.subject, suggested)
         choices: list[tuple[Item, Item]] = []
         for number, row in enumerate(rows, 1):
-            key = state.keymap.key(f"row-{number}") if row.id in QUICK_ROWS else " "
+            key = session.keymap.key(f"row-{number}") if row.id in QUICK_ROWS else " "
             title = [
                 (f"{key} ", "accent bold"),
                 marks.SEVERITIES[row.severity],
@@ -33,7 +33,7 @@ class DecisionTablePage(ChoicePage):
             text = f"{row.observed}. {row.meaning} {row.action}"
             choices.append((title, [(f"    {visible(text)}", "dim")]))
         chosen = next((at for at, row in enumerate(rows) if row.id == current), 0)
-        super().__init__("The decision table", choices, choose, chosen)
+        super().__init__(session, "The decision table", choices, choose, chosen)
 
     async def action_row(self, index: int) -> None:
         await self.pick(index)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from tuireview.formats.goldens.merge.values import SIDES, Winner
 from tuireview.report.golden_text import Version, differing_lines
@@ -12,24 +12,25 @@ from tuireview.text import plural, scenario_label, visible
 from tuireview.tui.actions import bindings
 from tuireview.tui.live import Job
 from tuireview.tui.screens import previews
+from tuireview.tui.screens.base import BaseScreen
 from tuireview.tui.screens.pages import Page
+from tuireview.tui.session import Session
 from tuireview.tui.styled_lines import Piece
 from tuireview.tui.widgets.bars import Hints
 from tuireview.tui.widgets.document import Item
 
-if TYPE_CHECKING:
-    from tuireview.tui.app import ReviewApp
-
 _SIGNS: dict[Version, Piece] = {"first": ("<", "changed"), "second": (">", "accent")}
 
 
-async def open_conflict(app: "ReviewApp") -> bool:
+async def open_conflict(screen: BaseScreen) -> bool:
     """Open the first conflict that is left. Return whether there is one."""
-    workspace = app.state.workspace
-    conflicts = await app.work(Job("Reading"), lambda: list(find_conflicts(workspace)))
+    workspace = screen.session.workspace
+    conflicts = await screen.work(Job("Reading"), lambda: list(find_conflicts(workspace)))
     if conflicts:
-        names = await app.work(Job("Reading"), partial(side_names, workspace.store.home))
-        await app.push_screen(ConflictPage(conflicts[0], len(conflicts), names))
+        names = await screen.work(Job("Reading"), partial(side_names, workspace.store.home))
+        await screen.app.push_screen(
+            ConflictPage(screen.session, conflicts[0], len(conflicts), names)
+        )
     return bool(conflicts)
 
 
@@ -38,7 +39,9 @@ class ConflictPage(Page):
 
     BINDINGS: ClassVar = bindings("keep-ours", "keep-theirs")
 
-    def __init__(self, conflict: Conflict, left: int, names: Mapping[Winner, str]) -> None:
+    def __init__(
+        self, session: Session, conflict: Conflict, left: int, names: Mapping[Winner, str]
+    ) -> None:
         lead: list[Item] = [
             [("Both branches changed this scenario. The two sides differ only as shown.", "")],
             [
@@ -50,7 +53,7 @@ class ConflictPage(Page):
         lines = differing_lines(conflict.path, *map(conflict.version, SIDES))
         title = f"Merge conflict in {scenario_label(visible(conflict.label))}"
         more = f" · {plural(left - 1, 'more conflict')}" if left > 1 else ""
-        super().__init__(title + more, chain(lead, previews.signed(lines, _SIGNS)))
+        super().__init__(session, title + more, chain(lead, previews.signed(lines, _SIGNS)))
         self._conflict, self._names = conflict, names
 
     def hints(self) -> Hints:
@@ -66,9 +69,9 @@ class ConflictPage(Page):
         await self.ask(f"Keep {self._names[side]}? Note", partial(self._keep, side))
 
     async def _keep(self, side: Winner, note: str) -> None:
-        app, state = self.app, self.state
-        await app.return_to_review()
-        resolve = partial(state.reviewer.resolve, self._conflict, side, note)
-        await app.work(Job("Writing", can_cancel=False), resolve)
-        done = "" if await open_conflict(app) else " No conflict is left: `git add` the goldens."
-        state.tell(f"Kept {self._names[side]} in {scenario_label(self._conflict.label)}.{done}")
+        session = self.session
+        await self.return_to_review()
+        resolve = partial(session.reviewer.resolve, self._conflict, side, note)
+        await self.work(Job("Writing", can_cancel=False), resolve)
+        done = "" if await open_conflict(self) else " No conflict is left: `git add` the goldens."
+        session.tell(f"Kept {self._names[side]} in {scenario_label(self._conflict.label)}.{done}")

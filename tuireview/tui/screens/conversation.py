@@ -16,6 +16,7 @@ from tuireview.report.cells import AlignedRow
 from tuireview.text import clip, visible
 from tuireview.tui.actions import bindings
 from tuireview.tui.screens.pages import ScrollingScreen
+from tuireview.tui.session import Session
 from tuireview.tui.styled_lines import Line
 from tuireview.tui.widgets.bars import HeaderBar, Hints, KeyHints, NoticeLine
 from tuireview.tui.widgets.rows import RowsView, highlighted, row_lines
@@ -25,8 +26,10 @@ from tuireview.tui.widgets.runs import TaskBar
 class ConversationView(RowsView):
     """Entries, each a call, a message or a result. An unfolded one may take many rows."""
 
-    def __init__(self, entries: list[AlignedRow], captions: Sequence[Line]) -> None:
-        super().__init__()
+    def __init__(
+        self, session: Session, entries: list[AlignedRow], captions: Sequence[Line]
+    ) -> None:
+        super().__init__(session)
         self.entries, self._captions = entries, captions
         self.wanted: re.Pattern[str] | None = None
         self._unfolded = {
@@ -130,16 +133,18 @@ class ConversationScreen(ScrollingScreen):
         *bindings("conversation", "origin", to="back"),
     ]
 
-    def __init__(self, entries: list[AlignedRow], captions: Sequence[Line]) -> None:
-        super().__init__()
-        self.view, self._query = ConversationView(entries, captions), ""
+    def __init__(
+        self, session: Session, entries: list[AlignedRow], captions: Sequence[Line]
+    ) -> None:
+        super().__init__(session)
+        self.view, self._query = ConversationView(session, entries, captions), ""
 
     def compose(self) -> ComposeResult:
-        yield HeaderBar()
-        yield TaskBar()
+        yield HeaderBar(self.session)
+        yield TaskBar(self.session)
         yield self.view
-        yield NoticeLine()
-        yield KeyHints(self.hints)
+        yield NoticeLine(self.session)
+        yield KeyHints(self.session, self.hints)
 
     def hints(self) -> Hints:
         return {

@@ -13,7 +13,7 @@ from tuireview.report.scoreboard import LEGEND, grid, scoreboard
 from tuireview.report.value_diff import is_inline
 from tuireview.text import clip, literal, plural, scenario_label, visible
 from tuireview.tui.screens.pages import Page
-from tuireview.tui.state import ReviewState
+from tuireview.tui.session import Session
 from tuireview.tui.styled_lines import joined
 from tuireview.tui.widgets import marks
 from tuireview.tui.widgets.bars import problem_line
@@ -21,20 +21,22 @@ from tuireview.tui.widgets.document import Item, heading, table, text_lines
 from tuireview.tui.widgets.runs import runs_at
 
 
-def detail_page(state: ReviewState, calls: tuple[int, int]) -> Page:
+def detail_page(session: Session, calls: tuple[int, int]) -> Page:
     """Show the finding, the two calls at these indexes, and the runs' own facts."""
-    return Page(scenario_label(visible(clip(state.cursor.scenario, 60))), _detail(state, calls))
+    return Page(
+        session, scenario_label(visible(clip(session.cursor.scenario, 60))), _detail(session, calls)
+    )
 
 
-def _detail(state: ReviewState, calls: tuple[int, int]) -> Iterator[Item]:
-    cursor = state.cursor
+def _detail(session: Session, calls: tuple[int, int]) -> Iterator[Item]:
+    cursor = session.cursor
     named = zip(("baseline", "candidate"), runs_at(cursor), calls, strict=True)
     sides = [(side, run, index) for side, run, index in named if run]
     if finding := cursor.finding:
         row = cursor.queue.result.table[finding.row]
         yield [marks.of_finding(finding), (f" {finding.message}", "bold")]
         yield [(visible(f"  {row.id}: {row.observed}"), "")]
-        yield [(f"  {state.advice(finding)}", "")]
+        yield [(f"  {session.advice(finding)}", "")]
         yield [(f"  id {finding.id}", "dim")]
     for side, run, index in sides:
         if 0 <= index < len(run.calls):

@@ -8,6 +8,7 @@ from tuireview.text import visible
 from tuireview.tui.actions import ACTIONS
 from tuireview.tui.keymap import Keymap
 from tuireview.tui.screens.pages import Page
+from tuireview.tui.session import Session
 from tuireview.tui.widgets import marks
 from tuireview.tui.widgets.document import Item, heading
 
@@ -15,8 +16,8 @@ from tuireview.tui.widgets.document import Item, heading
 class HelpPage(Page):
     """Shows each action with the keys that it has now."""
 
-    def __init__(self, keymap: Keymap) -> None:
-        super().__init__("Keys", _items(keymap))
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "Keys", _items(session.keymap))
 
 
 def _items(keymap: Keymap) -> Iterator[Item]:

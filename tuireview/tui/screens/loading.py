@@ -16,8 +16,8 @@ class LoadingGauge(Pane):
         self._timer = self.set_interval(0.2, self.redraw)
 
     def lines(self, width: int, height: int) -> list[Line]:
-        share, cells = self.app.live.loading.share, min(40, width - 10)
-        if self.state.is_loaded:
+        share, cells = self.session.live.loading.share, min(40, width - 10)
+        if self.session.is_loaded:
             self._timer.stop()
         margin = (" " * ((width - cells - 5) // 2), "")
         gauge = [margin, *marks.bar(share, cells), (f" {share:.0%}", "")]
@@ -28,6 +28,6 @@ class LoadingScreen(BaseScreen):
     """Shows the progress of loading. No key on it gives a verdict, so early keys are harmless."""
 
     def compose(self) -> ComposeResult:
-        yield HeaderBar()
-        yield LoadingGauge()
-        yield KeyHints(self.hints)
+        yield HeaderBar(self.session)
+        yield LoadingGauge(self.session)
+        yield KeyHints(self.session, self.hints)

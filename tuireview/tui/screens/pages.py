@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 
 from tuireview.tui.actions import bindings
 from tuireview.tui.screens.base import BaseScreen
+from tuireview.tui.session import Session
 from tuireview.tui.widgets.bars import HeaderBar, Hints, KeyHints, NoticeLine
 from tuireview.tui.widgets.document import FAR, Document, Item
 
@@ -54,15 +55,15 @@ class Page(ScrollingScreen):
         "open", "help", "detail", "overview", "whole", "classify", to="back"
     )
 
-    def __init__(self, title: str, items: Iterable[Item]) -> None:
-        super().__init__()
-        self.document = Document(title, items)
+    def __init__(self, session: Session, title: str, items: Iterable[Item]) -> None:
+        super().__init__(session)
+        self.document = Document(session, title, items)
 
     def compose(self) -> ComposeResult:
-        yield HeaderBar()
+        yield HeaderBar(self.session)
         yield self.document
-        yield NoticeLine()
-        yield KeyHints(self.hints)
+        yield NoticeLine(self.session)
+        yield KeyHints(self.session, self.hints)
 
     def hints(self) -> Hints:
         return {"down": (1, "scroll"), "back": (0, "close")}
@@ -81,12 +82,13 @@ class ChoicePage(Page):
 
     def __init__(
         self,
+        session: Session,
         title: str,
         choices: Sequence[tuple[Item, Item]],
         choose: Callable[[int], Awaitable[None]],
         chosen: int = 0,
     ) -> None:
-        super().__init__(title, [item for choice in choices for item in choice])
+        super().__init__(session, title, [item for choice in choices for item in choice])
         self._count, self._choose = len(choices), choose
         self.document.chosen = 2 * chosen
 

@@ -21,6 +21,7 @@ from tuireview.text import PAST, clip, plural, scenario_label, visible
 from tuireview.tui.actions import verdict_bindings
 from tuireview.tui.screens.dialogs import Preview
 from tuireview.tui.screens.pages import Page
+from tuireview.tui.session import Session
 from tuireview.tui.styled_lines import Piece, joined
 from tuireview.tui.widgets import marks
 from tuireview.tui.widgets.bars import Hints
@@ -38,13 +39,17 @@ class WholePage(Page):
     BINDINGS: ClassVar = verdict_bindings(*_ON_MANY)
 
     def __init__(
-        self, title: str, items: Iterable[Item], give: Callable[[Verdict], Awaitable[None]]
+        self,
+        session: Session,
+        title: str,
+        items: Iterable[Item],
+        give: Callable[[Verdict], Awaitable[None]],
     ) -> None:
-        super().__init__(title, items)
+        super().__init__(session, title, items)
         self._give = give
 
     def hints(self) -> Hints:
-        offered = _ON_AN_UPDATE if self.state.workspace.is_update else _ON_MANY
+        offered = _ON_AN_UPDATE if self.session.workspace.is_update else _ON_MANY
         verdicts: Hints = {name: (rank, f"{name} all") for rank, name in enumerate(offered)}
         return verdicts | {"down": (5, "scroll"), "back": (0, "close")}
 
@@ -57,16 +62,19 @@ class WaiverPreview(Preview):
 
     def __init__(
         self,
+        session: Session,
         title: str,
         items: Iterable[Item],
         waive: Callable[[str, date | None], Awaitable[None]],
         note: str,
     ) -> None:
-        super().__init__(title, items, "Why", lambda text: waive(text, self._last_day()), note)
+        super().__init__(
+            session, title, items, "Why", lambda text: waive(text, self._last_day()), note
+        )
 
     def further(self) -> list[Widget]:
         self._until = Field(placeholder="no end", id="until")
-        return [Words(" until: "), self._until]
+        return [Words(self.session, " until: "), self._until]
 
     def _last_day(self) -> date | None:
         text = self._until.value.strip()

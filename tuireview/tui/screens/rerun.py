@@ -1,7 +1,7 @@
 """Running a scenario again: the question before a command first runs, and its output."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 
@@ -11,22 +11,22 @@ from tuireview.review import rerun
 from tuireview.review.rerun import Rerun, RerunCommand
 from tuireview.text import clip, plural, scenario_label, visible
 from tuireview.tui.actions import bindings
+from tuireview.tui.messages import News
+from tuireview.tui.screens.base import BaseScreen
 from tuireview.tui.screens.dialogs import Preview
 from tuireview.tui.screens.pages import ScrollingScreen
+from tuireview.tui.session import Session
 from tuireview.tui.styled_lines import Line, rule, wrap
 from tuireview.tui.widgets.bars import HeaderBar, Hints, KeyHints
 from tuireview.tui.widgets.document import Item
 from tuireview.tui.widgets.pane import Pane
 
-if TYPE_CHECKING:
-    from tuireview.tui.app import ReviewApp
-
 
 class Reruns:
     """Starts reruns, one at a time. What they record arrives through the watcher, as any file."""
 
-    def __init__(self, app: "ReviewApp") -> None:
-        self._app, self._state = app, app.state
+    def __init__(self, screen: BaseScreen) -> None:
+        self._app, self._session = screen.app, screen.session
         self._confirmed: set[tuple[tuple[str, ...], Path]] = set()
         self._latest: Rerun | None = None
 
@@ -36,28 +36,30 @@ class Reruns:
 
     @property
     def is_offered(self) -> bool:
-        comparison, config = self._state.cursor.comparison, self._state.workspace.config
+        comparison, config = self._session.cursor.comparison, self._session.workspace.config
         return bool(comparison and rerun.has_command(config, comparison.scenario.candidate))
 
     async def open(self) -> None:
         """Rerun the cursor's scenario or, while a command is running, show its output."""
         if self._latest and self.is_running:
-            await self._app.push_screen(OutputScreen(self._latest))
+            await self._app.push_screen(OutputScreen(self._session, self._latest))
             return
-        state, comparison = self._state, self._state.cursor.comparison
+        session, comparison = self._session, self._session.cursor.comparison
         if comparison is None:
             raise Refused("There is no scenario here.")
-        runs, finding, samples = comparison.scenario.candidate, state.cursor.finding, None
+        runs, finding, samples = comparison.scenario.candidate, session.cursor.finding, None
         if finding and finding.evidence == "suspect":
-            samples = max(state.result.evidence.samples_needed(), len(runs) + 2)
-        command = rerun.command_for(state.workspace.config, comparison.name, runs, samples)
+            samples = max(session.result.evidence.samples_needed(), len(runs) + 2)
+        command = rerun.command_for(session.workspace.config, comparison.name, runs, samples)
         if (command.template, command.directory) in self._confirmed:
             await self._start(command)
         else:
             title = f"Rerun {scenario_label(visible(clip(comparison.name, 60)))}"
             items = _description(command, wants_samples=samples is not None)
             await self._app.push_screen(
-                Preview(title, items, "Run this command?", lambda _: self._start(command), None)
+                Preview(
+                    session, title, items, "Run this command?", lambda _: self._start(command), None
+                )
             )
 
     async def _start(self, command: RerunCommand) -> None:
@@ -66,15 +68,10 @@ class Reruns:
 
         def wait() -> None:
             started.wait()
-            self._app.call_later(self._ended, started)
+            self._app.post_message(News(f"The rerun {_status(started)}."))
 
         self._app.run_worker(wait, "rerun", thread=True)
-        await self._app.push_screen(OutputScreen(started))
-
-    def _ended(self, ended: Rerun) -> None:
-        with self._app.catching_faults():
-            self._state.tell(f"The rerun {_status(ended)}.")
-            self._app.redraw()
+        await self._app.push_screen(OutputScreen(self._session, started))
 
     def cancel(self) -> None:
         if self._latest:
@@ -105,8 +102,8 @@ def _status(each: Rerun) -> str:
 class OutputView(Pane):
     """The end of a command's output. It follows new lines unless it is scrolled back."""
 
-    def __init__(self, shown: Rerun) -> None:
-        super().__init__()
+    def __init__(self, session: Session, shown: Rerun) -> None:
+        super().__init__(session)
         self._rerun = shown
         self.lines_back = 0
 
@@ -121,8 +118,8 @@ class OutputView(Pane):
         lines = [line for text in texts for line in wrap([(f" {text}", "")], width, (" ", ""))]
         style = "accent" if status is None else "breaking" if status else "added"
         title = [(f" {visible(str(self._rerun.command))} ", "bold")]
-        state = [(f" {_status(self._rerun).removeprefix('is ')} ", style)]
-        return [rule(title, state, width), *lines[-room:]]
+        standing = [(f" {_status(self._rerun).removeprefix('is ')} ", style)]
+        return [rule(title, standing, width), *lines[-room:]]
 
 
 class OutputScreen(ScrollingScreen):
@@ -130,14 +127,14 @@ class OutputScreen(ScrollingScreen):
 
     BINDINGS: ClassVar = bindings("open", "rerun", to="leave")
 
-    def __init__(self, shown: Rerun) -> None:
-        super().__init__()
-        self._rerun, self._view = shown, OutputView(shown)
+    def __init__(self, session: Session, shown: Rerun) -> None:
+        super().__init__(session)
+        self._rerun, self._view = shown, OutputView(session, shown)
 
     def compose(self) -> ComposeResult:
-        yield HeaderBar()
+        yield HeaderBar(self.session)
         yield self._view
-        yield KeyHints(self.hints)
+        yield KeyHints(self.session, self.hints)
 
     def hints(self) -> Hints:
         if self._rerun.status is None:

@@ -24,11 +24,13 @@ from tuireview.tui.screens.conversation import ConversationScreen
 from tuireview.tui.screens.details import detail_page, overview
 from tuireview.tui.screens.pages import Page, ScrollingScreen
 from tuireview.tui.screens.rerun import Reruns
-from tuireview.tui.verdict_flow import VerdictFlow
+from tuireview.tui.screens.verdict_flow import VerdictFlow
+from tuireview.tui.session import Session
 from tuireview.tui.widgets.bars import Banner, HeaderBar, Hints, KeyHints
 from tuireview.tui.widgets.document import Item
 from tuireview.tui.widgets.finding_panel import FindingPanel
 from tuireview.tui.widgets.lists import PatternList, ScenarioLine, ScenarioList
+from tuireview.tui.widgets.pane import redraw_panes
 from tuireview.tui.widgets.runs import RunsView, TaskBar, captions, runs_at
 
 SUMMARY = Path("tuireview-summary.md")
@@ -44,40 +46,41 @@ class ReviewScreen(ScrollingScreen):
         *verdict_bindings(*_VERDICTS),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._runs = RunsView()
-        self._decisions = VerdictFlow(self.app, self.ask)
-        self._reruns = Reruns(self.app)
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._runs = RunsView(session)
+        self._verdicts = VerdictFlow(self)
+        self._reruns = Reruns(self)
         self._query = ""
         self._matches: Iterator[search.Match] = iter(())
         self._found_at: object = None
 
     def compose(self) -> ComposeResult:
-        yield HeaderBar()
-        yield Banner()
-        yield PatternList()
-        yield ScenarioLine()
-        yield TaskBar()
-        yield Widget(ScenarioList(), self._runs, id="body")
-        yield FindingPanel()
-        yield KeyHints(self.hints)
+        yield HeaderBar(self.session)
+        yield Banner(self.session)
+        yield PatternList(self.session)
+        yield ScenarioLine(self.session)
+        yield TaskBar(self.session)
+        yield Widget(ScenarioList(self.session), self._runs, id="body")
+        yield FindingPanel(self.session)
+        yield KeyHints(self.session, self.hints)
 
     def on_mount(self) -> None:
-        self.app.redraw()
+        self.arrange_panes()
+        redraw_panes(self)
 
     def on_unmount(self) -> None:
         self._reruns.cancel()
 
     def arrange_panes(self) -> None:
-        cursor = self.state.cursor
+        cursor = self.session.cursor
         if self.has_class("-by-pattern") != cursor.queue.by_pattern:
             self.toggle_class("-by-pattern")
         if self._found_at != (cursor.scenario, cursor.finding_id):
             self._runs.sought = ""
 
     def hints(self) -> Hints:
-        state, cursor = self.state, self.state.cursor
+        session, cursor = self.session, self.session.cursor
         hints = {action.id: action.footer for action in ACTIONS if action.footer}
         if cursor.queue.by_pattern:
             hints["open"] = 2, "next scenario" if cursor.inside else "step in"
@@ -90,69 +93,69 @@ class ReviewScreen(ScrollingScreen):
             "next": not cursor.on_pattern,
             "next-sample": len(cursor.pairs) > 1 and not cursor.on_pattern,
             "variant": not cursor.on_pattern,
-            "adopt": state.suggests_adopting,
+            "adopt": session.suggests_adopting,
             "whole": not cursor.on_pattern,
             "origin": self._runs.origin() is not None,
             "rerun": self._reruns.is_offered or self._reruns.is_running,
-            "follow": bool(state.published.partners),
-            "candidate": len(state.workspace.candidates) > 1,
+            "follow": bool(session.published.partners),
+            "candidate": len(session.workspace.candidates) > 1,
         }
-        if state.workspace.is_update:
+        if session.workspace.is_update:
             is_relevant |= dict.fromkeys(("relax", "variant", "waive", "adopt", "rerun"), False)
         return {name: hint for name, hint in hints.items() if is_relevant.get(name, True)}
 
     # Deciding
 
     async def action_verdict(self, verdict: Verdict) -> None:
-        await self._decisions.give(verdict)
+        await self._verdicts.give(verdict)
         self.action_list()
 
     async def action_whole(self) -> None:
-        await self._decisions.open_whole()
+        await self._verdicts.open_whole()
         self.action_list()
 
     async def action_adopt(self) -> None:
-        await self._decisions.adopt()
+        await self._verdicts.adopt()
 
     async def action_rerun(self) -> None:
         await self._reruns.open()
 
     async def action_keep_ours(self) -> None:
-        if not await open_conflict(self.app):
+        if not await open_conflict(self):
             raise Refused("No golden has a merge conflict.")
 
     action_keep_theirs = action_keep_ours
 
     async def action_undo(self) -> None:
-        await self._decisions.undo()
+        await self._verdicts.undo()
 
     async def action_note(self) -> None:
-        await self._decisions.write_note()
+        await self._verdicts.write_note()
 
     async def action_classify(self) -> None:
-        await self.app.push_screen(DecisionTablePage(self.state, self.action_row))
+        await self.app.push_screen(DecisionTablePage(self.session, self.action_row))
 
     async def action_row(self, index: int) -> None:
-        state = self.state
-        state.require_finding()
-        row = state.rows[state.subject] = list(state.result.table)[index].id
-        state.tell(f"Classified as {row}. It is stored with your verdict.")
+        session = self.session
+        session.require_finding()
+        row = session.rows[session.subject] = list(session.result.table)[index].id
+        session.tell(f"Classified as {row}. It is stored with your verdict.")
 
     # Moving
 
     def move(self, step: int) -> None:
-        cursor = self.state.cursor
-        if not self.state.is_in_runs:
+        cursor = self.session.cursor
+        if not self.session.is_in_runs:
             cursor.go_to_line(cursor.line + step)
         elif (row := self._runs.move(step)) and cursor.finding_id not in row.findings:
             pair = cursor.pair
-            finding = row.findings and self.state.result.find(cursor.scenario, row.findings[0])
+            finding = row.findings and self.session.result.find(cursor.scenario, row.findings[0])
             if finding and cursor.go_to(finding):
                 cursor.show_pair(pair)
 
     def turn_page(self, step: int) -> None:
         lines = step * max(1, self._runs.scroller.height - 2)
-        if self.state.is_in_runs:
+        if self.session.is_in_runs:
             self.move(lines)
         else:
             self._runs.scroller.scroll(lines)
@@ -164,29 +167,31 @@ class ReviewScreen(ScrollingScreen):
         self._seek(-1)
 
     def _seek(self, step: int) -> None:
-        if not self.state.cursor.seek(lambda finding: not self.state.partners_on(finding), step):
-            self.state.tell("There is no other finding in view.")
+        if not self.session.cursor.seek(
+            lambda finding: not self.session.partners_on(finding), step
+        ):
+            self.session.tell("There is no other finding in view.")
 
     def action_next_sample(self) -> None:
-        self.state.cursor.step_pair(1)
+        self.session.cursor.step_pair(1)
 
     def action_previous_sample(self) -> None:
-        self.state.cursor.step_pair(-1)
+        self.session.cursor.step_pair(-1)
 
     def action_calls(self) -> None:
         if self._runs.rows:
-            self.state.is_in_runs = self.state.cursor.inside = True
+            self.session.is_in_runs = self.session.cursor.inside = True
 
     def action_list(self) -> None:
-        self.state.is_in_runs = False
+        self.session.is_in_runs = False
 
     def action_pane(self) -> None:
-        (self.action_list if self.state.is_in_runs else self.action_calls)()
+        (self.action_list if self.session.is_in_runs else self.action_calls)()
 
     async def action_open(self) -> None:
         """Step through a pattern's scenarios or, anywhere else, show the detail."""
-        cursor = self.state.cursor
-        if not cursor.queue.by_pattern or self.state.is_in_runs:
+        cursor = self.session.cursor
+        if not cursor.queue.by_pattern or self.session.is_in_runs:
             await self.action_detail()
         elif cursor.on_pattern:
             cursor.inside = cursor.finding is not None
@@ -201,10 +206,10 @@ class ReviewScreen(ScrollingScreen):
 
     async def action_back(self) -> None:
         self._runs.sought = ""
-        if self.state.is_in_runs:
+        if self.session.is_in_runs:
             self.action_list()
-        elif self.state.cursor.queue.by_pattern:
-            self.state.cursor.inside = False
+        elif self.session.cursor.queue.by_pattern:
+            self.session.cursor.inside = False
 
     async def action_quit(self) -> None:
         self.app.exit()
@@ -215,20 +220,20 @@ class ReviewScreen(ScrollingScreen):
 
     async def _search(self, text: str) -> None:
         """Go to the best match or, with no text, to the next match of the last search."""
-        state, self._query = self.state, text or self._query
+        session, self._query = self.session, text or self._query
         if not self._query:
             return
         if text or (match := next(self._matches, None)) is None:
-            self._matches = search.matches(self._query, state.cursor.queue, state.advice)
-            match = await self.app.work(Job("Searching"), lambda: next(self._matches, None))
+            self._matches = search.matches(self._query, session.cursor.queue, session.advice)
+            match = await self.work(Job("Searching"), lambda: next(self._matches, None))
         if match is None:
             raise Refused(f"Nothing in view matches {self._query!r}.")
         if isinstance(match.key, str):
-            state.visit(match.key, match.finding)
+            session.visit(match.key, match.finding)
         else:
-            state.arrange(by_pattern=True)
-            state.cursor.go_to_line(state.cursor.queue.line_of(match.key) or 0)
-        cursor = state.cursor
+            session.arrange(by_pattern=True)
+            session.cursor.go_to_line(session.cursor.queue.line_of(match.key) or 0)
+        cursor = session.cursor
         self._found_at = cursor.scenario, cursor.finding_id
         self._runs.sought = self._query if match.is_in_runs else ""
         for _ in cursor.pairs if match.is_in_runs else ():
@@ -238,40 +243,42 @@ class ReviewScreen(ScrollingScreen):
     # Looking
 
     def action_group(self) -> None:
-        self.state.arrange(by_pattern=not self.state.cursor.queue.by_pattern)
+        self.session.arrange(by_pattern=not self.session.cursor.queue.by_pattern)
         self.action_list()
 
     def action_filter(self) -> None:
-        at = FILTERS.index(self.state.cursor.queue.filter)
-        self.state.arrange(filter=FILTERS[(at + 1) % len(FILTERS)])
+        at = FILTERS.index(self.session.cursor.queue.filter)
+        self.session.arrange(filter=FILTERS[(at + 1) % len(FILTERS)])
 
     def action_fold(self) -> None:
         self._runs.folds = not self._runs.folds
 
     def action_candidate(self) -> None:
-        state, candidates = self.state, self.state.workspace.candidates
+        session, candidates = self.session, self.session.workspace.candidates
         if len(candidates) == 1:
-            state.tell("There is one candidate. Name several: tuireview BASELINE CANDIDATE...")
+            session.tell("There is one candidate. Name several: tuireview BASELINE CANDIDATE...")
         else:
-            state.candidate = candidates[(candidates.index(state.candidate) + 1) % len(candidates)]
-            state.arrange()
+            session.candidate = candidates[
+                (candidates.index(session.candidate) + 1) % len(candidates)
+            ]
+            session.arrange()
 
     async def action_detail(self) -> None:
-        cursor, runs = self.state.cursor, self._runs
+        cursor, runs = self.session.cursor, self._runs
         if cursor.comparison:
             runs.follow()
-            is_on_call = runs.rows and (cursor.finding or self.state.is_in_runs)
+            is_on_call = runs.rows and (cursor.finding or self.session.is_in_runs)
             calls = runs.rows[runs.row].calls if is_on_call else (-1, -1)
-            await self.app.push_screen(detail_page(self.state, calls))
+            await self.app.push_screen(detail_page(self.session, calls))
 
     def _conversation(self) -> ConversationScreen:
         """Make the conversation's screen, with its cursor where the review's is."""
-        cursor, runs = self.state.cursor, self._runs
+        cursor, runs = self.session.cursor, self._runs
         if cursor.comparison is None:
             raise Refused("There is no run here.")
         findings = cursor.queue.findings(cursor.scenario)
         entries = conversation.rows(cursor.comparison, cursor.pair, findings)
-        screen = ConversationScreen(entries, captions(cursor))
+        screen = ConversationScreen(self.session, entries, captions(cursor))
         runs.follow()
         if runs.rows and not conversation.setup_changes(*runs_at(cursor)):
             row = runs.rows[runs.row]
@@ -287,56 +294,58 @@ class ReviewScreen(ScrollingScreen):
         if (found := self._runs.origin()) is None:
             raise Refused("There is no id here whose origin the trace shows.")
         (value, origin), screen = found, self._conversation()
-        screen.show_origin(value, origin, runs_at(self.state.cursor)[1])
-        self.state.tell(f"{clip(mask(value), 60)} is {origin}.")
+        screen.show_origin(value, origin, runs_at(self.session.cursor)[1])
+        self.session.tell(f"{clip(mask(value), 60)} is {origin}.")
         await self.app.push_screen(screen)
 
     def _reports(self) -> list[Report]:
-        workspace = self.state.workspace
+        workspace = self.session.workspace
         gate = Gate(workspace.config.fail_on)
         return [Report.of(workspace, each, gate) for each in workspace.candidates]
 
     async def action_overview(self) -> None:
-        state = self.state
+        session = self.session
 
         def items() -> list[Item]:
             reports = self._reports()
-            own = reports[state.workspace.candidates.index(state.candidate)]
-            problems = state.preferences.problems + state.workspace.problems()
+            own = reports[session.workspace.candidates.index(session.candidate)]
+            problems = session.preferences.problems + session.workspace.problems()
             return list(overview(reports, own, problems))
 
-        await self.app.push_screen(Page("Overview", await self.app.work(Job("Counting"), items)))
+        await self.app.push_screen(
+            Page(self.session, "Overview", await self.work(Job("Counting"), items))
+        )
 
     # Sharing
 
     def action_follow(self) -> None:
         """Follow each partner in turn, and then nobody."""
-        state = self.state
-        names = list(dict.fromkeys(partner.name for partner in state.published.partners))
+        session = self.session
+        names = list(dict.fromkeys(partner.name for partner in session.published.partners))
         if not names:
             raise Refused("Nobody else has this baseline open.")
-        later = names[names.index(state.following) + 1 :] if state.following in names else names
-        state.following = later[0] if later else None
-        state.tell(f"Following {later[0]} until you move." if later else "No longer following.")
-        state.follow_partner()
+        later = names[names.index(session.following) + 1 :] if session.following in names else names
+        session.following = later[0] if later else None
+        session.tell(f"Following {later[0]} until you move." if later else "No longer following.")
+        session.follow_partner()
 
     def action_copy(self) -> None:
-        cursor, finding = self.state.cursor, self.state.require_finding()
+        cursor, finding = self.session.cursor, self.session.require_finding()
         about = cursor.pattern if cursor.on_pattern and cursor.pattern else finding
         one, many = f"{finding.scenario} ({finding.id})", f"{len(cursor.siblings)} findings"
         rates = f"{about.baseline_rate} → {about.candidate_rate}"
         facts = f"{about.row} · {about.severity} · {about.evidence} {rates}"
         lines = one if about is finding else many, about.message, facts
         self.app.copy_to_clipboard("\n".join(map(visible, lines)))
-        self.state.tell("Copied. In tmux this needs `set -g set-clipboard on`.")
+        self.session.tell("Copied. In tmux this needs `set -g set-clipboard on`.")
 
     async def action_summary(self) -> None:
         from tuireview.report.review_summary import render
 
-        text = await self.app.work(Job("Writing the summary"), lambda: render(self._reports()))
+        text = await self.work(Job("Writing the summary"), lambda: render(self._reports()))
         try:
             SUMMARY.write_text(text, encoding="utf-8")
         except OSError as error:
             raise Refused(f"Cannot write {SUMMARY.absolute()}: {error.strerror}") from None
-        self.state.exported = SUMMARY.absolute()
-        self.state.tell(f"Wrote {SUMMARY.absolute()}")
+        self.session.exported = SUMMARY.absolute()
+        self.session.tell(f"Wrote {SUMMARY.absolute()}")

@@ -8,7 +8,7 @@ from tuireview.compare.impact import Group
 from tuireview.errors import Problem
 from tuireview.review.updates.workspace import UpdateWorkspace
 from tuireview.text import clip, plural, scenario_label, visible
-from tuireview.tui.state import ReviewState
+from tuireview.tui.session import Session
 from tuireview.tui.styled_lines import Line, fit, joined, spread, width_of, wrap
 from tuireview.tui.widgets.pane import Pane
 
@@ -23,8 +23,8 @@ class HeaderBar(Pane):
     """The two sides, how the scenarios fared, and how many are left to judge."""
 
     def lines(self, width: int, height: int) -> list[Line]:
-        state = self.state
-        if not state.is_loaded:
+        session = self.session
+        if not session.is_loaded:
             return [fit(self._sides(width - 2), width, "bar")]
         standing = [*self._standing(), (" ", "")]
         scores = self._scores(is_brief=width < 110)
@@ -35,7 +35,7 @@ class HeaderBar(Pane):
         return [spread(self._sides(width - width_of(right)), right, width, "bar")]
 
     def _sides(self, room: int) -> Line:
-        workspace, candidate = self.state.workspace, self.state.candidate
+        workspace, candidate = self.session.workspace, self.session.candidate
         count = len(workspace.candidates)
         number = f" {workspace.candidates.index(candidate) + 1}/{count}" if count > 1 else ""
         room -= len(number) + 7
@@ -47,11 +47,11 @@ class HeaderBar(Pane):
             (" ← ", "dim"),
             (visible(_end_of(candidate.label, room - len(baseline))), "bold"),
             (number, "dim"),
-            (" ●" if self.state.is_loaded else "", "added"),
+            (" ●" if self.session.is_loaded else "", "added"),
         ]
 
     def _scores(self, is_brief: bool) -> Line:
-        sizes = self.state.result.group_sizes
+        sizes = self.session.result.group_sizes
         scores: list[tuple[Group, str, str]] = [
             ("worse", "worse", "breaking"),
             ("better", "better", "added"),
@@ -61,10 +61,10 @@ class HeaderBar(Pane):
         return [(f"{sizes[key]:,} {words}", style) for key, words, style in scores if sizes[key]]
 
     def _standing(self) -> Line:
-        state = self.state
-        if status := state.published.statuses.get(state.candidate):
+        session = self.session
+        if status := session.published.statuses.get(session.candidate):
             return [("0 to judge ", ""), (status, f"{_STATUS_STYLES[status]} bold")]
-        return [(f"{state.result.to_judge:,} to judge", "bold")]
+        return [(f"{session.result.to_judge:,} to judge", "bold")]
 
 
 def _end_of(path: str, limit: int) -> str:
@@ -84,20 +84,20 @@ class Banner(Pane):
         super().redraw()
 
     def lines(self, width: int, height: int) -> list[Line]:
-        state, lines = self.state, []
-        for problem in sorted(state.problems, key=lambda each: each.waiting)[:_MOST_PROBLEMS]:
+        session, lines = self.session, []
+        for problem in sorted(session.problems, key=lambda each: each.waiting)[:_MOST_PROBLEMS]:
             lines += wrap(problem_line(problem, short=True), width, ("   ", ""), 2)
-        if (more := len(state.problems) - _MOST_PROBLEMS) > 0:
-            key = state.keymap.key("overview")
+        if (more := len(session.problems) - _MOST_PROBLEMS) > 0:
+            key = session.keymap.key("overview")
             lines.append([(f"   and {plural(more, 'more file')}. {key} lists them.", "dim")])
-        if notice := state.candidate.pairing.notice:
+        if notice := session.candidate.pairing.notice:
             lines += wrap([(f" {notice}", "changed")], width, (" ", ""), 3)
-        if isinstance(state.workspace, UpdateWorkspace):
-            remarks = state.workspace.remarks()
+        if isinstance(session.workspace, UpdateWorkspace):
+            remarks = session.workspace.remarks()
             lines += ([(f" {visible(each)}", "changed")] for each in remarks[:_MOST_PROBLEMS])
             if (more := len(remarks) - _MOST_PROBLEMS) > 0:
                 lines.append(
-                    [(f" and {more} more. {state.keymap.key('overview')} lists them.", "dim")]
+                    [(f" and {more} more. {session.keymap.key('overview')} lists them.", "dim")]
                 )
         if partners := self._partners():
             lines.append([(" ", ""), *partners])
@@ -105,8 +105,8 @@ class Banner(Pane):
 
     def _partners(self) -> Line:
         parts = []
-        for partner in self.state.published.partners:
-            verb = "following" if partner.name == self.state.following else "with"
+        for partner in self.session.published.partners:
+            verb = "following" if partner.name == self.session.following else "with"
             where = f" on {scenario_label(clip(partner.scenario, 30))}" if partner.scenario else ""
             parts.append((visible(f"{verb} @{clip(partner.name, 30)}{where}"), "accent"))
         return joined(
@@ -134,12 +134,12 @@ class NoticeLine(Pane):
         super().redraw()
 
     def lines(self, width: int, height: int) -> list[Line]:
-        text = notice_text(self.state)
+        text = notice_text(self.session)
         return wrap([(" ", ""), *text], width, (" ", "")) if text else []
 
 
-def notice_text(state: ReviewState) -> Line:
-    notice = state.notice
+def notice_text(session: Session) -> Line:
+    notice = session.notice
     if notice and notice.is_error:
         return [(f"! {visible(notice.text)}", "breaking bold")]
     return [(visible(notice.text), "accent")] if notice else []
@@ -148,14 +148,14 @@ def notice_text(state: ReviewState) -> Line:
 class KeyHints(Pane):
     """The footer: the keys that matter here, as many as fit."""
 
-    def __init__(self, hints: Callable[[], Hints]) -> None:
-        super().__init__()
+    def __init__(self, session: Session, hints: Callable[[], Hints]) -> None:
+        super().__init__(session)
         self._hints = hints
 
     def lines(self, width: int, height: int) -> list[Line]:
         hints = self._hints()
         pieces = {
-            name: [(f" {self.state.keymap.key(name)}", "accent bold"), (f" {word} ", "")]
+            name: [(f" {self.session.keymap.key(name)}", "accent bold"), (f" {word} ", "")]
             for name, (_, word) in hints.items()
         }
         excess = sum(map(width_of, pieces.values())) - width

@@ -7,6 +7,7 @@ from tuireview.model import Json
 from tuireview.report.cells import AlignedRow
 from tuireview.report.value_diff import as_lines
 from tuireview.text import visible
+from tuireview.tui.session import Session
 from tuireview.tui.styled_lines import Line, fit, rule, width_of, wrap
 from tuireview.tui.widgets.pane import Pane
 from tuireview.tui.widgets.rows import row_lines
@@ -22,8 +23,8 @@ _PIECE = 2000
 class Document(Pane):
     """Items under a title. They are taken from their iterable only as they come into view."""
 
-    def __init__(self, title: str, items: Iterable[Item]) -> None:
-        super().__init__()
+    def __init__(self, session: Session, title: str, items: Iterable[Item]) -> None:
+        super().__init__(session)
         self.title, self.scroller = title, Scroller(items)
         self.chosen: int | None = None
         """The item that has the cursor, on a page that offers a choice."""

@@ -29,8 +29,8 @@ class FindingPanel(Pane):
     """Describes the finding or pattern that a verdict would be about."""
 
     def lines(self, width: int, height: int) -> list[Line]:
-        state = self.state
-        notice = notice_text(state)
+        session = self.session
+        notice = notice_text(session)
         texts = self._description() | {
             "remarks": [] if notice else joined(self._remarks()),
             "notice": notice,
@@ -53,7 +53,7 @@ class FindingPanel(Pane):
         ]
 
     def _description(self) -> dict[str, Line]:
-        state, cursor = self.state, self.state.cursor
+        session, cursor = self.session, self.session.cursor
         about: Pattern | Finding
         if cursor.on_pattern and cursor.pattern and cursor.siblings:
             about, head = cursor.pattern, self._pattern_head(cursor.pattern)
@@ -61,11 +61,11 @@ class FindingPanel(Pane):
             about, head = finding, self._finding_head(finding)
         else:
             return {"head": [(self._why_no_finding(), "dim")]}
-        row = state.result.table[state.rows.get(state.subject, about.row)]
+        row = session.result.table[session.rows.get(session.subject, about.row)]
         if isinstance(about, Finding) and row.id == about.row:
-            text = state.advice(about)
+            text = session.advice(about)
         else:
-            text = visible(" ".join(row_advice(row, is_update=state.workspace.is_update)))
+            text = visible(" ".join(row_advice(row, is_update=session.workspace.is_update)))
         meaning, _, action = text.rpartition(". ")
         advised = [(meaning and meaning + ". ", "dim"), (action, "bold")]
         is_in_list = about is cursor.pattern and len(about.message) < self.size.width - 14
@@ -74,8 +74,8 @@ class FindingPanel(Pane):
 
     def _place(self) -> Line:
         """Say which of the line's findings this is, and what the filter does."""
-        state, cursor = self.state, self.state.cursor
-        ids, key = [finding.id for finding in cursor.siblings], state.keymap.key("filter")
+        session, cursor = self.session, self.session.cursor
+        ids, key = [finding.id for finding in cursor.siblings], session.keymap.key("filter")
         parts = []
         if cursor.on_pattern and ids:
             parts.append((reach(cursor.siblings), ""))
@@ -83,12 +83,12 @@ class FindingPanel(Pane):
             parts.append((f"{ids.index(cursor.finding_id) + 1}/{len(ids)}", "dim"))
         if cursor.queue.filter.name:
             parts.append((f"showing {cursor.queue.filter.name} ({key})", "changed"))
-        elif hidden := state.result.counts["by chance"]:
+        elif hidden := session.result.counts["by chance"]:
             parts.append((f"≈ {hidden:,} hidden as chance ({key})", "dim"))
         return [_MARGIN, *joined(parts), _MARGIN] if parts else []
 
     def _figures(self, room: int) -> Line:
-        left, right = runs_at(self.state.cursor)
+        left, right = runs_at(self.session.cursor)
         if left is None or right is None:
             return []
         figures = (
@@ -103,14 +103,14 @@ class FindingPanel(Pane):
         return [_MARGIN, *line, _MARGIN] if texts else []
 
     def _row(self, suggested: str, style: str) -> Piece:
-        chosen = self.state.rows.get(self.state.subject, suggested)
+        chosen = self.session.rows.get(self.session.subject, suggested)
         text = chosen if chosen == suggested else f"{chosen} (was {suggested})"
         return visible(text), f"{style} bold"
 
     def _finding_head(self, finding: Finding) -> Line:
         (mark, style), origin = marks.of_finding(finding), finding.origin
         is_news = origin and finding.change.kind == "argument" and not finding.change.invented
-        others = len({f.scenario for f in self.state.result.findings_of(finding.pattern)}) - 1
+        others = len({f.scenario for f in self.session.result.findings_of(finding.pattern)}) - 1
         rates = EVIDENCE_WORDS[finding.evidence] + (
             ", " if finding.change.kind == "remove" else " "
         )
@@ -123,13 +123,13 @@ class FindingPanel(Pane):
             self._row(finding.row, style),
             (finding.severity, style),
             ("" if finding.change.is_one_sided else evidence, ""),
-            (f"id {origin} ({self.state.keymap.key('origin')})" if is_news else "", "accent"),
+            (f"id {origin} ({self.session.keymap.key('origin')})" if is_news else "", "accent"),
             (f"also in {plural(others, 'other scenario')}" if others else "", "dim"),
         )
         return [(mark + " ", style), *joined(parts)]
 
     def _pattern_head(self, pattern: Pattern) -> Line:
-        findings = self.state.cursor.siblings
+        findings = self.session.cursor.siblings
         mark, style = marks.of_findings(findings)
         rates = f"{pattern.baseline_rate} → {pattern.candidate_rate} {rates_scope(pattern)}"
         parts = (
@@ -140,48 +140,50 @@ class FindingPanel(Pane):
         return [(mark + " ", style), *joined(parts)]
 
     def _why_no_finding(self) -> str:
-        state, cursor = self.state, self.state.cursor
-        comparison, key = cursor.comparison, state.keymap.key
+        session, cursor = self.session, self.session.cursor
+        comparison, key = cursor.comparison, session.keymap.key
         if cursor.finding_id and cursor.siblings:
             return f"That change is gone. {key('next')} goes to the next."
-        if comparison is None and cursor.scenario and is_pending(state.candidate.side.root):
+        if comparison is None and cursor.scenario and is_pending(session.candidate.side.root):
             return "It is no longer pending."
         if comparison is None and cursor.key:
             return "It has no runs any more." if cursor.scenario else "This pattern is done."
         if comparison is None:
-            return "" if state.result.comparisons else "Waiting for traces."
+            return "" if session.result.comparisons else "Waiting for traces."
         if comparison.running:
             return "Still running: its findings come when it ends."
-        if comparison.waiting and state.published.problems[state.candidate]:
+        if comparison.waiting and session.published.problems[session.candidate]:
             return "Not compared: its run may be in a file that cannot be read yet."
         if comparison.waiting:
             return "Waiting for the candidate's run."
-        if hidden := len(state.result.findings.get(comparison.name, ())):
+        if hidden := len(session.result.findings.get(comparison.name, ())):
             return f"{plural(hidden, 'finding')} hidden by the filter. {key('filter')} changes it."
         return "No findings: the candidate matches the baseline."
 
     def _remarks(self) -> Iterator[Piece]:
-        state, finding = self.state, self.state.cursor.finding
-        if note := state.notes.get(state.subject):
+        session, finding = self.session, self.session.cursor.finding
+        if note := session.notes.get(session.subject):
             yield f"note for the verdict: {visible(note)}", "accent"
         yield from self._verdicts(finding)
-        for name in state.partners_on(finding) if finding else ():
+        for name in session.partners_on(finding) if finding else ():
             yield f"{visible(name)} is here too", "accent"
-        if state.workspace.is_update:
+        if session.workspace.is_update:
             if finding and finding.needs_verdict:
                 yield "changed with no verdict", "changed"
         elif finding and finding.change.kind in ("latency", "cost"):
             yield "accepting scales the golden's figures to match", "dim"
-        if changed := conversation.setup_changes(*runs_at(state.cursor)):
+        if changed := conversation.setup_changes(*runs_at(session.cursor)):
             what = changed[0][0] + (f" and {len(changed) - 1} more" if changed[1:] else "")
-            yield f"{visible(what)} changed ({state.keymap.key('conversation')})", "changed"
-        if state.cursor.comparison and not state.cursor.on_pattern:
-            for row in conversation.files_changed(state.cursor.comparison, *runs_at(state.cursor)):
+            yield f"{visible(what)} changed ({session.keymap.key('conversation')})", "changed"
+        if session.cursor.comparison and not session.cursor.on_pattern:
+            for row in conversation.files_changed(
+                session.cursor.comparison, *runs_at(session.cursor)
+            ):
                 yield f"the candidate{row.right.fragments[0].text}" if row.right else "", "dim"
-            yield from _sample_remarks(state.cursor.comparison, finding)
+            yield from _sample_remarks(session.cursor.comparison, finding)
 
     def _verdicts(self, finding: Finding | None) -> Iterator[Piece]:
-        disagreements, scenario = self.state.published.disagreements, self.state.cursor.scenario
+        disagreements, scenario = self.session.published.disagreements, self.session.cursor.scenario
         # An accept that overrules a rejection leaves no finding, only the scenario, to show it on.
         here = (each for each in disagreements.values() if each.decisions[0].scenario == scenario)
         own = [finding.decision] if finding and finding.decision else []

@@ -28,10 +28,10 @@ class QueueList(Pane):
 
     def pointer(self, line: int) -> tuple[Piece, str]:
         """Return the sign before a line, and the line's style."""
-        cursor = self.state.cursor
+        cursor = self.session.cursor
         if line != cursor.line:
             return (" ", ""), ""
-        is_active = not self.state.is_in_runs and not (cursor.queue.by_pattern and cursor.inside)
+        is_active = not self.session.is_in_runs and not (cursor.queue.by_pattern and cursor.inside)
         style = "cursor" if is_active else "bar"
         return ("▶", f"{style} accent"), style
 
@@ -50,10 +50,10 @@ class ScenarioList(QueueList):
     @property
     def _names_width(self) -> int:
         """The cells of the longest name, with the signs before it and the border."""
-        return self.state.cursor.queue.longest_name + 5
+        return self.session.cursor.queue.longest_name + 5
 
     def lines(self, width: int, height: int) -> list[Line]:
-        cursor, lines = self.state.cursor, []
+        cursor, lines = self.session.cursor, []
         if cursor.queue.by_pattern:
             return []
         starts = list(cursor.queue.headings)
@@ -68,7 +68,7 @@ class ScenarioList(QueueList):
         return [[*fit(line, width - 1), ("│", "dim")] for line in lines]
 
     def _heading(self, line: int, width: int) -> Line:
-        queue = self.state.cursor.queue
+        queue = self.session.cursor.queue
         end = min((start for start in queue.headings if start > line), default=len(queue.keys))
         group = queue.headings[line]
         style = _GROUP_STYLES.get(group, "")
@@ -76,11 +76,11 @@ class ScenarioList(QueueList):
         return [(title, f"{style} bold"), (count if len(title + count) <= width else "", "dim")]
 
     def _scenario(self, line: int, width: int) -> Line:
-        state, queue = self.state, self.state.cursor.queue
+        session, queue = self.session, self.session.cursor.queue
         name = queue.keys[line]
         assert isinstance(name, str)
         findings, (pointer, style) = queue.findings(name), self.pointer(line)
-        is_visited = any(partner.scenario == name for partner in state.published.partners)
+        is_visited = any(partner.scenario == name for partner in session.published.partners)
         label = visible(_without_middle(name, width - 3 - is_visited))
         text = [
             self._mark(name),
@@ -88,11 +88,11 @@ class ScenarioList(QueueList):
         ]
         if findings and width + 1 - self._names_width >= _LEAST_WORDS:
             gap = " " * (queue.longest_name - len(label) + 1)
-            text.append((gap + state.result.scenario(name).what_changed, "dim"))
+            text.append((gap + session.result.scenario(name).what_changed, "dim"))
         return [pointer, *spread(text, [("@" if is_visited else "", "accent")], width - 1, style)]
 
     def _mark(self, name: str) -> Piece:
-        result = self.state.result
+        result = self.session.result
         comparison, findings = result.comparisons.get(name), result.findings.get(name)
         if comparison and (comparison.waiting or (comparison.running and not findings)):
             return marks.WAITING
@@ -100,7 +100,7 @@ class ScenarioList(QueueList):
             return marks.of_findings(findings)
         if comparison is None:
             return marks.GONE
-        return marks.DONE if name in self.state.cursor.queue.had_findings else marks.SAME
+        return marks.DONE if name in self.session.cursor.queue.had_findings else marks.SAME
 
 
 def _without_middle(name: str, limit: int) -> str:
@@ -114,10 +114,10 @@ class ScenarioLine(Pane):
     """The cursor's scenario across the whole width, with its words on what changed."""
 
     def lines(self, width: int, height: int) -> list[Line]:
-        cursor = self.state.cursor
+        cursor = self.session.cursor
         if cursor.queue.by_pattern:
             return []
-        words = cursor.siblings and self.state.result.scenario(cursor.scenario).what_changed
+        words = cursor.siblings and self.session.result.scenario(cursor.scenario).what_changed
         name = cursor.scenario and f" {scenario_label(visible(clip(cursor.scenario, 200)))}"
         return [rule([(name, "bold"), (f": {words} " if words else name and " ", "")], [], width)]
 
@@ -126,14 +126,14 @@ class PatternList(QueueList):
     """The suite's verdict, the patterns with their rates, and which scenario is shown below."""
 
     def redraw(self) -> None:
-        cursor, height = self.state.cursor, self.app.size.height
+        cursor, height = self.session.cursor, self.app.size.height
         if cursor.queue.by_pattern:
             most = 1 if cursor.inside and height < 36 else max(1, height // 4 - 2)
             self.set_size(height=2 + max(1, min(len(cursor.queue.keys), most)))
             super().redraw()
 
     def lines(self, width: int, height: int) -> list[Line]:
-        state, cursor, room = self.state, self.state.cursor, max(1, height - 2)
+        session, cursor, room = self.session, self.session.cursor, max(1, height - 2)
         if not cursor.queue.by_pattern:
             return []
         first = cursor.line - cursor.line % room
@@ -143,22 +143,22 @@ class PatternList(QueueList):
             pointer, style = self.pointer(line)
             lines.append([pointer, *self._pattern(key, width - 1, style)])
         if not lines:
-            hint = f" Chance explains all that is left. {state.keymap.key('filter')} shows it."
-            text = hint if state.result.counts["by chance"] else " Nothing to review."
+            hint = f" Chance explains all that is left. {session.keymap.key('filter')} shows it."
+            text = hint if session.result.counts["by chance"] else " Nothing to review."
             lines = wrap([(text, "dim")], width, most=room)
         return [
-            _verdict(state.result, width),
+            _verdict(session.result, width),
             *lines,
             *[[]] * (room - len(lines)),
             self._rule(width),
         ]
 
     def _pattern(self, key: PatternKey, width: int, style: str) -> Line:
-        queue = self.state.cursor.queue
+        queue = self.session.cursor.queue
         if not (findings := queue.findings(key)):
             return fit([marks.DONE, (" " + queue.titles[key], "dim")], width, style)
-        pattern, is_wide = self.state.result.pattern(key), width > 110
-        ids = {partner.finding for partner in self.state.published.partners}
+        pattern, is_wide = self.session.result.pattern(key), width > 110
+        ids = {partner.finding for partner in self.session.published.partners}
         is_visited = bool(ids) and any(finding.id in ids for finding in findings)
         rates = pattern.baseline_rate, pattern.candidate_rate
         before, after = (marks.bar(rate.share, 10 if is_wide else 4) for rate in rates)
@@ -177,7 +177,7 @@ class PatternList(QueueList):
         return spread([marks.of_findings(findings), message], right, width, style)
 
     def _rule(self, width: int) -> Line:
-        cursor = self.state.cursor
+        cursor = self.session.cursor
         label = " in scenario" if cursor.inside else " for example, scenario"
         name = [(label, "dim"), (f" {visible(clip(cursor.scenario, 200))} ", "bold")]
         place = f" {cursor.line + 1} of {plural(len(cursor.queue.keys), 'pattern')} "

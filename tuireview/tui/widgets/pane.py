@@ -1,47 +1,39 @@
 """The base of every widget here: lines of styled text, of which only changed ones are repainted."""
 
-from typing import TYPE_CHECKING
-
 from rich.segment import Segment
 from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tuireview.tui.state import ReviewState
+from tuireview.tui.messages import catching_faults
+from tuireview.tui.session import Session
 from tuireview.tui.styled_lines import Line, fit
 from tuireview.tui.themes import Palette
-
-if TYPE_CHECKING:
-    from tuireview.tui.app import ReviewApp
 
 
 class Pane(Widget):
     """Paints what `lines` returns for its size. Trace text never passes through markup here."""
 
     ALLOW_SELECT = False
-    app: "ReviewApp"
 
-    def __init__(self) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
+        self.session = session
         self._painted: list[tuple[Line, Strip]] = []
         self._painted_as: tuple[Palette, Size] | None = None
-
-    @property
-    def state(self) -> ReviewState:
-        return self.app.state
 
     def lines(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
 
     def redraw(self) -> None:
-        """Catch up with the state, and repaint the lines that it changed."""
+        """Catch up with the session, and repaint the lines that it changed."""
         if changed := self._paint():
             width = self.size.width
             self.refresh(*(Region(0, y, width, 1) for y in changed))
 
     def _paint(self) -> list[int]:
         """Make the strips. Return the lines at which they differ from those before."""
-        palette, (width, height) = painted_as = self.app.palette, self.size
+        palette, (width, height) = painted_as = self.session.palette, self.size
         old = self._painted if self._painted_as == painted_as else []
         self._painted, self._painted_as = [], painted_as
         lines = (self.lines(width, height) + [[]] * height)[:height] if width and height else []
@@ -66,8 +58,8 @@ class Pane(Widget):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """Return the strips as they are. They have their colours, and a pane has no border."""
-        if self._painted_as != (self.app.palette, self.size):
-            with self.app.catching_faults():
+        if self._painted_as != (self.session.palette, self.size):
+            with catching_faults(self.app):
                 self._paint()
         strips = [
             self._painted[y][1] if y < len(self._painted) else Strip.blank(crop.right)
@@ -77,6 +69,11 @@ class Pane(Widget):
             _, background = self.background_colors
             strips = [each.apply_filter(line_filter, background) for each in strips]
         return [each.crop(crop.x, crop.right) for each in strips]
+
+
+def redraw_panes(screen: Widget) -> None:
+    for pane in screen.walk_children(Pane):
+        pane.redraw()
 
 
 def _strip(line: Line, width: int, palette: Palette) -> Strip:

@@ -10,6 +10,7 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from tuireview.text import visible
+from tuireview.tui.session import Session
 from tuireview.tui.styled_lines import Line, Piece, fit, width_of
 from tuireview.tui.widgets.pane import Pane
 
@@ -45,8 +46,8 @@ class Field(Input):
 class Words(Pane):
     """The text beside a field."""
 
-    def __init__(self, text: str = "", style: str = "accent bold") -> None:
-        super().__init__()
+    def __init__(self, session: Session, text: str = "", style: str = "accent bold") -> None:
+        super().__init__(session)
         self._style = style
         self.show(text)
 
@@ -61,8 +62,10 @@ class Words(Pane):
 class QuestionLine(Widget):
     """A label, a field, any further widgets, and the keys if there is room for them."""
 
-    def __init__(self, *further: Widget) -> None:
-        self._label, self.field, self._hint = Words(), Field(), Words(style="dim")
+    def __init__(self, session: Session, *further: Widget) -> None:
+        self._label = Words(session)
+        self.field = Field()
+        self._hint = Words(session, style="dim")
         self._others, self._width_with_hint = len(further), 0
         super().__init__(self._label, self.field, *further, self._hint)
 
@@ -92,8 +95,8 @@ class Question(QuestionLine):
 
     BINDINGS: ClassVar = [*ANSWER_KEYS]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self._answer: Answer | None = None
         self.visible = False  # Unlike `display`, this repaints only its own line.
 

@@ -9,6 +9,7 @@ from tuireview.report.cells import AlignedRow, Cell
 from tuireview.report.conversation import BREAK, DIVIDER, SPEAKER_WIDTH
 from tuireview.report.value_diff import Fragment
 from tuireview.text import clip, visible
+from tuireview.tui.session import Session
 from tuireview.tui.styled_lines import Line, Piece, fit, joined, rule, spread, width_of, wrap
 from tuireview.tui.widgets.pane import Pane
 from tuireview.tui.widgets.scroller import Scroller
@@ -27,8 +28,8 @@ _BETWEEN: Piece = ("│", "dim")
 class RowsView(Pane):
     """A scrolling window on the aligned rows of two runs, under a heading that names the runs."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.rows: list[AlignedRow] = []
         self.scroller = Scroller[AlignedRow]()
         self.row = 0

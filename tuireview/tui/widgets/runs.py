@@ -10,6 +10,7 @@ from tuireview.model import Run
 from tuireview.report import aligned_calls, conversation
 from tuireview.report.cells import AlignedRow
 from tuireview.tui.queue import Cursor
+from tuireview.tui.session import Session
 from tuireview.tui.styled_lines import Line, Piece, wrap
 from tuireview.tui.widgets.pane import Pane
 from tuireview.tui.widgets.rows import TWO_COLUMNS, RowsView, caption, row_lines
@@ -46,7 +47,7 @@ class TaskBar(Pane):
         super().redraw()
 
     def lines(self, width: int, height: int) -> list[Line]:
-        text = conversation.task(*runs_at(self.state.cursor))
+        text = conversation.task(*runs_at(self.session.cursor))
         line = [(" Task ", "accent bold"), (text, "")]
         return wrap(line, width, ("      ", ""), height) if text else []
 
@@ -54,8 +55,8 @@ class TaskBar(Pane):
 class RunsView(RowsView):
     """Follows the cursor, and scrolls so that its finding shows with what led up to it."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.folds = True
         self.sought = ""
         """Text that a search found in these runs, to point out and bring into view."""
@@ -70,7 +71,7 @@ class RunsView(RowsView):
 
     def follow(self) -> None:
         """Lay out the runs that the cursor is on, if they are not those on show."""
-        cursor = self.state.cursor
+        cursor = self.session.cursor
         comparison, finding = cursor.comparison, cursor.finding
         findings = cursor.queue.findings(cursor.scenario)
         if cursor.queue.by_pattern:  # Other patterns' changes stay brief, to leave room.
@@ -90,13 +91,13 @@ class RunsView(RowsView):
         place = *shown[:3], folds, cursor.finding_id, self.sought, self.size
         if place != self._revealed:
             self._revealed, own = place, self._own_rows()
-            if not (self.state.is_in_runs and self.row in own):
+            if not (self.session.is_in_runs and self.row in own):
                 self.row = own[0] if own else 0
                 self._scroll = partial(self._show, own or [0])
 
     def _own_rows(self) -> list[int]:
         """Return the rows to look at: a search's match, or else the finding's."""
-        sought, finding = self.sought.casefold(), self.state.cursor.finding_id
+        sought, finding = self.sought.casefold(), self.session.cursor.finding_id
         for at, row in enumerate(self.rows if sought else ()):
             if sought in conversation.text_of(row).casefold():
                 return [at]
@@ -140,11 +141,11 @@ class RunsView(RowsView):
     def origin(self) -> tuple[str, Origin] | None:
         """Return an id of the row under the cursor, or else of the finding, with its origin."""
         self.follow()
-        finding = self.state.cursor.finding
+        finding = self.session.cursor.finding
         rows = [row for row in self.rows if finding and finding.id in row.findings]
         found = [each for row in rows for each in row.origins.items()]
         found.sort(key=lambda each: finding is None or each[1] != finding.origin)
-        own = self.rows[self.row].origins.items() if self.state.is_in_runs and self.rows else ()
+        own = self.rows[self.row].origins.items() if self.session.is_in_runs and self.rows else ()
         return next(iter([*own, *found]), None)
 
     def move(self, step: int) -> AlignedRow | None:
@@ -156,7 +157,7 @@ class RunsView(RowsView):
         return self.rows[self.row]
 
     def lines(self, width: int, height: int) -> list[Line]:
-        cursor = self.state.cursor
+        cursor = self.session.cursor
 
         def draw(index: int, row: AlignedRow) -> list[Line]:
             is_own = cursor.finding_id in row.findings
@@ -165,7 +166,9 @@ class RunsView(RowsView):
             key = index, self._heights.get(index, 1) if row.kind in _CONTEXT else 1, width, is_own
             if (lines := self._drawn.get(key)) is None:
                 lines = self._drawn[key] = row_lines(row, width - 1, key[1], divider)
-            first = ("▶", "accent bold") if self.state.is_in_runs and index == self.row else gutter
+            first = (
+                ("▶", "accent bold") if self.session.is_in_runs and index == self.row else gutter
+            )
             return [[gutter if at else first, *line] for at, line in enumerate(lines)]
 
         self.follow()

@@ -4,11 +4,10 @@ Whatever covers more than the one change on the screen is previewed. A preview i
 proposal that `enter` then commits, so what is written is what was shown.
 """
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -22,27 +21,22 @@ from tuireview.text import PAST, clip, plural, scenario_label, visible
 from tuireview.tui.live import Cancelled, Job
 from tuireview.tui.queue import is_open
 from tuireview.tui.screens import previews
+from tuireview.tui.screens.base import BaseScreen
 from tuireview.tui.screens.dialogs import Preview
 from tuireview.tui.screens.pages import Page
-from tuireview.tui.state import describe
+from tuireview.tui.session import describe
 from tuireview.tui.widgets.document import Item
 from tuireview.tui.widgets.question import Answer
-
-if TYPE_CHECKING:
-    from tuireview.tui.app import ReviewApp
 
 
 class VerdictFlow:
     """Gives the reviewer's verdicts on what the cursor is on."""
 
-    def __init__(
-        self, app: "ReviewApp", ask: Callable[[str, Answer, str], Awaitable[None]]
-    ) -> None:
-        """`ask` puts a question at the foot of the review."""
-        self._app, self._state, self._ask_for_text = app, app.state, ask
+    def __init__(self, review: BaseScreen) -> None:
+        self._review, self._session = review, review.session
 
     async def give(self, verdict: Verdict) -> None:
-        cursor, key = self._state.cursor, self._state.keymap.key
+        cursor, key = self._session.cursor, self._session.keymap.key
         if cursor.on_pattern and verdict == "variant":
             raise Refused(f"A variant is one run. {key('open')} steps into the pattern.")
         if cursor.on_pattern:
@@ -51,7 +45,7 @@ class VerdictFlow:
             raise Refused(f"There is no single finding here. {key('next')} goes to the next.")
         elif verdict == "accept":
             await self._accept(finding)
-        elif verdict == "reject" and self._state.workspace.is_update:
+        elif verdict == "reject" and self._session.workspace.is_update:
             await self._reject_update([finding])
         elif verdict == "relax":
             await self._relax([finding], everywhere=False)
@@ -65,57 +59,63 @@ class VerdictFlow:
             await (self._ask("Defer", proposal) if asks else self._committer(proposal)(self._note))
 
     async def open_whole(self) -> None:
-        findings, state = self._siblings(), self._state
-        what = "pattern" if state.cursor.queue.by_pattern else "scenario"
+        findings, session = self._siblings(), self._session
+        what = "pattern" if session.cursor.queue.by_pattern else "scenario"
         title = f"The whole {what}: {previews.count(findings)}"
-        items = previews.changes(state.result, findings)
-        page = previews.WholePage(title, items, partial(self._give_all, findings))
-        await self._app.push_screen(page)
+        items = previews.changes(session.result, findings)
+        page = previews.WholePage(session, title, items, partial(self._give_all, findings))
+        await self._review.app.push_screen(page)
 
     async def adopt(self) -> None:
-        state, job = self._state, Job("Planning")
-        planning = partial(adopt.plan, state.workspace, state.candidate, job.progress)
-        plan = await self._app.work(job, planning)
+        session, job = self._session, Job("Planning")
+        planning = partial(adopt.plan, session.workspace, session.candidate, job.progress)
+        plan = await self._review.work(job, planning)
         if not plan.adopt:
-            await self._app.push_screen(Page("Nothing to adopt", previews.adoption(plan)))
+            await self._review.app.push_screen(
+                Page(session, "Nothing to adopt", previews.adoption(plan))
+            )
             return
         proposal, count = await self._propose(plan.request), plural(len(plan.adopt), "scenario")
         commit = partial(self._commit, proposal, "adopt")
         items = chain(previews.adoption(plan), previews.adopted_changes(plan))
-        await self._open(Preview("Adopt", items, f"Adopt {count}? Note", commit))
+        await self._open(Preview(self._session, "Adopt", items, f"Adopt {count}? Note", commit))
 
     async def undo(self) -> None:
-        state = self._state
-        entry = await self._app.work(Job("Undoing", can_cancel=False), state.reviewer.undo)
+        session = self._session
+        entry = await self._review.work(Job("Undoing", can_cancel=False), session.reviewer.undo)
         if entry.findings:
-            state.visit(entry.findings[0].scenario, entry.findings[0].finding)
-            state.cursor.inside = len(entry.findings) == 1
+            session.visit(entry.findings[0].scenario, entry.findings[0].finding)
+            session.cursor.inside = len(entry.findings) == 1
         assert entry.verdict
-        state.tell(f"Undone: {PAST[entry.verdict]} {describe(entry)}")
+        session.tell(f"Undone: {PAST[entry.verdict]} {describe(entry)}")
 
     async def write_note(self) -> None:
         """A note on your own standing verdict is stored at once. Any other waits for a verdict."""
-        state, finding, subject = self._state, self._state.require_finding(), self._state.subject
-        decision = None if state.cursor.on_pattern else finding.decision
-        own = decision if decision and decision.reviewer == state.reviewer.name else None
+        session, finding, subject = (
+            self._session,
+            self._session.require_finding(),
+            self._session.subject,
+        )
+        decision = None if session.cursor.on_pattern else finding.decision
+        own = decision if decision and decision.reviewer == session.reviewer.name else None
 
         async def answer(text: str) -> None:
             if own is None:
-                state.notes[subject] = text
+                session.notes[subject] = text
             elif text != own.note:
                 until = date.fromisoformat(own.until) if own.until else None
                 request = Request("accept" if finding.is_accepted else own.verdict, [finding])
                 decide = partial(
-                    state.reviewer.decide, state.candidate, request, text, own.row, until
+                    session.reviewer.decide, session.candidate, request, text, own.row, until
                 )
-                await self._app.work(Job("Writing", can_cancel=False), decide)
+                await self._review.work(Job("Writing", can_cancel=False), decide)
 
-        await self._ask_for_text("Note", answer, own.note if own else self._note)
+        await self._review.ask("Note", answer, own.note if own else self._note)
 
     # One verdict each
 
     async def _give_all(self, findings: Sequence[Finding], verdict: Verdict) -> None:
-        by_pattern = self._state.cursor.queue.by_pattern
+        by_pattern = self._session.cursor.queue.by_pattern
         if verdict == "relax":
             await self._relax(findings, everywhere=by_pattern)
         elif verdict == "waive":
@@ -124,7 +124,7 @@ class VerdictFlow:
             )
         elif verdict == "accept" and not by_pattern and await self._can_take(findings[0].scenario):
             await self._take_runs(findings[0].scenario)
-        elif verdict == "reject" and self._state.workspace.is_update:
+        elif verdict == "reject" and self._session.workspace.is_update:
             await self._reject_update([f for f in findings if not f.is_accepted] or findings)
         elif verdict == "reject":
             proposal = await self._propose(Request(verdict, findings, as_pattern=by_pattern))
@@ -151,32 +151,34 @@ class VerdictFlow:
         await self._preview_changes(proposal, findings, reasons)
 
     async def _accept(self, finding: Finding) -> None:
-        state, proposal = self._state, await self._propose(Request("accept", [finding]))
-        chosen = state.rows.get(state.subject)
+        session, proposal = self._session, await self._propose(Request("accept", [finding]))
+        chosen = session.rows.get(session.subject)
         if finding.members or finding.change.is_one_sided:
             await self._preview_changes(proposal)
-        elif state.cursor.pair not in finding.pairs:
-            state.cursor.show_pair(finding.pairs[0])
+        elif session.cursor.pair not in finding.pairs:
+            session.cursor.show_pair(finding.pairs[0])
             await self._ask("Accept the change as shown now", proposal)
         elif finding.is_rejected:
             await self._ask("Accept this rejected change", proposal)
-        elif "breaking" in (finding.severity, chosen and state.result.table[chosen].severity):
+        elif "breaking" in (finding.severity, chosen and session.result.table[chosen].severity):
             await self._ask("Accept this breaking change", proposal)
         else:
             await self._committer(proposal)(self._note)
 
     async def _can_take(self, scenario: str) -> bool:
-        state = self._state
-        comparison = None if state.workspace.is_update else state.result.comparisons.get(scenario)
-        check = partial(why_not_whole, state.workspace, state.candidate, scenario)
-        return bool(comparison and comparison.is_paired) and not await self._app.work(
+        session = self._session
+        comparison = (
+            None if session.workspace.is_update else session.result.comparisons.get(scenario)
+        )
+        check = partial(why_not_whole, session.workspace, session.candidate, scenario)
+        return bool(comparison and comparison.is_paired) and not await self._review.work(
             Job("Checking"), check
         )
 
     async def _take_runs(self, scenario: str) -> None:
-        findings = self._state.result.findings.get(scenario, ())
+        findings = self._session.result.findings.get(scenario, ())
         proposal = await self._propose(
-            Request("accept", findings, [scenario], shown=self._state.result)
+            Request("accept", findings, [scenario], shown=self._session.result)
         )
         comparison = proposal.basis.comparisons[scenario]
         count = len(comparison.candidate)
@@ -191,10 +193,10 @@ class VerdictFlow:
 
     async def _reject_update(self, findings: Sequence[Finding], restore: bool = True) -> None:
         """Reject changes that are in the golden already, and offer to put them back."""
-        state, subject, count = self._state, self._state.subject, previews.count(findings)
+        session, subject, count = self._session, self._session.subject, previews.count(findings)
 
         async def switch(note: str) -> None:
-            state.notes[subject] = note
+            session.notes[subject] = note
             await self._reject_update(findings, not restore)
 
         other = "tab leaves the golden as it is." if restore else "tab puts the old calls back."
@@ -214,7 +216,7 @@ class VerdictFlow:
         await self._preview(f"{question}: {count}", items, question, proposal, switch)
 
     async def _keep_variant(self, finding: Finding) -> None:
-        pair = self._state.cursor.pair
+        pair = self._session.cursor.pair
         shown = replace(finding, pairs=(pair if pair in finding.pairs else finding.pairs[0],))
         proposal, name = await self._propose(Request("variant", [shown])), finding.scenario
         lead = "This run joins the golden as an alternative. Runs like it will have no findings."
@@ -231,18 +233,18 @@ class VerdictFlow:
             " Say why. tab sets its last day."
         )
         items = chain(previews.text(lead), previews.changes(proposal.basis, proposal.findings))
-        waive = partial(self._commit, proposal, self._state.subject)
+        waive = partial(self._commit, proposal, self._session.subject)
         title = f"Waive {previews.count(findings)}"
-        await self._open(previews.WaiverPreview(title, items, waive, self._note))
+        await self._open(previews.WaiverPreview(self._session, title, items, waive, self._note))
 
     async def _relax(self, findings: Sequence[Finding], everywhere: bool, step: int = 0) -> None:
-        state, subject = self._state, self._state.subject
-        options = relax.options(findings, state.result, everywhere=everywhere)
+        session, subject = self._session, self._session.subject
+        options = relax.options(findings, session.result, everywhere=everywhere)
         rules = options[step]
         # tab goes from here to everywhere, and then on to the next wider rule.
         next_step = (step + everywhere) % len(options)
         proposal = await self._propose(Request("relax", findings, rules=rules))
-        matched = await self._app.work(
+        matched = await self._review.work(
             Job("Preparing"), partial(relax.hidden_by, rules, proposal.basis)
         )
         chosen = {finding.id for finding in findings}
@@ -251,14 +253,14 @@ class VerdictFlow:
         if next_step != step:
             other = "offers a wider rule" if next_step else "goes back to the narrowest rule"
         lead: list[Item] = [
-            [(f"This goes into {visible(state.workspace.config.file.name)}:", "")],
+            [(f"This goes into {visible(session.workspace.config.file.name)}:", "")],
             *([(f"  {visible(relax.describe(rule))}", "bold")] for rule in rules),
             [("tab", "accent bold"), (f" {other}. It hides:", "")],
             [],
         ]
 
         async def switch(note: str) -> None:
-            state.notes[subject] = note
+            session.notes[subject] = note
             await self._relax(findings, not everywhere, next_step)
 
         await self._preview(
@@ -273,27 +275,27 @@ class VerdictFlow:
 
     @property
     def _note(self) -> str:
-        return self._state.notes.get(self._state.subject, "")
+        return self._session.notes.get(self._session.subject, "")
 
     def _siblings(self) -> list[Finding]:
-        if not (findings := self._state.cursor.siblings):
+        if not (findings := self._session.cursor.siblings):
             raise Refused("There is nothing to decide here.")
         return findings
 
     async def _propose(self, request: Request) -> Proposal:
-        state, job = self._state, Job("Preparing")
+        session, job = self._session, Job("Preparing")
         try:
-            propose = partial(state.reviewer.propose, state.candidate, request, job.progress)
-            return await self._app.work(job, propose)
+            propose = partial(session.reviewer.propose, session.candidate, request, job.progress)
+            return await self._review.work(job, propose)
         except Obstructed as refusal:
             raise self._refusal(refusal.obstacle) from None
 
     async def _open(self, preview: Preview) -> None:
-        await self._app.return_to_review()
-        await self._app.push_screen(preview)
+        await self._review.return_to_review()
+        await self._review.app.push_screen(preview)
 
     async def _ask(self, question: str, proposal: Proposal) -> None:
-        await self._ask_for_text(f"{question}? Note", self._committer(proposal), self._note)
+        await self._review.ask(f"{question}? Note", self._committer(proposal), self._note)
 
     async def _preview(
         self,
@@ -304,7 +306,9 @@ class VerdictFlow:
         switch: Answer | None = None,
     ) -> None:
         commit = self._committer(proposal)
-        await self._open(Preview(title, items, f"{question}? Note", commit, self._note, switch))
+        await self._open(
+            Preview(self._session, title, items, f"{question}? Note", commit, self._note, switch)
+        )
 
     async def _preview_changes(
         self,
@@ -324,30 +328,30 @@ class VerdictFlow:
         await self._preview(title, items, question, proposal)
 
     def _committer(self, proposal: Proposal) -> Answer:
-        return partial(self._commit, proposal, self._state.subject)
+        return partial(self._commit, proposal, self._session.subject)
 
     async def _commit(
         self, proposal: Proposal, subject: object, note: str, until: date | None = None
     ) -> None:
-        state = self._state
-        state.notes[subject] = note  # It is still there for another try, if this one is refused.
-        commit = partial(state.reviewer.commit, proposal, note, state.rows.get(subject), until)
+        session = self._session
+        session.notes[subject] = note  # It is still there for another try, if this one is refused.
+        commit = partial(session.reviewer.commit, proposal, note, session.rows.get(subject), until)
         try:
-            entry = await self._app.work(Job("Writing", can_cancel=False), commit)
+            entry = await self._review.work(Job("Writing", can_cancel=False), commit)
         except Obstructed as refusal:
             raise self._refusal(refusal.obstacle) from None
-        state.notes.pop(subject, None)
-        state.rows.pop(subject, None)
+        session.notes.pop(subject, None)
+        session.rows.pop(subject, None)
         left = self._move_on()
         if entry.verdict == "adopt" and not left:
-            state.cursor.open_worst()
-        state.tell(f"{self._outcome(entry)} {left}")
+            session.cursor.open_worst()
+        session.tell(f"{self._outcome(entry)} {left}")
 
     def _outcome(self, entry: Entry) -> str:
         assert entry.verdict
         done = PAST[entry.verdict].capitalize() + (":" if entry.verdict == "variant" else "")
         for subject in entry.findings[:1] if entry.verdict == "defer" else ():
-            finding = self._state.result.find(subject.scenario, subject.finding)
+            finding = self._session.result.find(subject.scenario, subject.finding)
             if finding and finding.decision and finding.is_rejected:
                 return (
                     f"{done} {describe(entry)}, but {finding.decision.reviewer}'s rejection stands."
@@ -356,27 +360,29 @@ class VerdictFlow:
 
     def _move_on(self) -> str:
         """Go to the next finding that needs a verdict. If there is none, say what is left."""
-        state, cursor = self._state, self._state.cursor
-        if cursor.seek(lambda finding: is_open(finding) and not state.partners_on(finding)):
+        session, cursor = self._session, self._session.cursor
+        if cursor.seek(lambda finding: is_open(finding) and not session.partners_on(finding)):
             return ""
         if not cursor.seek(lambda finding: finding.needs_verdict):
             cursor.go_to_line(cursor.line)
-        left = f"{plural(state.result.to_judge, 'scenario')} left for later."
-        return left if state.result.to_judge else "Nothing else needs a verdict."
+        left = f"{plural(session.result.to_judge, 'scenario')} left for later."
+        return left if session.result.to_judge else "Nothing else needs a verdict."
 
     def _refusal(self, obstacle: Obstacle) -> Refused:
-        state = self._state
+        session = self._session
         if not obstacle.has_other_ways:
             return Refused(f"Not accepted: {obstacle}")
-        if any(each.is_rejected for each in state.result.findings.get(state.cursor.scenario, ())):
+        if any(
+            each.is_rejected for each in session.result.findings.get(session.cursor.scenario, ())
+        ):
             ways = "The scenario holds a rejected finding too, so reject, relax or defer this one"
             return Refused(f"Not accepted: {obstacle}. {ways}")
         return Refused(f"Not accepted: {obstacle}. {self._other_ways()}")
 
     def _other_ways(self) -> str:
-        key = self._state.keymap.key
+        key = self._session.keymap.key
         whole = f"{key('whole')} {key('accept')}"
-        keys = f"{key('group')} {whole}" if self._state.cursor.queue.by_pattern else whole
+        keys = f"{key('group')} {whole}" if self._session.cursor.queue.by_pattern else whole
         return f"{key('variant')} keeps this run as a variant; {keys} takes the whole scenario"
 
 

@@ -1,5 +1,6 @@
-"""One reviewer's state: what is shown, where they are, and what waits for a verdict."""
+"""One reviewer's session: what is shown, where they are, and what waits for a verdict."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -13,10 +14,12 @@ from tuireview.review.journal import Entry
 from tuireview.review.presence import ReviewerPosition
 from tuireview.review.reviewer import Reviewer
 from tuireview.text import PAST, clip, plural, scenario_label
+from tuireview.tui.key_queue import KeyQueue
 from tuireview.tui.keymap import Keymap
-from tuireview.tui.live import Published
+from tuireview.tui.live import Job, LiveWorkspace, Published
 from tuireview.tui.preferences import Preferences
 from tuireview.tui.queue import EVERYTHING, UNEXPLAINED, Cursor, Filter, Queue
+from tuireview.tui.themes import Palette
 
 FEW_FINDINGS = 30
 """With at most this many findings, the review opens without hiding those that chance explains."""
@@ -29,7 +32,7 @@ class Notice(NamedTuple):
     is_error: bool = False
 
 
-class ReviewState:
+class Session:
     """The published workspace, the cursor in it, and the notes and rows that wait for a verdict.
 
     Screens change it and panes draw it. `published` and `cursor` exist once `is_loaded` is true.
@@ -39,7 +42,13 @@ class ReviewState:
     cursor: Cursor
 
     def __init__(self, reviewer: Reviewer, preferences: Preferences) -> None:
-        self.reviewer, self.workspace, self.preferences = reviewer, reviewer.workspace, preferences
+        self.reviewer = reviewer
+        self.workspace = reviewer.workspace
+        self.preferences = preferences
+        self.live = LiveWorkspace(reviewer)
+        self.keys = KeyQueue()
+        self.slow_job: Job | None = None
+        """The job whose progress is on the screen."""
         self.candidate = self.workspace.candidates[0]
         self.is_loaded = False
         self.is_in_runs = False
@@ -54,6 +63,10 @@ class ReviewState:
     @property
     def keymap(self) -> Keymap:
         return self.preferences.keymap
+
+    @property
+    def palette(self) -> Palette:
+        return self.preferences.palette
 
     @property
     def result(self) -> Result:
@@ -80,6 +93,10 @@ class ReviewState:
     def tell(self, text: str, *, is_error: bool = False) -> None:
         self.notice = Notice(text, is_error)
 
+    async def use_theme(self, name: str) -> None:
+        self.preferences.choose(name)
+        self.tell(f"Theme: {name}")
+
     def require_finding(self) -> Finding:
         if (finding := self.cursor.finding) is None:
             raise Refused(f"There is no finding here. {self.keymap.key('next')} goes to the next.")
@@ -100,14 +117,28 @@ class ReviewState:
         self.cursor = Cursor(Queue(result, by_pattern, EVERYTHING if shows_chance else UNEXPLAINED))
         self.cursor.open_worst()
 
-    def update(self, published: Published) -> None:
-        """Show a later state, and say what partners have decided since the last."""
-        last, self.published = self.published, published
+    def catch_up(self, *, may_follow: bool) -> bool:
+        """Show what was published last, and return whether it is new."""
+        last, published = self.published, self.live.published
+        if published is None or published is last:
+            return False
+        self.published = published
         self.cursor.update(self.result)
-        if published.entries is not last.entries and not (self.notice and self.notice.is_error):
-            known, own = {entry.id for entry in last.entries}, self.reviewer.name
-            if news := [e for e in published.entries if e.id not in known and e.reviewer != own]:
-                self.tell(self._news(news[-1]))
+        if published.entries is not last.entries:
+            self._tell_news(last.entries)
+        if may_follow:
+            self.follow_partner()
+        return True
+
+    def _tell_news(self, earlier: Sequence[Entry]) -> None:
+        """Say what a partner decided last, unless an error is showing."""
+        if self.notice and self.notice.is_error:
+            return
+        known = {entry.id for entry in earlier}
+        for entry in reversed(self.published.entries):
+            if entry.id not in known and entry.reviewer != self.reviewer.name:
+                self.tell(self._news(entry))
+                return
 
     def _news(self, entry: Entry) -> str:
         if entry.verdict is None:
