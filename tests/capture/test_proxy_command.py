@@ -4,6 +4,7 @@ import json
 import signal
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import aiohttp
 import openai
@@ -13,7 +14,7 @@ from aiohttp.test_utils import RawTestServer
 
 from tests.capture import provider as says
 from tests.capture.provider import PATIENCE, as_stream, refusal, serving, sse, turn
-from tests.capture.proxying import AGENTS, recording, recording_process, run_agent
+from tests.capture.proxying import AGENTS, KEY, chat_agent, recording, recording_process, run_agent
 from tests.in_process import diff, tuireview
 from tests.support import call, run, write
 from tuireview.capture.proxy import addresses
@@ -79,6 +80,51 @@ def test_an_agent_that_is_run_again_at_once_makes_a_new_sample(upstream, tmp_pat
     assert [(each["sample"], len(each["calls"])) for each in shown] == [
         (n, 1) for n in (1, 2, 3, 4)
     ] * 3
+
+
+def test_unnamed_tasks_are_scenarios_named_by_their_prompts(upstream, tmp_path):
+    numbers = [1, 10, *range(2, 10)]
+    for side in ("golden", "candidate"):
+        with recording(tmp_path / side, upstream.origin) as proxy, proxy.openai() as client:
+            for number in numbers * 3:
+                is_wrong = (side, number) == ("candidate", 4)
+                upstream.respond = refunding(40 if is_wrong else number)
+                chat_agent(client, f"Refund order #{number}")
+        assert [len(proxy.runs(f"Refund order #{number}")) for number in numbers] == [3] * 10
+
+    report = diff(tmp_path / "golden", tmp_path / "candidate", "--latency", "1000000")
+    changes = [(each["scenario"], each["before"], each["after"]) for each in report["findings"]]
+    assert (report["status"], changes) == (1, [("Refund order #4", 4, 40)])
+
+
+def test_unnamed_tasks_that_run_in_parallel_stay_apart(upstream, tmp_path):
+    prompts, together = ["1", "2", "3"], threading.Barrier(3, timeout=PATIENCE)
+
+    def respond(request):
+        together.wait()
+        return refunding(request.body["messages"][1]["content"])(request)
+
+    upstream.respond = respond
+    with (
+        recording(tmp_path / "runs.jsonl", upstream.origin) as proxy,
+        ThreadPoolExecutor(3) as pool,
+    ):
+        list(pool.map(lambda prompt: run_agent(proxy, "chat", None, prompt), prompts))
+
+    for prompt in prompts:
+        [recorded] = proxy.runs(prompt)
+        assert [each.args for each in recorded.calls] == [{"amount": prompt}]
+
+
+def test_an_unnamed_sub_agent_stays_in_its_run_whose_name_holds_no_key(upstream, tmp_path):
+    upstream.respond = refunding(1)
+    with recording(tmp_path / "runs", upstream.origin) as proxy:
+        run_agent(proxy, "chat", None, f"Refund with {KEY}", turns=1)
+        run_agent(proxy, "chat", None, "Check the refund", tools=[says.tool("check")])
+
+    [file] = proxy.out.iterdir()
+    assert file.read_text().count('tool_call"') == 2
+    assert KEY not in file.name + file.read_text() + proxy.log
 
 
 @pytest.mark.parametrize(
@@ -148,7 +194,7 @@ async def test_websockets_are_relayed_and_responses_over_them_are_recorded(tmp_p
                 with pytest.raises(aiohttp.WSServerHandshakeError, match=str(status)):
                     await agent.ws_connect(url + path)
 
-    [recorded] = proxy.runs("default")
+    [recorded] = proxy.runs("Refund it.")
     assert (recorded.status, recorded.prompt, recorded.reply) == ("ok", "Refund it.", "Done")
     assert [(each.args, each.result) for each in recorded.calls] == [({"amount": 5}, "sent")]
     assert [request.path[4:] for request in seen] == ["responses", "realtime", "moved", "old"]
@@ -210,7 +256,7 @@ def test_an_upstream_that_is_down_gives_502(tmp_path):
             proxy.openai().chat.completions.create(**HELLO)
 
     assert raised.value.status_code == 502
-    assert f"no response from {target}" in proxy.runs("default")[0].error
+    assert f"no response from {target}" in proxy.runs("Hello")[0].error
 
 
 def test_names_and_replies_stay_text(upstream, tmp_path):

@@ -28,9 +28,7 @@ from tuireview.errors import MissingExtra
 @click.option(
     "--run",
     metavar="NAME",
-    default="default",
-    show_default=True,
-    help="The name of runs without an x-tuireview-run header.",
+    help="The name of runs without an x-tuireview-run header.  [default: their prompt]",
 )
 @click.option(
     "--idle",
@@ -43,7 +41,9 @@ from tuireview.errors import MissingExtra
 @click.option(
     "--replace", is_flag=True, help="Remove a scenario's earlier runs when it is recorded again."
 )
-def command(out: Path, port: int, target: str | None, run: str, idle: float, replace: bool) -> int:
+def command(
+    out: Path, port: int, target: str | None, run: str | None, idle: float, replace: bool
+) -> int:
     """Record an agent's requests to its model. Ctrl-C stops.
 
     Give the agent the proxy's address in OPENAI_BASE_URL or ANTHROPIC_BASE_URL.

@@ -11,7 +11,6 @@ from tuireview.formats.goldens.document import GoldenDocument
 from tuireview.formats.goldens.events_writer import encode, file_name
 from tuireview.formats.json_fields import Record
 from tuireview.formats.loader import ReadOptions, load_file
-from tuireview.formats.scenario_names import split_sample
 from tuireview.formats.source import Source
 from tuireview.text import plural
 
@@ -33,8 +32,7 @@ class Output:
         else:
             self._earlier[path] = _prepare(path)
 
-    def append(self, run: str, records: Iterable[Record]) -> None:
-        scenario = split_sample(run)[0]
+    def append(self, scenario: str, records: Iterable[Record]) -> None:
         path = self._path / file_name(scenario) if self._is_directory else self._path
         if path not in self._earlier:
             self._earlier[path] = _prepare(path)

@@ -48,7 +48,11 @@ class Relay:
     """Handles every request to the proxy, and has those to a model recorded."""
 
     def __init__(
-        self, session: aiohttp.ClientSession, runs: OpenRuns, target: str | None, default_run: str
+        self,
+        session: aiohttp.ClientSession,
+        runs: OpenRuns,
+        target: str | None,
+        default_run: str | None,
     ) -> None:
         self._session = session
         self._runs = runs
@@ -74,7 +78,7 @@ class Relay:
         finally:
             observer.close()
 
-    def _run_name(self, request: web.Request) -> str:
+    def _run_name(self, request: web.Request) -> str | None:
         return next(filter(None, map(request.headers.get, _RUN_HEADERS)), self._default_run)
 
     def _observe(
@@ -141,9 +145,7 @@ class Relay:
         """Relay frames both ways. Those of the Responses API are its usual request and events."""
         is_recorded = isinstance(stream_for(request.path), ResponsesStream)
         if not is_recorded:
-            self._runs.notify(
-                f"{self._run_name(request)}: a WebSocket is relayed, and not recorded"
-            )
+            self._runs.notify("a WebSocket is relayed, and not recorded")
         observer = _closed_observer()
 
         def on_request(data: bytes) -> None:

@@ -30,9 +30,11 @@ from tuireview.formats.messages import (
     read_request,
     uses_in,
 )
+from tuireview.formats.scenario_names import prompt_name, split_sample
 from tuireview.model import Call, Run
 from tuireview.text import plural
 
+_NO_PROMPT = "default"
 _LOST_CALL = "the agent went on after an answer that could not be recorded, so a call is missing"
 
 
@@ -58,11 +60,20 @@ def _texts(request: ApiRequest, kind: type[SystemMessage | UserMessage]) -> list
     return [step.text for step in request.steps if isinstance(step, kind)]
 
 
+def _prompt_name(request: ApiRequest, api_keys: set[str]) -> str | None:
+    """Return the scenario name that the request's first user message gives."""
+    transcript = Transcript()
+    transcript.extend(step for step in request.steps if isinstance(step, UserMessage))
+    return prompt_name(Run(prompt=mask_api_keys(transcript.prompt, api_keys)))
+
+
 class Recording:
     """One run under way. Its methods yield the events that a request or a response adds."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, scenario: str) -> None:
         self.name = name
+        self.scenario = scenario
+        """The name without a sample's number."""
         self.calls: list[Call] = []
         """The calls that have been written."""
         self.api_keys: set[str] = set()
@@ -90,14 +101,18 @@ class Recording:
         return _LOST_CALL if self._has_lost_call else self._latest_error
 
     def is_followed_by_new_run(self, request: ApiRequest) -> bool:
-        """Whether a request starts the agent again, rather than continuing this run.
+        """Whether this run is over, since a request starts the agent again."""
+        return self._has_response and not self.open_requests and self.is_fresh_start(request)
+
+    def is_fresh_start(self, request: ApiRequest) -> bool:
+        """Whether a request starts this run's agent afresh, rather than continuing the run.
 
         It does if it has no history of its own, and either repeats this run's first request or
         gives the same agent another task. A request with other tools, or with another system
         prompt and another task, comes from a sub-agent or a later step of this run.
         """
         first = self._first
-        if not first or not self._has_response or self.open_requests or request.follows:
+        if not first or request.follows:
             return False
         if request.schemas != first.schemas or not (task := _texts(request, UserMessage)):
             return False
@@ -106,7 +121,7 @@ class Recording:
         if task == (first_task := _texts(first, UserMessage)):
             return True
         # Some agents keep their history inside the one user message, which then grows.
-        has_grown = "\n".join(task).startswith("\n".join(first_task))
+        has_grown = _extends("\n".join(task), "\n".join(first_task))
         system = _texts(first, SystemMessage)
         is_same_agent = bool(system or first.schemas) and _texts(request, SystemMessage) == system
         return is_same_agent and not has_grown and _history(request) == _history(first)
@@ -118,7 +133,7 @@ class Recording:
             self._first = request
             self._transcript.extend(_without_calls(request.steps))
             run = Run(model=request.model, prompt=self._transcript.prompt, schemas=request.schemas)
-            yield events.start_record(run, self.name)
+            yield events.start_record(replace(run, scenario=self.scenario), self.name)
         else:
             if self._without_answer:
                 self._recover_calls(self._without_answer, sent)
@@ -228,6 +243,11 @@ def _latest_user_messages(request: ApiRequest) -> list[UserMessage]:
     return [step for step in recent if isinstance(step, UserMessage)][::-1]
 
 
+def _extends(text: str, start: str) -> bool:
+    """Whether a text adds words to `start`. `Refund 12` adds none to `Refund 1`."""
+    return text.startswith(start) and not text[len(start) - 1 : len(start) + 1].isalnum()
+
+
 def _history(request: ApiRequest) -> list[Step]:
     """Return what the model and the tools have already said in a request."""
     return [step for step in request.steps if isinstance(step, AssistantMessage | ToolResult)]
@@ -257,18 +277,24 @@ class OpenRuns:
         self._output = output
         self._idle = idle
         self._runs: dict[str, Recording] = {}
+        self._latest_unnamed: str | None = None
 
     def record(
-        self, name: str, sent: ModelRequest, api_keys: set[str], start: float
+        self, name: str | None, sent: ModelRequest, api_keys: set[str], start: float
     ) -> Callable[[ModelResult], None]:
         """Record a request. Return the function that records its result, to be called once.
 
-        `start` is when the request came, by `time.perf_counter`.
+        `name` is the one that the user gave, if any. `start` is when the request came, by
+        `time.perf_counter`.
         """
+        if name is None:
+            name = scenario = self._latest_unnamed = self._name_for(sent.request, api_keys)
+        else:
+            scenario = split_sample(name)[0]
         if name in self._runs and self._runs[name].is_followed_by_new_run(sent.request):
             self._end(name)
         if name not in self._runs:
-            self._runs[name] = Recording(name)
+            self._runs[name] = Recording(name, scenario)
             self.notify(f"{name}: recording")
         run = self._runs[name]
         if run.idle_timer:
@@ -297,6 +323,14 @@ class OpenRuns:
         for name in list(self._runs):
             self._end(name)
 
+    def _name_for(self, request: ApiRequest, api_keys: set[str]) -> str:
+        """Name a request by its prompt, unless it is a further step of the latest unnamed run."""
+        own = _prompt_name(request, api_keys)
+        latest = self._runs.get(self._latest_unnamed or "")
+        if latest and own not in self._runs and not latest.is_fresh_start(request):
+            return latest.name
+        return own or _NO_PROMPT
+
     def _end(self, name: str) -> None:
         run = self._runs.pop(name)
         if run.idle_timer:
@@ -306,11 +340,11 @@ class OpenRuns:
         self.notify(f"{name}: {ending} after {plural(len(run.calls), 'call')}")
 
     def _write(self, run: Recording, records: Iterable[Record]) -> None:
-        # The name is never masked, since the two sides are paired by it.
+        # A given name is never masked, since the two sides are paired by it.
         masked = [{**mask(mask_api_keys(each, run.api_keys)), "run": run.name} for each in records]
         try:
             if masked:
-                self._output.append(run.name, masked)
+                self._output.append(run.scenario, masked)
         except (UserError, OSError) as error:
             # The agent has paid for its request, so it gets its response all the same.
             self.has_lost_events = True

@@ -19,7 +19,11 @@ _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 
 
 async def serve(
-    runs: OpenRuns, port: int, target: str | None, default_run: str, on_ready: Callable[[str], None]
+    runs: OpenRuns,
+    port: int,
+    target: str | None,
+    default_run: str | None,
+    on_ready: Callable[[str], None],
 ) -> None:
     stop = _stop_event()
     logging.getLogger("aiohttp.server").addFilter(_is_worth_logging)
