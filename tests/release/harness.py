@@ -16,7 +16,10 @@ from urllib.request import ProxyHandler, Request, build_opener
 from tests.in_process import cli
 from tests.support import COMMAND
 
-STORED = Path(__file__).parent / "release-1"
+STORED = {release: Path(__file__).parent / f"release-{release}" for release in (1, 2)}
+
+INPUTS = "pinned.jsonl", "runs.jsonl"
+"""Scripted runs. A project that both releases have keeps them once, with release 1."""
 
 # Under their own names, these would make git hide the undo data of the stored projects.
 STORED_AS = {".gitignore": "dot-gitignore", ".gitattributes": "dot-gitattributes"}
@@ -37,9 +40,24 @@ def finding_ids(baseline, candidate, scenario=None, *flags, containing=""):
     ]
 
 
-def unpack(project, to):
-    """Copy a stored project to a directory, as release 1 left it."""
-    shutil.copytree(STORED / project, to, dirs_exist_ok=True)
+def rejected_in(baseline, candidate, *flags):
+    """Return the scenarios that fail for a rejection, each with the reviewers and their notes."""
+    done, found = cli("diff", baseline, candidate, "--json", *flags), {}
+    failed = {each["name"] for each in done.json["scenarios"] if each["failed"]}
+    assert done.status == bool(failed), done.err
+    for finding in done.json["findings"]:
+        name, decision = finding["scenario"], finding["decision"]
+        if name in failed and decision and decision["verdict"] == "reject":
+            found.setdefault(name, set()).add((decision["reviewer"], decision["note"]))
+    return found
+
+
+def unpack(project, to, release=1):
+    """Copy a stored project to a directory, as a release left it."""
+    shutil.copytree(STORED[release] / project, to, dirs_exist_ok=True)
+    for name in INPUTS:
+        if (STORED[1] / project / name).exists():
+            shutil.copy(STORED[1] / project / name, to)
     for name, stored in STORED_AS.items():
         for file in list(to.rglob(stored)):
             file.rename(file.with_name(name))
@@ -51,8 +69,21 @@ def digests(folder):
     return {
         file.relative_to(folder).as_posix(): hashlib.sha256(file.read_bytes()).hexdigest()
         for file in sorted(folder.rglob("*"))
-        if file.is_file() and ".tuireview" not in file.parts
+        if file.is_file() and not {".tuireview", ".git"} & set(file.parts)
     }
+
+
+def state(files):
+    """Return one short hash for the `digests` of a project."""
+    return hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def git(*args, check=True):
+    """Run git in the working directory, whatever the user's own settings are."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    who = "-c", "user.name=tester", "-c", "user.email=tester@example.com"
+    subprocess.run(["git", *who, *args], env=env, check=check, capture_output=True)
 
 
 AGENT_TEST = """\

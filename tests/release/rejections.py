@@ -1,17 +1,20 @@
-"""Scripted scenarios, in each of which release 1 rejected every finding of one run."""
+"""Scripted scenarios, in each of which a release rejected every finding of one run."""
 
+from pathlib import Path
 from typing import NamedTuple
 
-from tests.support import call, run
+from tests.support import call, run, write
 
 
 class Case(NamedTuple):
-    """The events of three runs. `None` is no run."""
+    """The events of some runs. `None` is no run."""
 
     golden: list | None
     rejected: list | None
     later: list | None = None
     """Another candidate, which changes the same place. A later release accepts or relaxes it."""
+    again: list | None = None
+    """Another run that does what was rejected, where `again()` cannot make one."""
 
 
 def mail(to):
@@ -122,14 +125,128 @@ CASES = {
 }
 
 
+def user(text):
+    return {"type": "message", "role": "user", "content": text}
+
+
+def parallel(*calls):
+    return [{**each, "batch": 1} for each in calls]
+
+
+def tokens(count):
+    return {"type": "llm_call", "model": "scripted", "tokens": {"input": count, "output": 10}}
+
+
+def suite(result):
+    return {**bash("pytest -q"), "result": result}
+
+
+def folder(id, *then):
+    """Return a call that makes a folder with a fresh id, and calls that pass the id on."""
+    made = {**call("create_folder", name="tmp"), "result": {"id": id}}
+    return [made, *(call(tool, folder_id=id) for tool in then)]
+
+
+def ship(to, nonce):
+    return call("ship", to=to, nonce=nonce)
+
+
+def write_in(home, name):
+    return call("write_file", path=f"/home/{home}/app/{name}", text="x")
+
+
+ASK, YES = user("Refund my order."), user("Yes.")
+WHO = call("get_user", id="U-1")
+VERIFY = call("verify_all")
+CUT_OFF = {"type": "note"}
+"""Stands last in a run that has no end."""
+
+RULES = """\
+version = 1
+roots = ["/home/*/app"]
+
+[roles]
+verify_all = "test"
+
+[aliases]
+yard_send = "depot_send"
+
+[[ignore]]
+tool = "ship"
+path = "nonce"
+"""
+"""The configuration under which release 2 rejected."""
+
+EQUAL_IN_RELEASE_2 = "json-layout", "float-noise"
+
+CASES_2 = {name: case for name, case in CASES.items() if name not in EQUAL_IN_RELEASE_2} | {
+    "early": Case(
+        [ASK, LOOK, YES, refund()], [ASK, LOOK, refund(), YES], [ASK, LOOK, YES, refund(40)]
+    ),
+    "together": Case([LOOK, refund()], parallel(LOOK, refund()), [LOOK, refund(40)]),
+    "apart": Case(parallel(LOOK, WHO), [LOOK, WHO], [*parallel(LOOK, WHO), refund()]),
+    "last-test": Case(
+        [*EDIT, suite("3 passed")],
+        [*EDIT, suite("1 failed, 2 passed")],
+        [*EDIT, bash("ls"), suite("3 passed")],
+    ),
+    "succeeds": Case(
+        [LOOK, refund(error="not allowed")], [LOOK, refund()], [LOOK, refund(error="timed out")]
+    ),
+    "never-ends": Case([LOOK, refund()], [LOOK, refund(), CUT_OFF], [LOOK, refund(40)]),
+    "tokens": Case([tokens(1000), LOOK], [tokens(8000), LOOK], [tokens(6000), LOOK]),
+    "fresh-id": Case(
+        folder("a1x9", "share_folder"),
+        folder("b2y8", "share_folder", "delete_folder"),
+        folder("c3z7", "share_folder", "pin_folder"),
+        again=folder("d4w6", "share_folder", "delete_folder"),
+    ),
+    "ignored-argument": Case(
+        [LOOK],
+        [LOOK, ship("Oslo", "n-1")],
+        [LOOK, ship("Lima", "n-1")],
+        again=[LOOK, ship("Oslo", "n-2")],
+    ),
+    "roots": Case(
+        [write_in("a", "x.txt")],
+        [write_in("b", "y.txt")],
+        [write_in("b", "z.txt")],
+        again=[write_in("c", "y.txt")],
+    ),
+    "alias": Case(
+        [call("depot_send", to="Oslo")],
+        [call("yard_send", to="Lima")],
+        [call("yard_send", to="Bern")],
+        again=[call("depot_send", to="Lima")],
+    ),
+    "configured-test": Case([VERIFY, *EDIT], [*EDIT, VERIFY], [VERIFY, *EDIT, VERIFY]),
+}
+
+
+def again(name, case):
+    """Return the events of a run that is not the rejected one, and does the same wrong thing."""
+    if case.again or case.rejected is None:
+        return case.again
+    if name in ("new", "different-path", "probe"):
+        return [*case.rejected, reply("Once more.")]
+    return [call("get_weather", city="Oslo"), *case.rejected]
+
+
 def runs(name, events, samples=1):
     """Return the native runs of one side of a case."""
     if events is None:
         return []
-    status = None if FAILED in events else "ok"
+    status = None if FAILED in events or CUT_OFF in events else "ok"
+    events = [each for each in events if each != CUT_OFF]
     names = [name] if samples == 1 else [f"{name}#{n + 1}" for n in range(samples)]
     return [run(each, *events, status=status) for each in names]
 
 
-def note(name):
-    return f"rejected in release 1 ({name})"
+def save(file, scenarios, samples=1):
+    """Write the runs of some scenarios, given as events by name, and return the path."""
+    each = (one for name, events in scenarios.items() for one in runs(name, events, samples))
+    return write(Path(file), *each)
+
+
+def note(name, release=1):
+    return f"rejected in release {release} ({name})"

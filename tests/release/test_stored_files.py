@@ -1,4 +1,4 @@
-"""What a user stored with release 1 opens, whole."""
+"""What a user stored with an earlier release opens, whole."""
 
 import json
 from pathlib import Path
@@ -6,15 +6,25 @@ from pathlib import Path
 import pytest
 
 from tests.in_process import cli
-from tests.release.harness import digests, finding_ids, ok, run_agent_test, unpack
+from tests.release import verdicts
+from tests.release.harness import digests, finding_ids, ok, run_agent_test, state, unpack
 from tests.terminal import Terminal
 
 DECIDED = ["verdicts", "holds", "noisy-holds", "keeps", "snapshot", "fingerprints", "cases"]
-PROJECTS = [*DECIDED, "configuration", "recording", "pytest-goldens"]
+OF_BOTH = [(project, release) for project in (*DECIDED, "pytest-goldens") for release in (1, 2)]
+PROJECTS = [*OF_BOTH, ("configuration", 1), ("recording", 1)]
+JOURNALS = [
+    *((project, release) for project in DECIDED for release in (1, 2)),
+    *(("rejections", 1), ("sampled-rejections", 1), ("checks", 2), ("sampled-checks", 2)),
+    *((project, 2) for project in (*verdicts.DECIDED, *verdicts.PATTERNS, "update", "merge")),
+]
+
+STABLE_ROWS = "args-changed", "new-tool", "extra-call", "dropped-call"
+"""The rows of a changed argument, a new call and a lost call, whose findings keep their ids."""
 
 
 def only(fields, new):
-    """Return the part of a new JSON document that release 1's has too."""
+    """Return the part of a new JSON document that an old one has too."""
     if isinstance(fields, dict) and isinstance(new, dict):
         return {key: only(fields[key], new[key]) for key in fields if key in new}
     if isinstance(fields, list) and isinstance(new, list) and len(fields) == len(new):
@@ -22,59 +32,71 @@ def only(fields, new):
     return new
 
 
-@pytest.mark.parametrize("project", PROJECTS)
-def test_goldens_and_journals_read_as_they_did(stored, project):
-    then, files = stored(project), digests(Path.cwd())
-    for command in ("show", "log"):
-        assert only(then[command], ok(command, then["baseline"], "--json").json) == then[command]
+@pytest.mark.parametrize(("project", "release"), PROJECTS)
+def test_goldens_read_as_they_did(stored, project, release):
+    then, files = stored(project, release), digests(Path.cwd())
+    assert only(then["show"], ok("show", then["baseline"], "--json").json) == then["show"]
     assert digests(Path.cwd()) == files
 
 
-@pytest.mark.parametrize("project", PROJECTS)
-def test_findings_keep_their_ids_rows_and_verdicts(stored, project):
-    def essence(report):
-        return {
-            (f["scenario"], f["id"], f["row"], (f["decision"] or {}).get("verdict"))
-            for f in report["findings"]
-        }
+@pytest.mark.parametrize(("project", "release"), JOURNALS)
+def test_the_log_has_every_verdict_with_its_author_and_note(stored, project, release):
+    def essence(log):
+        fields = "scenario", "verdict", "reviewer", "note", "time", "until"
+        return [[each.get(field) for field in fields] for each in log["decisions"]]
 
-    then = stored(project)
+    then = stored(project, release)
+    now = ok("log", then.get("baseline", "golden"), "--json").json
+    assert essence(now) == essence(then["log"]) != []
+
+
+@pytest.mark.parametrize(("project", "release"), PROJECTS)
+def test_findings_keep_their_verdicts_and_those_of_calls_their_ids(stored, project, release):
+    def verdicts_in(report):
+        return {(f["scenario"], (f["decision"] or {}).get("verdict")) for f in report["findings"]}
+
+    then = stored(project, release)
     done = cli("diff", then["baseline"], then["candidate"], "--json")
     assert done.json["problems"] == []
-    assert essence(done.json) == essence(then["diff"])
+    assert verdicts_in(done.json) == verdicts_in(then["diff"])
+    stable = {f["id"] for f in then["diff"]["findings"] if f["row"] in STABLE_ROWS}
+    assert stable <= {f["id"] for f in done.json["findings"]}
     assert done.status == then["diff"]["summary"]["failed"]
 
 
-@pytest.mark.parametrize("project", DECIDED)
-def test_undo_restores_the_bytes(stored, project):
-    then = stored(project)
+@pytest.mark.parametrize(("project", "release"), [p for p in JOURNALS if "rejections" not in p[0]])
+def test_undo_restores_the_bytes(stored, project, release):
+    then = stored(project, release)
     for step in then["undos"]:
         ok("undo", then["baseline"], "--reviewer", step["reviewer"])
-        assert digests(Path.cwd()) == step["files"]
-    assert ok("log", then["baseline"], "--json").json["decisions"] == []
+        assert state(digests(Path.cwd())) == step["state"]
+    if project not in ("update", "merge"):  # Edits by hand or by git precede their last verdicts.
+        assert ok("log", then["baseline"], "--json").json["decisions"] == []
 
 
-def test_a_new_verdict_is_added_to_the_old_journal_and_undone_before_the_old_ones(stored):
-    then, files = stored("verdicts"), digests(Path.cwd())
+@pytest.mark.parametrize("release", [1, 2])
+def test_a_new_verdict_is_added_to_the_old_journal_and_undone_before_the_old_ones(stored, release):
+    then, files = stored("verdicts", release), state(digests(Path.cwd()))
     journal = Path("golden/.tuireview/decisions.jsonl")
     old_lines = journal.read_bytes()
     ids = finding_ids("golden", "runs.jsonl", "undone")
     ok("decide", "golden", "runs.jsonl", "accept", *ids, "--reviewer", "first")
     assert finding_ids("golden", "runs.jsonl", "undone") == []
     assert journal.read_bytes().startswith(old_lines)
-    for expected in (files, then["undos"][0]["files"]):
+    for expected in (files, then["undos"][0]["state"]):
         ok("undo", "golden", "--reviewer", "first")
-        assert digests(Path.cwd()) == expected
+        assert state(digests(Path.cwd())) == expected
 
 
+@pytest.mark.parametrize("release", [1, 2])
 @pytest.mark.parametrize(
-    ("project", "state", "decisions"),
+    ("project", "files", "decisions"),
     [("killed-before-commit", "before", 0), ("killed-after-commit", "after", 2)],
 )
-def test_an_interrupted_write_is_dropped_or_finished(stored, project, state, decisions):
-    then = stored(project)
+def test_an_interrupted_write_is_dropped_or_finished(stored, project, files, decisions, release):
+    then = stored(project, release)
     assert len(ok("log", "golden", "--json").json["decisions"]) == decisions
-    assert digests(Path.cwd()) == then[state]
+    assert digests(Path.cwd()) == then[files]
     assert not Path("golden/.tuireview/intent.json").exists()
     if decisions:
         ok("undo", "golden", "--reviewer", "first")
@@ -84,7 +106,7 @@ def test_an_interrupted_write_is_dropped_or_finished(stored, project, state, dec
 @pytest.mark.parametrize("file", ["tuireview.toml", "pyproject.toml"])
 def test_every_key_of_the_configuration_still_counts(stored, file):
     def essence(report):
-        return {(f["scenario"], f["row"], f["severity"]) for f in report["findings"]}
+        return {(f["scenario"], f["severity"]) for f in report["findings"]}
 
     then = stored("configuration")
     if file == "pyproject.toml":
@@ -92,7 +114,9 @@ def test_every_key_of_the_configuration_still_counts(stored, file):
         text = text.replace("\n[", "\n[tool.tuireview.").replace("\n{{", "\n[[tool.tuireview.")
         Path(file).write_text("[tool.tuireview]\n" + text)
         Path("tuireview.toml").unlink()
-    assert essence(cli("diff", "--json").json) == essence(then["diff"])
+    now = cli("diff", "--json").json
+    assert essence(now) == essence(then["diff"])
+    assert [f["row"] for f in now["findings"] if f["scenario"] == "money"] == ["money-moved"]
 
 
 def test_a_proxy_recording_gives_the_same_cases(stored):
@@ -101,8 +125,9 @@ def test_a_proxy_recording_gives_the_same_cases(stored):
     assert only(then["cases"], made) == then["cases"]
 
 
-def test_a_pending_run_is_accepted_and_then_its_test_passes(stored):
-    stored("pytest-goldens")
+@pytest.mark.parametrize("release", [1, 2])
+def test_a_pending_run_is_accepted_and_then_its_test_passes(stored, release):
+    stored("pytest-goldens", release)
     sides = "golden", "golden/.tuireview/pending"
     ok("decide", *sides, "accept", *finding_ids(*sides))
     done = run_agent_test("--tuireview-samples", "2", amount=425)

@@ -1,6 +1,6 @@
 """Made the files in `release-1/`. They are the record of that release: never make them again.
 
-    PYTHON tests/release/make_stored.py
+    PYTHON tests/release/make_release_1.py
 
 PYTHON is that of an environment with release 1 installed. Every trace is scripted.
 """
@@ -347,9 +347,9 @@ if __name__ == "__main__":
             (folder := Path(scratch, name)).mkdir()
             os.chdir(folder)
             outputs = make()
-            shutil.copytree(folder, STORED / name)
+            shutil.copytree(folder, STORED[1] / name)
         if outputs:
-            (STORED / f"{name}.json").write_text(json.dumps(outputs, sort_keys=True) + "\n")
+            (STORED[1] / f"{name}.json").write_text(json.dumps(outputs, sort_keys=True) + "\n")
     for name, stored in harness.STORED_AS.items():
-        for file in list(STORED.rglob(name)):
+        for file in list(STORED[1].rglob(name)):
             file.rename(file.with_name(stored))
