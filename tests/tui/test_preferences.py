@@ -85,6 +85,12 @@ def test_remapped_keys_act_and_show_in_the_footer(samples, review, folder):
     screen.shows("settings.toml:1", "R reject")
 
 
+def test_help_does_not_open_over_a_question(samples, review, folder):
+    (folder / "settings.toml").write_text('[keys]\nhelp = "ctrl+g"\n')
+    screen = review().press("m", "\x07", "ok").shows("Note: ok").lacks("Keys")
+    screen.press(ENTER, "\x07").shows("Keys")
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [

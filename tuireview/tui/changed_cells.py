@@ -90,9 +90,14 @@ class FrameFilter:
         cells = list(map(_cells_of(pen).__getitem__, text))
         row = self._rows.setdefault(y, [])
         row += [None] * (x + len(cells) - len(row))
-        old, row[x : x + len(cells)] = row[x : x + len(cells)], cells
+        old = row[x : x + len(cells)]
+        row[x : x + len(cells)] = cells
+        if old == cells:
+            return
         stretches: list[list[int]] = []
-        for at in () if old == cells else (i for i, cell in enumerate(cells) if cell != old[i]):
+        for at, cell in enumerate(cells):
+            if cell == old[at]:
+                continue
             if stretches and at - stretches[-1][1] <= _LONGEST_SKIP:
                 stretches[-1][1] = at + 1
             else:

@@ -44,5 +44,6 @@ class Commands(Provider):
         matcher = self.matcher(query)
         for text, command in self._entries():
             if score := matcher.match(text):
-                is_start = text.lower().startswith(query.lower())
-                yield Hit(score + 100 * is_start, Content(text), command, text=text)
+                if text.lower().startswith(query.lower()):
+                    score += 100
+                yield Hit(score, Content(text), command, text=text)

@@ -23,12 +23,13 @@ class Keymap:
             keys = [keys] if isinstance(keys, str) else keys
             _check(name, keys, taken)
             taken |= dict.fromkeys(keys, name)
-        self._keys = {
-            action.id: tuple(key for key, name in taken.items() if name == action.id)
-            if action.id in changes
-            else tuple(key for key in action.keys if key not in taken)
-            for action in ACTIONS
-        }
+        self._keys: dict[str, tuple[str, ...]] = {}
+        for action in ACTIONS:
+            if action.id in changes:
+                keys = [key for key, name in taken.items() if name == action.id]
+            else:
+                keys = [key for key in action.keys if key not in taken]
+            self._keys[action.id] = tuple(keys)
 
     def overrides(self) -> dict[str, str]:
         """Return what differs from the defaults, for `App.set_keymap`."""

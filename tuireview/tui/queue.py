@@ -33,6 +33,14 @@ def is_open(finding: Finding) -> bool:
     return finding.matters and finding.decision is None
 
 
+def _first_undecided(findings: list[Finding]) -> Finding | None:
+    """Return the first finding with no verdict, or else the first of all."""
+    for finding in findings:
+        if finding.decision is None:
+            return finding
+    return findings[0] if findings else None
+
+
 def _effects_first(finding: Finding) -> tuple[bool, bool, bool]:
     """Rank changes of effects first, and of those a final patch, which sums up the others."""
     is_telling = finding.matters or finding.is_waived
@@ -56,10 +64,10 @@ EVERYTHING = Filter("everything", lambda finding: True)
 FILTERS = (
     UNEXPLAINED,
     EVERYTHING,
-    Filter("undecided", lambda finding: finding.needs_verdict, True),
-    Filter("breaking", lambda finding: finding.fails("breaking"), True),
-    Filter("other effects", lambda finding: finding.changes_effects, True),
-    Filter("worse", UNEXPLAINED.admits, True, "worse"),
+    Filter("undecided", lambda finding: finding.needs_verdict, is_narrow=True),
+    Filter("breaking", lambda finding: finding.fails("breaking"), is_narrow=True),
+    Filter("other effects", lambda finding: finding.changes_effects, is_narrow=True),
+    Filter("worse", UNEXPLAINED.admits, is_narrow=True, group="worse"),
 )
 
 
@@ -138,7 +146,9 @@ class Queue:
     def _add_patterns(self, changed: Collection[str]) -> None:
         findings = (each for name in changed for each in self.result.findings.get(name, ()))
         new = {each.pattern for each in findings if self.admits(each)} - self._ranks.keys()
-        for pattern in self.result.patterns() if new else ():
+        if not new:
+            return
+        for pattern in self.result.patterns():
             if pattern.key in new:
                 self._place(pattern.key, (len(self.keys),))
                 self.titles[pattern.key] = pattern.message
@@ -152,12 +162,13 @@ class Queue:
         has_new_runs = old is None or old.scenario.candidate != new.scenario.candidate
         if findings:
             self.had_findings.add(name)
-        if name not in self._ranks:
-            if self.filter.is_narrow and not findings:
+        if name in self._ranks:
+            old_group = self._ranks[name][0]
+            if group == old_group or (group > old_group and not has_new_runs):
                 return
-        elif group == (was := self._ranks[name][0]) or (group > was and not has_new_runs):
+        elif self.filter.is_narrow and not findings:
             return
-        worst = next((f for f in findings if f.decision is None), findings[0] if findings else None)
+        worst = _first_undecided(findings)
         self._place(name, (group, (0, urgency(worst)) if worst else (1,), natural(name), name))
         self.longest_name = max(self.longest_name, len(name))
 
@@ -204,9 +215,9 @@ class Cursor:
     @property
     def pattern(self) -> Pattern | None:
         key, result = self.key, self.queue.result
-        return (
-            result.pattern(key) if isinstance(key, tuple) and key in result.pattern_keys else None
-        )
+        if isinstance(key, tuple) and key in result.pattern_keys:
+            return result.pattern(key)
+        return None
 
     @property
     def on_pattern(self) -> bool:
@@ -238,7 +249,7 @@ class Cursor:
     def go_to_line(self, line: int) -> None:
         self.line, self.inside = max(0, min(line, len(self.queue.keys) - 1)), False
         siblings, key = self.siblings, self.key
-        self._select(next((f for f in siblings if f.decision is None), next(iter(siblings), None)))
+        self._select(_first_undecided(siblings))
         if not siblings:
             self.scenario = key if isinstance(key, str) else ""
 
@@ -255,10 +266,8 @@ class Cursor:
         self.finding_id, self._pair = finding.id if finding else None, None
         if finding:
             ids = [each.id for each in self.siblings]
-            self.scenario, self._place = (
-                finding.scenario,
-                ids.index(finding.id) if finding.id in ids else 0,
-            )
+            self.scenario = finding.scenario
+            self._place = ids.index(finding.id) if finding.id in ids else 0
 
     def update(self, result: Result) -> None:
         """Stay on the same line of a new result. A line that had no finding gets its first."""
@@ -274,7 +283,10 @@ class Cursor:
         """Yield the findings after (or before) this one, going round to itself."""
         siblings = self.siblings
         ids = [finding.id for finding in siblings]
-        at = ids.index(self.finding_id) if self.finding_id in ids else self._place - (step > 0)
+        if self.finding_id in ids:
+            at = ids.index(self.finding_id)
+        else:  # It is gone, and the one that came after it has its place.
+            at = self._place - 1 if step > 0 else self._place
         if not self.on_pattern:
             yield from siblings[at + 1 :] if step > 0 else reversed(siblings[: max(at, 0)])
         for line in self.queue.lines_from(self.line, step):
@@ -282,7 +294,8 @@ class Cursor:
 
     def seek(self, wanted: Callable[[Finding], bool], step: int = 1) -> bool:
         """Move to the next such finding or, from a pattern's line, to the next line with one."""
-        found, was_on_pattern = next(filter(wanted, self.around(step)), None), self.on_pattern
+        was_on_pattern = self.on_pattern
+        found = next(filter(wanted, self.around(step)), None)
         if found and self.go_to(found) and was_on_pattern:
             self.go_to_line(self.line)
         return found is not None

@@ -52,13 +52,10 @@ class AsciiFilter(LineFilter):
 
 
 def _cell(character: str) -> str:
-    return (
-        character
-        if character.isascii()
-        else "?" * cell_len(character)
-        if character.isalnum()
-        else " " * cell_len(character)
-    )
+    if character.isascii():
+        return character
+    stand_in = "?" if character.isalnum() else " "
+    return stand_in * cell_len(character)
 
 
 def width_of(line: Iterable[Piece]) -> int:
@@ -115,7 +112,11 @@ def _split(pieces: Line, width: int) -> tuple[Line, Line]:
 
 def joined(parts: Iterable[Piece], separator: Piece = (" · ", "dim")) -> Line:
     """Join the parts that are not empty."""
-    return [piece for part in parts if part[0] for piece in (separator, part)][1:]
+    line: Line = []
+    for text, style in parts:
+        if text:
+            line += [separator, (text, style)]
+    return line[1:]
 
 
 def rule(left: Line, right: Line, width: int) -> Line:

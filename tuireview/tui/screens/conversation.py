@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import ClassVar
 
@@ -88,9 +88,11 @@ class ConversationView(RowsView):
 
     def find(self, start: int, step: int = 1) -> bool:
         """Move to the first match from an entry on, going round, and unfold the entry."""
-        wanted, count = self.wanted, len(self.entries)
-        for at in ((start + step * offset) % count for offset in range(count if wanted else 0)):
-            if wanted and wanted.search(conversation.text_of(self.entries[at])):
+        if self.wanted is None:
+            return False
+        for offset in range(len(self.entries)):
+            at = (start + step * offset) % len(self.entries)
+            if self.wanted.search(conversation.text_of(self.entries[at])):
                 if at not in self._unfolded:
                     self.toggle([at])
                 self.go_to(at, 1 / 3)
@@ -106,10 +108,14 @@ class ConversationView(RowsView):
         self.move(row - self.row)
         return True
 
-    def _matches(self, rows: range) -> "filter[int]":
-        entry, wanted = self.entry, self.wanted
-        own = (row for row in rows if self._owners[row] == entry)
-        return filter(lambda r: wanted and wanted.search(conversation.text_of(self.rows[r])), own)
+    def _matches(self, rows: range) -> Iterator[int]:
+        """Yield those of some rows that are in the cursor's entry and hold a match."""
+        if self.wanted is None:
+            return
+        for row in rows:
+            is_own = self._owners[row] == self.entry
+            if is_own and self.wanted.search(conversation.text_of(self.rows[row])):
+                yield row
 
     def lines(self, width: int, height: int) -> list[Line]:
         def draw(index: int, row: AlignedRow) -> list[Line]:

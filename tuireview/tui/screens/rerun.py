@@ -13,8 +13,8 @@ from tuireview.text import clip, plural, scenario_label, visible
 from tuireview.tui.actions import bindings
 from tuireview.tui.messages import News
 from tuireview.tui.screens.base import BaseScreen
-from tuireview.tui.screens.dialogs import Preview
 from tuireview.tui.screens.pages import ScrollingScreen
+from tuireview.tui.screens.previews import Preview
 from tuireview.tui.session import Session
 from tuireview.tui.styled_lines import Line, rule, wrap
 from tuireview.tui.widgets.bars import HeaderBar, Hints, KeyHints

@@ -7,7 +7,8 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from tuireview.compare.findings import by_scenario
+from tuireview.compare.findings import Finding, by_scenario
+from tuireview.compare.patterns import Pattern
 from tuireview.credentials import mask
 from tuireview.errors import Refused
 from tuireview.model import Verdict
@@ -74,8 +75,7 @@ class ReviewScreen(ScrollingScreen):
 
     def arrange_panes(self) -> None:
         cursor = self.session.cursor
-        if self.has_class("-by-pattern") != cursor.queue.by_pattern:
-            self.toggle_class("-by-pattern")
+        self.set_class(cursor.queue.by_pattern, "-by-pattern")
         if self._found_at != (cursor.scenario, cursor.finding_id):
             self._runs.sought = ""
 
@@ -147,9 +147,11 @@ class ReviewScreen(ScrollingScreen):
         cursor = self.session.cursor
         if not self.session.is_in_runs:
             cursor.go_to_line(cursor.line + step)
-        elif (row := self._runs.move(step)) and cursor.finding_id not in row.findings:
+            return
+        row = self._runs.move(step)
+        if row and row.findings and cursor.finding_id not in row.findings:
             pair = cursor.pair
-            finding = row.findings and self.session.result.find(cursor.scenario, row.findings[0])
+            finding = self.session.result.find(cursor.scenario, row.findings[0])
             if finding and cursor.go_to(finding):
                 cursor.show_pair(pair)
 
@@ -186,7 +188,10 @@ class ReviewScreen(ScrollingScreen):
         self.session.is_in_runs = False
 
     def action_pane(self) -> None:
-        (self.action_list if self.session.is_in_runs else self.action_calls)()
+        if self.session.is_in_runs:
+            self.action_list()
+        else:
+            self.action_calls()
 
     async def action_open(self) -> None:
         """Step through a pattern's scenarios or, anywhere else, show the detail."""
@@ -223,7 +228,8 @@ class ReviewScreen(ScrollingScreen):
         session, self._query = self.session, text or self._query
         if not self._query:
             return
-        if text or (match := next(self._matches, None)) is None:
+        match = None if text else next(self._matches, None)
+        if match is None:
             self._matches = search.matches(self._query, session.cursor.queue, session.advice)
             match = await self.work(Job("Searching"), lambda: next(self._matches, None))
         if match is None:
@@ -236,8 +242,10 @@ class ReviewScreen(ScrollingScreen):
         cursor = session.cursor
         self._found_at = cursor.scenario, cursor.finding_id
         self._runs.sought = self._query if match.is_in_runs else ""
-        for _ in cursor.pairs if match.is_in_runs else ():
-            if not any(run and search.run_holds(run, self._query) for run in runs_at(cursor)):
+        if match.is_in_runs:
+            for _ in cursor.pairs:
+                if any(run and search.run_holds(run, self._query) for run in runs_at(cursor)):
+                    break
                 cursor.step_pair(1)
 
     # Looking
@@ -293,7 +301,8 @@ class ReviewScreen(ScrollingScreen):
     async def action_origin(self) -> None:
         if (found := self._runs.origin()) is None:
             raise Refused("There is no id here whose origin the trace shows.")
-        (value, origin), screen = found, self._conversation()
+        value, origin = found
+        screen = self._conversation()
         screen.show_origin(value, origin, runs_at(self.session.cursor)[1])
         self.session.tell(f"{clip(mask(value), 60)} is {origin}.")
         await self.app.push_screen(screen)
@@ -331,11 +340,14 @@ class ReviewScreen(ScrollingScreen):
 
     def action_copy(self) -> None:
         cursor, finding = self.session.cursor, self.session.require_finding()
-        about = cursor.pattern if cursor.on_pattern and cursor.pattern else finding
-        one, many = f"{finding.scenario} ({finding.id})", f"{len(cursor.siblings)} findings"
+        about: Pattern | Finding
+        if cursor.on_pattern and cursor.pattern:
+            about, title = cursor.pattern, f"{len(cursor.siblings)} findings"
+        else:
+            about, title = finding, f"{finding.scenario} ({finding.id})"
         rates = f"{about.baseline_rate} → {about.candidate_rate}"
         facts = f"{about.row} · {about.severity} · {about.evidence} {rates}"
-        lines = one if about is finding else many, about.message, facts
+        lines = title, about.message, facts
         self.app.copy_to_clipboard("\n".join(map(visible, lines)))
         self.session.tell("Copied. In tmux this needs `set -g set-clipboard on`.")
 

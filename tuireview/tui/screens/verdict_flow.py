@@ -22,8 +22,8 @@ from tuireview.tui.live import Cancelled, Job
 from tuireview.tui.queue import is_open
 from tuireview.tui.screens import previews
 from tuireview.tui.screens.base import BaseScreen
-from tuireview.tui.screens.dialogs import Preview
 from tuireview.tui.screens.pages import Page
+from tuireview.tui.screens.previews import Preview
 from tuireview.tui.session import describe
 from tuireview.tui.widgets.document import Item
 from tuireview.tui.widgets.question import Answer
@@ -55,8 +55,10 @@ class VerdictFlow:
             await self._waive([finding])
         else:
             proposal = await self._propose(Request(verdict, [finding]))
-            asks = verdict == "defer" and not self._note
-            await (self._ask("Defer", proposal) if asks else self._committer(proposal)(self._note))
+            if verdict == "defer" and not self._note:
+                await self._ask("Defer", proposal)
+            else:
+                await self._committer(proposal)(self._note)
 
     async def open_whole(self) -> None:
         findings, session = self._siblings(), self._session
@@ -91,11 +93,8 @@ class VerdictFlow:
 
     async def write_note(self) -> None:
         """A note on your own standing verdict is stored at once. Any other waits for a verdict."""
-        session, finding, subject = (
-            self._session,
-            self._session.require_finding(),
-            self._session.subject,
-        )
+        session = self._session
+        finding, subject = session.require_finding(), session.subject
         decision = None if session.cursor.on_pattern else finding.decision
         own = decision if decision and decision.reviewer == session.reviewer.name else None
 
@@ -144,8 +143,9 @@ class VerdictFlow:
         if rest := [finding for finding in findings if finding.id not in reasons]:
             proposal = await self._propose(Request(verdict, rest, leave_out=True))
             for finding, obstacle in proposal.left_out.items():
-                ways = f". On each by itself, {self._other_ways()}" * obstacle.has_other_ways
-                reasons[finding] = obstacle.cause + ways
+                reasons[finding] = obstacle.cause
+                if obstacle.has_other_ways:
+                    reasons[finding] += f". On each by itself, {self._other_ways()}"
         if len(reasons) == len(findings):
             raise Refused(f"Nothing {PAST[verdict]}: {reasons[findings[0].id]}.")
         await self._preview_changes(proposal, findings, reasons)
@@ -167,13 +167,11 @@ class VerdictFlow:
 
     async def _can_take(self, scenario: str) -> bool:
         session = self._session
-        comparison = (
-            None if session.workspace.is_update else session.result.comparisons.get(scenario)
-        )
+        comparison = session.result.comparisons.get(scenario)
+        if session.workspace.is_update or not (comparison and comparison.is_paired):
+            return False
         check = partial(why_not_whole, session.workspace, session.candidate, scenario)
-        return bool(comparison and comparison.is_paired) and not await self._review.work(
-            Job("Checking"), check
-        )
+        return not await self._review.work(Job("Checking"), check)
 
     async def _take_runs(self, scenario: str) -> None:
         findings = self._session.result.findings.get(scenario, ())
@@ -242,7 +240,7 @@ class VerdictFlow:
         options = relax.options(findings, session.result, everywhere=everywhere)
         rules = options[step]
         # tab goes from here to everywhere, and then on to the next wider rule.
-        next_step = (step + everywhere) % len(options)
+        next_step = (step + 1) % len(options) if everywhere else step
         proposal = await self._propose(Request("relax", findings, rules=rules))
         matched = await self._review.work(
             Job("Preparing"), partial(relax.hidden_by, rules, proposal.basis)
@@ -350,7 +348,8 @@ class VerdictFlow:
     def _outcome(self, entry: Entry) -> str:
         assert entry.verdict
         done = PAST[entry.verdict].capitalize() + (":" if entry.verdict == "variant" else "")
-        for subject in entry.findings[:1] if entry.verdict == "defer" else ():
+        if entry.verdict == "defer" and entry.findings:
+            subject = entry.findings[0]
             finding = self._session.result.find(subject.scenario, subject.finding)
             if finding and finding.decision and finding.is_rejected:
                 return (

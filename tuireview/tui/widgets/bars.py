@@ -19,6 +19,15 @@ _MOST_PROBLEMS = 2
 _STATUS_STYLES = {"PASS": "added", "FAIL": "breaking", "WAIT": "accent"}
 
 
+class GrowingPane(Pane):
+    """As wide as the screen, and as high as the lines that it has to show."""
+
+    def redraw(self) -> None:
+        width, height = self.app.size
+        self.set_size(height=min(len(self.lines(width, height)), height // 3))
+        super().redraw()
+
+
 class HeaderBar(Pane):
     """The two sides, how the scenarios fared, and how many are left to judge."""
 
@@ -76,12 +85,8 @@ def _end_of(path: str, limit: int) -> str:
     return name if len(name) <= limit else "…" + name[-limit + 1 :]
 
 
-class Banner(Pane):
+class Banner(GrowingPane):
     """What needs saying above the review: files that cannot be read, and who else is here."""
-
-    def redraw(self) -> None:
-        self.fit_height()
-        super().redraw()
 
     def lines(self, width: int, height: int) -> list[Line]:
         session, lines = self.session, []
@@ -109,9 +114,8 @@ class Banner(Pane):
             verb = "following" if partner.name == self.session.following else "with"
             where = f" on {scenario_label(clip(partner.scenario, 30))}" if partner.scenario else ""
             parts.append((visible(f"{verb} @{clip(partner.name, 30)}{where}"), "accent"))
-        return joined(
-            dict.fromkeys(parts)
-        )  # A review that was killed lingers beside its successor.
+        # A review that was killed lingers beside its successor.
+        return joined(dict.fromkeys(parts))
 
 
 def problem_line(problem: Problem, short: bool = False) -> Line:
@@ -126,12 +130,8 @@ def problem_line(problem: Problem, short: bool = False) -> Line:
     ]
 
 
-class NoticeLine(Pane):
+class NoticeLine(GrowingPane):
     """The notice, on a screen that has no panel to show it in."""
-
-    def redraw(self) -> None:
-        self.fit_height()
-        super().redraw()
 
     def lines(self, width: int, height: int) -> list[Line]:
         text = notice_text(self.session)
@@ -160,5 +160,6 @@ class KeyHints(Pane):
         }
         excess = sum(map(width_of, pieces.values())) - width
         while excess > 0:
-            excess -= width_of(pieces.pop(max(reversed(pieces), key=lambda name: hints[name][0])))
+            least_needed = max(reversed(pieces), key=lambda name: hints[name][0])
+            excess -= width_of(pieces.pop(least_needed))
         return [fit([piece for both in pieces.values() for piece in both], width, "bar")]

@@ -67,7 +67,7 @@ class FindingPanel(Pane):
         else:
             text = visible(" ".join(row_advice(row, is_update=session.workspace.is_update)))
         meaning, _, action = text.rpartition(". ")
-        advised = [(meaning and meaning + ". ", "dim"), (action, "bold")]
+        advised = [(f"{meaning}. " if meaning else "", "dim"), (action, "bold")]
         is_in_list = about is cursor.pattern and len(about.message) < self.size.width - 14
         message = [] if is_in_list else [(about.message, "")]
         return {"head": head, "message": message, "advice": advised}
@@ -111,18 +111,10 @@ class FindingPanel(Pane):
         (mark, style), origin = marks.of_finding(finding), finding.origin
         is_news = origin and finding.change.kind == "argument" and not finding.change.invented
         others = len({f.scenario for f in self.session.result.findings_of(finding.pattern)}) - 1
-        rates = EVIDENCE_WORDS[finding.evidence] + (
-            ", " if finding.change.kind == "remove" else " "
-        )
-        rates += brief_rates(finding)
-        has_samples = max(finding.baseline_rate.runs, finding.candidate_rate.runs) > 1
-        evidence = (
-            rates if has_samples else "" if finding.evidence == "unsampled" else finding.evidence
-        )
         parts = (
             self._row(finding.row, style),
             (finding.severity, style),
-            ("" if finding.change.is_one_sided else evidence, ""),
+            (_evidence(finding), ""),
             (f"id {origin} ({self.session.keymap.key('origin')})" if is_news else "", "accent"),
             (f"also in {plural(others, 'other scenario')}" if others else "", "dim"),
         )
@@ -165,8 +157,9 @@ class FindingPanel(Pane):
         if note := session.notes.get(session.subject):
             yield f"note for the verdict: {visible(note)}", "accent"
         yield from self._verdicts(finding)
-        for name in session.partners_on(finding) if finding else ():
-            yield f"{visible(name)} is here too", "accent"
+        if finding:
+            for name in session.partners_on(finding):
+                yield f"{visible(name)} is here too", "accent"
         if session.workspace.is_update:
             if finding and finding.needs_verdict:
                 yield "changed with no verdict", "changed"
@@ -194,6 +187,15 @@ class FindingPanel(Pane):
             note = f" until {decision.until}" if decision.until else ""
             note += f": {decision.note}" if decision.note else ""
             yield visible(f"{decision.reviewer} {PAST[decision.verdict]} it{note}"), "changed"
+
+
+def _evidence(finding: Finding) -> str:
+    if finding.change.is_one_sided:
+        return ""
+    if max(finding.baseline_rate.runs, finding.candidate_rate.runs) > 1:
+        separator = ", " if finding.change.kind == "remove" else " "
+        return EVIDENCE_WORDS[finding.evidence] + separator + brief_rates(finding)
+    return "" if finding.evidence == "unsampled" else finding.evidence
 
 
 def _sample_remarks(comparison: Comparison, finding: Finding | None) -> Iterator[Piece]:

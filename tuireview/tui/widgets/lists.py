@@ -62,8 +62,10 @@ class ScenarioList(QueueList):
         first = here - here % height
         for row in range(first, min(first + height, len(cursor.queue.keys) + len(starts))):
             line = row - bisect_right(headings, row)
-            draw = self._heading if row in headings else self._scenario
-            lines.append(draw(line + (row in headings), width - 1))
+            if row in headings:
+                lines.append(self._heading(line + 1, width - 1))
+            else:
+                lines.append(self._scenario(line, width - 1))
         lines += [[]] * (height - len(lines))
         return [[*fit(line, width - 1), ("│", "dim")] for line in lines]
 
@@ -81,7 +83,8 @@ class ScenarioList(QueueList):
         assert isinstance(name, str)
         findings, (pointer, style) = queue.findings(name), self.pointer(line)
         is_visited = any(partner.scenario == name for partner in session.published.partners)
-        label = visible(_without_middle(name, width - 3 - is_visited))
+        partner_mark = "@" if is_visited else ""
+        label = visible(_without_middle(name, width - 3 - len(partner_mark)))
         text = [
             self._mark(name),
             (f" {label}", "" if any(f.needs_verdict for f in findings) else "dim"),
@@ -89,7 +92,7 @@ class ScenarioList(QueueList):
         if findings and width + 1 - self._names_width >= _LEAST_WORDS:
             gap = " " * (queue.longest_name - len(label) + 1)
             text.append((gap + session.result.scenario(name).what_changed, "dim"))
-        return [pointer, *spread(text, [("@" if is_visited else "", "accent")], width - 1, style)]
+        return [pointer, *spread(text, [(partner_mark, "accent")], width - 1, style)]
 
     def _mark(self, name: str) -> Piece:
         result = self.session.result
@@ -117,9 +120,13 @@ class ScenarioLine(Pane):
         cursor = self.session.cursor
         if cursor.queue.by_pattern:
             return []
-        words = cursor.siblings and self.session.result.scenario(cursor.scenario).what_changed
-        name = cursor.scenario and f" {scenario_label(visible(clip(cursor.scenario, 200)))}"
-        return [rule([(name, "bold"), (f": {words} " if words else name and " ", "")], [], width)]
+        if not cursor.scenario:
+            return [rule([], [], width)]
+        name = scenario_label(visible(clip(cursor.scenario, 200)))
+        words = ""
+        if cursor.siblings:
+            words = self.session.result.scenario(cursor.scenario).what_changed
+        return [rule([(f" {name}", "bold"), (f": {words} " if words else " ", "")], [], width)]
 
 
 class PatternList(QueueList):

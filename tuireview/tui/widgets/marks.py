@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tuireview.compare.findings import Finding
 from tuireview.model import Severity
+from tuireview.tui.queue import is_open
 from tuireview.tui.styled_lines import Line, Piece
 
 SEVERITIES: dict[Severity, Piece] = {
@@ -47,11 +48,11 @@ def of_finding(finding: Finding) -> Piece:
 
 def of_findings(findings: Sequence[Finding]) -> Piece:
     """Return the sign of the one that most needs the reviewer. They come worst first."""
-    undecided = (f for f in findings if f.matters and f.decision is None)
+    undecided = filter(is_open, findings)
     decided = (f for f in findings if f.decision)
     return of_finding(next(undecided, None) or next(decided, findings[0]))
 
 
 def bar(share: float, cells: int) -> Line:
-    filled = max(round(share * cells), share > 0)
+    filled = max(round(share * cells), 1) if share > 0 else 0
     return [("■" * filled, "accent"), ("·" * (cells - filled), "dim")]

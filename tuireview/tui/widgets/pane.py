@@ -33,7 +33,9 @@ class Pane(Widget):
 
     def _paint(self) -> list[int]:
         """Make the strips. Return the lines at which they differ from those before."""
-        palette, (width, height) = painted_as = self.session.palette, self.size
+        palette = self.session.palette
+        width, height = self.size
+        painted_as = palette, self.size
         old = self._painted if self._painted_as == painted_as else []
         self._painted, self._painted_as = [], painted_as
         lines = (self.lines(width, height) + [[]] * height)[:height] if width and height else []
@@ -43,11 +45,6 @@ class Pane(Widget):
             for y, line in enumerate(lines)
         ]
         return sorted(changed)
-
-    def fit_height(self) -> None:
-        """For a pane as wide as the screen: take as many lines as there are to show."""
-        width, height = self.app.size
-        self.set_size(height=min(len(self.lines(width, height)), height // 3))
 
     def set_size(self, *, width: int | None = None, height: int | None = None) -> None:
         """Ask for a size. The screen is laid out again only if that is a change."""

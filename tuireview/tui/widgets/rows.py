@@ -121,7 +121,7 @@ def _cell_lines(row: AlignedRow, cell: Cell, width: int, most: int | None) -> li
         line = [mark, *(_piece(fragment, side) for fragment in cell.fragments)]
         indent = "       " if is_context else "      ↪ "
         lines = wrap(line, width, (indent, "dim"), most)
-    return [fit(each, width, side and f"{side}-line") for each in lines]
+    return [fit(each, width, f"{side}-line" if side else "") for each in lines]
 
 
 def _piece(fragment: Fragment, side: str) -> Piece:

@@ -69,6 +69,10 @@ class RunsView(RowsView):
         self._pinned: int | None = None
         """The row of the finding's call, if its value lies too far below it to show both."""
 
+    @property
+    def _pinned_lines(self) -> int:
+        return 0 if self._pinned is None else 1
+
     def follow(self) -> None:
         """Lay out the runs that the cursor is on, if they are not those on show."""
         cursor = self.session.cursor
@@ -79,7 +83,9 @@ class RunsView(RowsView):
         if all(run and run.messages for run in runs_at(cursor)):  # They show the replies already.
             findings = [each for each in findings if each is finding or not _is_reply(each)]
         values = conversation.changed_values(finding) if finding else ()
-        values, folds = ((self.sought,), False) if self.sought else (values, self.folds)
+        folds = self.folds
+        if self.sought:
+            values, folds = (self.sought,), False
         shown = cursor.scenario, cursor.pair, comparison, folds, values, [f.id for f in findings]
         if shown != self._shown:
             pair = cursor.pair
@@ -98,15 +104,16 @@ class RunsView(RowsView):
     def _own_rows(self) -> list[int]:
         """Return the rows to look at: a search's match, or else the finding's."""
         sought, finding = self.sought.casefold(), self.session.cursor.finding_id
-        for at, row in enumerate(self.rows if sought else ()):
-            if sought in conversation.text_of(row).casefold():
-                return [at]
+        if sought:
+            for at, row in enumerate(self.rows):
+                if sought in conversation.text_of(row).casefold():
+                    return [at]
         return [at for at, row in enumerate(self.rows) if finding in row.findings]
 
     def _show(self, own: list[int]) -> None:
         """Place these rows, and share out the window's other lines among the nearest messages."""
         rows, scroller = self.rows, self.scroller
-        height = scroller.height + (self._pinned is not None)
+        height = scroller.height + self._pinned_lines
         self._heights, first, last = {}, own[0], own[-1]
         self._pinned, scroller.height = None, height
         is_few = len(own) <= 12 or rows[first].calls == rows[last].calls
@@ -122,7 +129,8 @@ class RunsView(RowsView):
         later = range(last + 1, min(last + 7, len(rows))) if rows[first].right is None else ()
         instead = [at for at in later if rows[at].right][:1]
         spare = scroller.height - scroller.size(first, last)
-        spare //= 2 if self.size.width - 1 < TWO_COLUMNS else 1  # There the sides take turns.
+        if self.size.width - 1 < TWO_COLUMNS:  # There the sides take turns.
+            spare //= 2
         nearby = *before[-4:], *[at for at in said if at >= first][:4]
         nearest = *before[-2:], *(at for at in instead if at in said)
         self._heights = dict.fromkeys(nearby, max(1, min(spare // 10, 3)))
@@ -145,8 +153,9 @@ class RunsView(RowsView):
         rows = [row for row in self.rows if finding and finding.id in row.findings]
         found = [each for row in rows for each in row.origins.items()]
         found.sort(key=lambda each: finding is None or each[1] != finding.origin)
-        own = self.rows[self.row].origins.items() if self.session.is_in_runs and self.rows else ()
-        return next(iter([*own, *found]), None)
+        if self.session.is_in_runs and self.rows:
+            found = [*self.rows[self.row].origins.items(), *found]
+        return found[0] if found else None
 
     def move(self, step: int) -> AlignedRow | None:
         """Move the row cursor, and return the row that it lands on."""
@@ -163,9 +172,11 @@ class RunsView(RowsView):
             is_own = cursor.finding_id in row.findings
             gutter: Piece = ("▌", "accent") if is_own else (" ", "")
             divider = gutter if is_own and not row.left else ("│", "dim")
-            key = index, self._heights.get(index, 1) if row.kind in _CONTEXT else 1, width, is_own
-            if (lines := self._drawn.get(key)) is None:
-                lines = self._drawn[key] = row_lines(row, width - 1, key[1], divider)
+            most = self._heights.get(index, 1) if row.kind in _CONTEXT else 1
+            key = index, most, width, is_own
+            if key not in self._drawn:
+                self._drawn[key] = row_lines(row, width - 1, most, divider)
+            lines = self._drawn[key]
             first = (
                 ("▶", "accent bold") if self.session.is_in_runs and index == self.row else gutter
             )
@@ -174,7 +185,7 @@ class RunsView(RowsView):
         self.follow()
         if cursor.comparison is None:
             return []
-        self.scroller.bind(draw, height - 1 - (self._pinned is not None))
+        self.scroller.bind(draw, height - 1 - self._pinned_lines)
         if self._scroll and self.rows:
             self._scroll()
         self._scroll = None

@@ -72,11 +72,17 @@ class Scroller(Generic[T]):
         spare = max(0, self.height - self.size(first, last))
         self.top = (first, 0)
         self.scroll(-max(int(spare * above), min(spare, 1)))
-        if (cut := self.top[0]) < first and self.top[1]:  # Start with a whole row.
-            self.top = cut + (self.size(cut, last) > self.height), 0
+        index, skipped = self.top
+        if index < first and skipped:  # Start with a whole row.
+            if self.size(index, last) > self.height:
+                index += 1
+            self.top = index, 0
         unused = self.height - len(self.visible())
-        while self.top[0] and (unused := unused - len(self._lines(self.top[0] - 1))) >= 0:
-            self.top = self.top[0] - 1, 0
+        for above_top in reversed(range(self.top[0])):
+            unused -= len(self._lines(above_top))
+            if unused < 0:
+                break
+            self.top = above_top, 0
 
     def size(self, first: int, last: int) -> int:
         """Count the lines of these rows, but stop once they overflow the window."""
