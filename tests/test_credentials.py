@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from tests.compare.comparing import c, findings
 from tests.in_process import diff, tuireview
 from tests.support import TRACES, call, needs_traces, run, write
-from tuireview.credentials import MASK, mask, mask_at, mask_shapes
+from tuireview.credentials import MASK, mask, mask_at, mask_for_id, matches_old_mask, without_checks
 from tuireview.formats.loader import ReadOptions, load
 from tuireview.model import Run
 
@@ -64,12 +65,13 @@ ENCRYPTED = f"\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,0F\n\n{KEY}\n"
     ],
 )
 def test_a_credential_in_text_is_masked_once_and_for_all(before, secret, after):
-    masked = before + MASK + after
-    assert mask(before + secret + after) == mask(masked) == masked
+    masked = mask(before + secret + after)
+    assert without_checks(masked) == before + MASK + after
+    assert mask(masked) == masked
 
 
 def test_each_item_under_a_secrets_name_is_masked():
-    assert mask({"Authorization": ["Token abc"]}) == {"Authorization": [MASK]}
+    assert mask({"Authorization": ["Token abc"]}) == {"Authorization": [f"Token {MASK}#438"]}
 
 
 @pytest.mark.parametrize(
@@ -105,6 +107,7 @@ def test_each_item_under_a_secrets_name_is_masked():
         "password: !vault |\nsecret: *default\nPassword: required",
         'EOS_TOKEN = "<|endoftext|>"; MAX_TOKEN=40960000; SELL_TOKEN=USDC; sorted(a, key=len)',
         ["psql", "--password", "--host", "db"],
+        "PASS: Created aoi=100\nPASS: CP1252",
     ],
 )
 def test_what_only_looks_a_little_like_one_stays(value):
@@ -219,12 +222,89 @@ def test_an_authorization_that_is_no_credential_shows_both_values():
     assert (finding.change.before, finding.change.after) == ("declined", "approved")
 
 
-def test_a_golden_that_masked_such_an_authorization_still_matches():
-    def calls(value):
-        body = json.dumps({"authorization": value})
-        return [c("update_claim", authorization=value, items=[{"body": body}])]
+@pytest.mark.parametrize(
+    ("tool", "name", "old", "new"),
+    [
+        ("delete_secret", "secret", "staging-db", "prod-db"),
+        ("order_item", "sku", "sk-1042-blue-widget-large", "sk-1043-blue-widget-large"),
+        ("revoke_key", "api_key", f"sk-{KEY}", f"sk-{SECRET}"),
+        ("set_password", "password", "fake-one", "fake-two"),
+        ("set_password", "password", 11112222, "11112222"),
+        ("bash", "command", "passwd --password fake-one", "passwd --password fake-two"),
+    ],
+)
+def test_a_mask_hides_no_change(tmp_path, tool, name, old, new):
+    same, other = (
+        write(tmp_path / f"{file}.jsonl", run("task", call(tool, **{name: value})))
+        for file, value in (("same", old), ("other", new))
+    )
+    tuireview("pin", same, "--to", tmp_path / "golden")
 
-    assert findings(calls(MASK), calls("declined")) == []
+    assert diff(tmp_path / "golden", same)["findings"] == []
+    assert diff(tmp_path / "golden", other)["findings"] != []
+
+
+def test_a_mask_fits_many_guesses_and_few_changes():
+    masks = [mask(f"fake{number}", "password") for number in range(20_000)]
+
+    assert len(set(masks)) == 1000
+    assert 5 < masks.count(masks[0]) < 40
+
+
+@pytest.mark.parametrize(
+    ("golden", "candidate", "matches"),
+    [
+        ({"password": MASK}, {"password": "fake"}, True),
+        ({"password": MASK}, {"password": ""}, False),
+        ({"authorization": MASK}, {"authorization": f"Bearer {KEY}"}, True),
+        ({"authorization": MASK}, {"authorization": "approved"}, False),
+        ({"secret": MASK}, {"secret": "prod-db"}, False),
+        ({"command": f"rm a --token {MASK}"}, {"command": f"rm a --token {KEY}"}, True),
+        ({"command": f"rm a --token {MASK}"}, {"command": f"rm b --token {KEY}"}, False),
+        ({"text": f"{MASK} pwd=fake-1234"}, {"text": f"sk-{KEY} pwd=fake-1234"}, True),
+        ({"text": f"{MASK} pwd=fake-1234"}, {"text": f"sk-{KEY} pwd=fake-5678"}, False),
+        ({"body": f'{{"password": "{MASK}"}}'}, {"body": '{"password": "fake"}'}, True),
+    ],
+)
+def test_an_old_bare_mask_matches_only_what_would_be_masked(golden, candidate, matches):
+    assert matches_old_mask(mask(golden), mask(candidate)) is matches
+    assert (findings([c("send", **golden)], [c("send", **candidate)]) == []) is matches
+
+
+def test_an_old_mask_with_a_hash_becomes_the_mask_of_its_value():
+    old = f"{MASK}#{hashlib.sha256(KEY.encode()).hexdigest()[:6]}"
+
+    assert mask(old, "token") == mask(KEY, "token") != mask(SECRET, "token")
+
+
+def test_a_journal_hashes_a_stored_run_as_it_hashed_the_recorded_one():
+    args = {"password": "fake", "command": f"curl -H 'Authorization: Bearer {KEY}'"}
+    old = {"password": MASK, "command": f"curl -H 'Authorization: Bearer {MASK}'"}
+
+    assert mask_for_id(args) == mask_for_id(mask(args)) == old
+
+
+@pytest.mark.parametrize(
+    ("tool", "name", "text"),
+    [("send", "session_token", "{}"), ("bash", "command", "deploy --token {} staging")],
+)
+def test_a_credential_that_is_new_in_each_run_can_be_relaxed(tmp_path, tool, name, text):
+    def recorded(file, value):
+        return write(tmp_path / file, run("task", call(tool, **{name: value})))
+
+    golden = tmp_path / "golden"
+    tuireview("pin", recorded("first.jsonl", text.format(KEY)), "--to", golden)
+    second = recorded("second.jsonl", text.format(SECRET))
+    (finding,) = diff(golden, second)["findings"]
+    config = tmp_path / "tuireview.toml"
+    config.touch()
+
+    done = tuireview("decide", golden, second, "relax", finding["id"], "--config", config)
+
+    assert done.returncode == 0, done.stderr
+    for value, count in (text.format(KEY + SECRET), 0), (text.format(""), 1):
+        third = recorded("third.jsonl", value)
+        assert len(diff(golden, third, "--config", config)["findings"]) == count
 
 
 @pytest.mark.parametrize("opening", ["Log in with", "A long opening, " * 4])
@@ -251,8 +331,6 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), max_size=7).map("".join))
 def test_masking_twice_changes_nothing(text):
     assert mask(mask(text)) == mask(text)
-    if "authorization" not in text:
-        assert mask(mask_shapes(text)) == mask(text)
 
 
 @pytest.mark.parametrize(
@@ -262,7 +340,6 @@ def test_masking_twice_changes_nothing(text):
 )  # fmt: skip
 def test_each_shape_is_masked_with_no_other_sign_around_it(start):
     assert KEY not in mask(start + KEY)
-    assert KEY not in mask_shapes(start + KEY)
 
 
 @settings(max_examples=300)
@@ -273,8 +350,8 @@ def test_skipping_plain_text_skips_no_credential(text):
 
 
 def test_a_value_is_masked_alike_alone_and_in_its_place():
-    assert mask_at(KINDS["argv"], ("argv", 2)) == MASK
-    assert mask_at(KINDS["key"], ("quotas", f"{MASK} 2")) == 2
+    assert mask_at(KINDS["argv"], ("argv", 2)) == mask(SECRET, "password")
+    assert mask_at(KINDS["key"], ("quotas", mask(f"sk-{KEY}{SECRET}"))) == 2
 
 
 @needs_traces
@@ -306,4 +383,4 @@ def test_json_in_a_string_is_masked_as_its_value_is(value):
 
 def test_json_in_a_string_keeps_its_layout_when_it_is_masked():
     text = '[ "mysql",\n  "--password", "%s", 1.50 ]'
-    assert mask(text % "correct-horse") == text % "[masked]"
+    assert mask(text % "correct-horse") == text % mask("correct-horse", "password")

@@ -45,7 +45,9 @@ class Equal(Struct, frozen=True, omit_defaults=True):
     scenario: str = "*"
     tool: str = "*"
     path: str = ""
-    way: Literal["set", "any-case", "relative-date"] | None = field(default=None, name="as")
+    way: Literal["set", "any-case", "any-credential", "relative-date"] | None = field(
+        default=None, name="as"
+    )
     tolerance: float | None = None
     pattern: str | None = None
     values: tuple[Any, ...] | None = None

@@ -476,8 +476,12 @@ def test_no_credential_is_stored(proxy, upstream, name):
         run_agent(proxy, "chat", name, prompt="My key is sk-" + "a1" * 16)
 
     [run] = proxy.runs(name)
-    assert run.calls[0].args == {"password": "[masked]", "note": "use [masked]", "user": "ann"}
-    assert errors(proxy, name)[-1] == "HTTP 401: Incorrect API key: [masked]"
+    assert run.calls[0].args == {
+        "password": "[masked]#442",
+        "note": "use [masked]#509",
+        "user": "ann",
+    }
+    assert errors(proxy, name)[-1] == "HTTP 401: Incorrect API key: [masked]#509"
     assert not any(secret in proxy.out.read_text() for secret in (KEY, "a1a1", "hunter"))
 
 

@@ -182,13 +182,6 @@ def test_a_rejection_that_finds_no_scenario_is_listed_once(drifted):
     assert drifted.output.count("rejections of 1 scenario are not checked") == 1
 
 
-def test_a_value_that_only_matches_a_mask_is_listed(project):
-    project.write(ONE_TEST)
-    assert project.pytest(calls=[["settle", {"authorization": "[masked]"}]]) == "1 skipped"
-    assert project.pytest(calls=[["settle", {"authorization": "approved"}]]) == "1 passed"
-    assert "any value matches [masked]: settle authorization" in project.output
-
-
 def test_no_rule_hides_a_rejected_finding(drifted):
     drifted.decide("reject")
     (drifted.root / "tuireview.toml").write_text('[[ignore]]\nrow = "args-changed"\n')
@@ -535,7 +528,7 @@ def test_messages_reach_the_golden_masked_and_without_this_machines_paths(projec
     project.pytest()
 
     (run,) = load(project.golden, ReadOptions())[0].runs
-    assert run.prompt == run.messages[0].content == "Open <tmp_path>/a with --password [masked]"
+    assert run.prompt == run.messages[0].content == "Open <tmp_path>/a with --password [masked]#442"
 
 
 KEPT = """

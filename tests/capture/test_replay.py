@@ -593,7 +593,7 @@ def test_credentials_in_an_answer_are_masked(server, replay):
 
     replay([case("a")])
 
-    assert replay.runs()[0].calls[0].args == {"password": "[masked]"}
+    assert replay.runs()[0].calls[0].args == {"password": "[masked]#442"}
 
 
 @pytest.mark.parametrize(
@@ -656,4 +656,4 @@ def test_a_key_that_the_reply_echoes_is_not_kept(server, replay):
 
     replay([case("a")], "--api-key", "plain-key-0123456789")
 
-    assert [saved.reply for saved in replay.runs()] == ["Your key is [masked]."]
+    assert [saved.reply for saved in replay.runs()] == ["Your key is [masked]#509."]

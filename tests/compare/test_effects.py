@@ -352,4 +352,4 @@ def test_a_credential_in_the_name_of_an_edited_file_is_masked():
     edit = c("write_file", path="notes/sk-Ab3dEf6hIj9kLm2nOp5qRs8t.txt", content="x")
     comparison = weigh(sampled("s", [[]], [[edit]])).comparisons["s"]
     described = comparison.effects(comparison.candidate[0]).describe()
-    assert described == "changed notes/[masked].txt; ran no test"
+    assert described == "changed notes/[masked]#330.txt; ran no test"

@@ -81,7 +81,7 @@ def test_a_conflict_is_shown_without_the_credentials_in_its_golden(other):
     listing = tuireview("resolve", "golden").stdout
     assert "hunter2" not in listing
     assert "Zq8L" not in listing
-    assert ("amount: 41" if other.endswith("two") else "differ only in credentials") in listing
+    assert ("amount: 41" if other.endswith("two") else 'password: "[masked]#') in listing
 
 
 def test_a_conflict_shows_the_whole_of_a_long_argument():

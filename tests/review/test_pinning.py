@@ -59,7 +59,6 @@ def test_masking_is_reported_and_is_no_change(tmp_path):
     done = cli("pin", "runs", "--to", "golden", cwd=tmp_path)
     assert "Masked 2 credentials in task.jsonl" in done.out
     assert TAIL not in (tmp_path / "golden/task.jsonl").read_text()
-    record(TAIL[::-1])
     assert OpenReview(tmp_path).rows == []
 
 

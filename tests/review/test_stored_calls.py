@@ -4,6 +4,7 @@ import pytest
 
 from tests.review.open_review import OpenReview, events, pair
 from tests.support import call, run, write
+from tuireview.credentials import mask
 
 
 @pytest.mark.parametrize("old", [[], ["a.py"]], ids=["new", "changed"])
@@ -41,7 +42,7 @@ REPORT = call("get_report", day="2026-05-05") | {"result": "Sales on 2026-05-05"
         (
             [clock(1)],
             [clock(5), call("book", secret='{"date": "2026-05-07"}')],
-            [clock(1), call("book", secret="[masked]")],
+            [clock(1), call("book", secret=mask('{"date": "2026-05-07"}', "secret"))],
         ),
     ],
     ids=["new", "changed", "clock", "fixed", "masked"],

@@ -47,8 +47,6 @@ class Analysis(Struct, frozen=True):
     """The baseline's name for each tool that has an alias or looks renamed."""
     has_equal_calls: bool = False
     """The samples of both sides all make the same calls."""
-    has_masks: bool = False
-    """Its runs' calls differ, and some run holds a masked credential."""
     has_different_tasks: bool = False
     """The two sides seem to have been given different tasks under one name."""
     has_invented_value: bool = False
@@ -288,7 +286,6 @@ class Comparison:
             shifts=shifts.cases(changes, measurements.strata),
             names=self.normalizer.names if is_aligned else {},
             has_equal_calls=not is_aligned and len(samples) == len(self.candidate),
-            has_masks=is_aligned and self.normalizer.masks is not None,
             has_invented_value=is_aligned and any(map(self._inventions.new_in, self.candidate)),
             file_changes=self._file_changes() if findings else (),
         )

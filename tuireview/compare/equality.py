@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from tuireview.compare import roles
 from tuireview.compare.arguments import embedded, leaves, same, spellings
 from tuireview.config import Equal, compiled, matches
+from tuireview.credentials import without_checks
 from tuireview.model import Json, KeyPath, Run, Scenario
 
 DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
@@ -110,6 +111,8 @@ class Equality:
             return item.casefold() if is_any_case and isinstance(item, str) else item
 
         for rule in rules:
+            if rule.way == "any-credential" and isinstance(value, str):
+                value = without_checks(value)
             if rule.pattern is not None and _fits(rule.pattern, value):
                 return f"<matches {rule.pattern}>"
             if rule.tolerance is not None and _is_number(value):

@@ -14,9 +14,9 @@ from itertools import takewhile
 from typing import NamedTuple, TypeAlias
 
 from tuireview.compare import roles
-from tuireview.compare.arguments import leaves, path_text, with_value
+from tuireview.compare.arguments import leaves, path_text, value_at, with_value
 from tuireview.compare.origins import Origins, ids, is_id, result_leaves
-from tuireview.model import Call, Json, KeyPath, Run
+from tuireview.model import ABSENT, Call, Json, KeyPath, Run
 
 Replacements: TypeAlias = dict[int, dict[KeyPath, str]]
 """For one run: by the index of a call, the text that takes the place of each of some values."""
@@ -95,7 +95,8 @@ def _words(value: Json) -> set[str]:
 
 def replaced(args: Json, replacements: dict[KeyPath, str]) -> Json:
     for path, text in replacements.items():
-        args = with_value(args, path, text)
+        if value_at(args, path) is not ABSENT:  # A mask can hide the path.
+            args = with_value(args, path, text)
     return args
 
 

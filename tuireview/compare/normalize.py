@@ -1,7 +1,7 @@
 """Puts runs into the form in which they are compared.
 
 Normalizing takes out what is no change: ignored arguments, directories that differ by machine,
-`1.0` against `1`, credentials that one side has masked, equal values (see `equality`), fresh ids
+`1.0` against `1`, credentials (see `mask`), equal values (see `equality`), fresh ids
 (see `fresh_ids`) and a tool's other names. It also gives each call its role.
 """
 
@@ -24,7 +24,7 @@ from tuireview.compare.sandbox import Sandbox
 from tuireview.compare.shell import Operation
 from tuireview.compare.writes import is_write
 from tuireview.config import Config, aliased, matches
-from tuireview.credentials import MASK, StoredMasks
+from tuireview.credentials import MASK, has_old_mask, mask, matches_old_mask
 from tuireview.formats.output_tools import is_output, is_output_tool
 from tuireview.model import Call, Json, KeyPath, Role, Run, Scenario
 
@@ -151,14 +151,13 @@ class Normalizer:
 
     def value(self, value: Json, tool: str = "") -> Json:
         """Normalize a tool's arguments or, with no tool, a reply, an error or a probe's output."""
-        value = self.masks.mask(value, tool) if self.masks else value
-        return normalize_value(value, self._roots, self.ignored_paths(tool))
+        return normalize_value(self._masked(value, tool), self._roots, self.ignored_paths(tool))
 
     def value_without_rules(self, value: Json) -> Json:
         """Normalize a value as if no path were ignored."""
         if not self._changes_any_value and _are_plain([value]):
-            return value
-        return normalize_value(self.masks.mask(value) if self.masks else value, self._roots)
+            return mask(value)
+        return normalize_value(self._masked(value, ""), self._roots)
 
     def differences(self, before: Json, after: Json) -> Iterable[KeyPath]:
         """Return the paths at which two calls' normalized arguments differ."""
@@ -242,16 +241,33 @@ class Normalizer:
     def _roots(self) -> Roots:
         return Roots((run.cwd for run in self._runs if run.cwd), self.config.roots)
 
+    def _masked(self, value: Json, tool: str) -> Json:
+        """Mask a value. Where it matches a text with an old mask, it takes that text."""
+        value = mask(value)
+        for path, old in self._old_masks.get(tool, ()):
+            new = arguments.value_at(value, path)
+            if isinstance(new, str) and matches_old_mask(*map(self._roots.replace, (old, new))):
+                value = arguments.with_value(value, path, old)
+        return value
+
     @cached_property
-    def masks(self) -> StoredMasks | None:
-        """If some run holds a masked credential, this masks the others alike before comparing."""
-        others = _packed([(run.reply, run.probe and run.probe.result) for run in self._runs])
-        has_mask = MASK.encode() in b"".join([others, *map(self._signature, self._runs)])
-        return StoredMasks(self._runs) if has_mask else None
+    def _old_masks(self) -> dict[str, list[tuple[KeyPath, str]]]:
+        """By tool, or "" for replies and probes, each text with a bare `[masked]` and its path."""
+        values: list[tuple[str, Json]] = []
+        for run in self._runs:
+            values += ((call.tool, call.args) for call in run.calls)
+            values += ("", run.reply), ("", run.probe and run.probe.result)
+        found: dict[str, set[tuple[KeyPath, str]]] = {}
+        if MASK.encode() in _packed(values):
+            for tool, value in values:
+                for path, text in arguments.leaves(mask(value)):
+                    if isinstance(text, str) and has_old_mask(text):
+                        found.setdefault(self.names.get(tool, tool), set()).add((path, text))
+        return {tool: sorted(texts, key=str) for tool, texts in found.items()}
 
     @cached_property
     def _changes_any_value(self) -> bool:
-        return bool(self.ignores or self._roots or self.masks)
+        return bool(self.ignores or self._roots or self._old_masks)
 
     @cached_property
     def _answers(self) -> list[Run]:
@@ -337,7 +353,8 @@ class Normalizer:
     ) -> NormalizedCall:
         garbled = malformed.garbled(recorded) and malformed.garbled(recorded, self.schema(tool))
         is_plain = _are_plain(recorded.values() if isinstance(recorded, dict) else [recorded])
-        args = recorded if is_plain and not self._changes_any_value else self.value(recorded, tool)
+        is_normal = is_plain and not self._changes_any_value
+        args = mask(recorded) if is_normal else self.value(recorded, tool)
         id_args = args
         if (
             self.keeps_values
@@ -345,7 +362,7 @@ class Normalizer:
             and (replacements or not is_plain or self.equality.has_rules_for(tool))
         ):
             if replacements:
-                args = self.value(fresh_ids.replaced(recorded, replacements), tool)
+                args = self.value(fresh_ids.replaced(mask(recorded), replacements), tool)
                 # Each sample has its own ids, and they must still make one finding together.
                 id_args = args if len(self._runs) > 2 else id_args
             ignored = self.ignored_paths(tool)

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from tuireview.credentials import mask, mask_shapes
+from tuireview.credentials import MASK, mask, without_checks
 from tuireview.model import Run
 
 _PROMPT_LENGTH = 48
 _EXTENSIONS = re.compile(
     r"(?<=[^/])(?:\.traj\.json|\.[a-z][a-z0-9]{0,7})?(?:\.gz|\.zst)?\Z", re.IGNORECASE
 )
+_DIGEST = re.compile(r"… [0-9a-f]{8}\Z")
 _SAMPLE = re.compile(r"(.+)#([0-9]{1,9})", re.DOTALL)
 _RANDOM = re.compile(
     r"""
@@ -57,24 +58,23 @@ def looks_random(name: str) -> bool:
     return bool(_RANDOM.search(name))
 
 
+def with_masked_name(run: Run) -> Run:
+    """Name a run anew whose stored name was made from its prompt when less of that was masked."""
+    if not run.prompt or " " not in run.scenario or MASK not in _masked(run.prompt):
+        return run
+    name = prompt_name(run) or run.scenario
+    is_from_prompt = _DIGEST.search(run.scenario) or _masked(run.scenario) == name
+    return replace(run, scenario=name) if is_from_prompt else run
+
+
+def _masked(text: str) -> str:
+    """A name must be the same whichever session's token the prompt holds."""
+    return without_checks(mask(text))
+
+
 def prompt_name(run: Run) -> str | None:
     """Return the start of the first user message, with a hash of it all where it is longer."""
-    name = _stable_prompt_name(run)
-    return name and str(mask(name))
-
-
-def with_masked_name(run: Run) -> Run:
-    """Mask a credential in a stored name that was made from the prompt, so that it still pairs."""
-    if not run.prompt or " " not in run.scenario:
-        return run
-    name = mask(run.scenario)
-    is_stale = name != run.scenario and run.scenario == _stable_prompt_name(run)
-    return replace(run, scenario=name) if is_stale else run
-
-
-def _stable_prompt_name(run: Run) -> str | None:
-    """Goldens store this name, so it depends only on the masking rules that never change."""
-    prompt = mask_shapes(run.prompt or "")
+    prompt = _masked(run.prompt or "")
     root = (run.cwd or "").rstrip("/\\")
     if "/" in root or "\\" in root:
         prompt = re.sub(rf"(?<![\w/]){re.escape(root)}(?![\w-])", ".", prompt)

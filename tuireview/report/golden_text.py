@@ -84,7 +84,7 @@ def differing_lines(path: Path, first: bytes, second: bytes) -> Iterator[tuple[V
 
     old, new = (_review_lines(path, data) for data in (first, second))
     if old == new and first != second:
-        yield "both", "They differ only in credentials, in the calls' times or in layout."
+        yield "both", "They differ only in the calls' times or in layout."
     for number, group in enumerate(SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT)):
         if number:
             yield "both", "…"

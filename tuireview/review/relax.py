@@ -12,7 +12,7 @@ from tuireview.compare.findings import Change, Finding, Successors, unfolded
 from tuireview.compare.result import Result
 from tuireview.compare.table import built_in, is_built_in
 from tuireview.config import Alias, AnyOrder, Equal, Ignore, Rule, exactly
-from tuireview.credentials import MASK
+from tuireview.credentials import MASK, without_checks
 from tuireview.errors import Refused
 from tuireview.model import Json
 from tuireview.text import brief, clip, scenario_label, visible
@@ -65,6 +65,7 @@ def describe(rule: Rule) -> str:
     how = {
         "set": "in any order",
         "any-case": "in upper or lower case",
+        "any-credential": "with any credential in it",
         "relative-date": "as days from the run's own date",
         None: f"to within {rule.tolerance}",
     }
@@ -155,6 +156,10 @@ def _equalities(finding: Finding, comparison: Comparison) -> Iterator[dict[str, 
     before, after = (comparison.normalizer.value(each) for each in (change.before, change.after))
     if is_reordered(before, after):
         yield {"way": "set"}
+    elif before != after and without_checks(str(change.before)) == without_checks(
+        str(change.after)
+    ):
+        yield {"way": "any-credential"}
     if not all(
         isinstance(each, str | int | float) and MASK not in str(each) for each in (before, after)
     ):

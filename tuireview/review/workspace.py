@@ -25,7 +25,6 @@ from tuireview.errors import InputError, Problem, Refused
 from tuireview.formats.loader import ReadOptions, no_calls_notice
 from tuireview.git import Revision
 from tuireview.model import Run, Scenario
-from tuireview.review import unchecked_values
 from tuireview.review.decisions import Decisions
 from tuireview.review.golden_traits import GoldenTraits
 from tuireview.review.journal import Entry, Journal
@@ -300,7 +299,6 @@ class Workspace:
         """Say where reviewers disagree, and where it took a guess to understand the files."""
         notices = [str(each) for each in self.decisions.disagreements()]
         notices += self.decisions.rejected_scenarios.notices(candidate.result)
-        notices += unchecked_values.notices(candidate.result.comparisons.values())
         notices += [candidate.pairing.notice] if candidate.pairing.notice else []
         files = self.baseline.files + candidate.side.files
         runs = [run for file in files for run in file.runs]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from tuireview.compare.timing import user_messages
 from tuireview.credentials import MASK
 from tuireview.formats.goldens.snapshot import is_snapshot
-from tuireview.model import Contract, Run, Scenario
+from tuireview.model import Contract, Json, Run, Scenario
 from tuireview.text import plural, visible
 
 _FIGURES = {"time": ("latency_ms",), "cost": ("cost_usd", "tokens")}
@@ -65,9 +65,15 @@ def _unknown_values(runs: Sequence[Run]) -> Counter[str]:
     for run in runs:
         own = Counter[str]()
         for call in run.calls:
-            own[call.tool] += 1 if call.args is None else json.dumps(call.args).count(MASK)
+            own[call.tool] += 1 if call.args is None else _count_old_masks(call.args)
         most |= own
     return most
+
+
+def _count_old_masks(args: Json) -> int:
+    """Count the masks that have no check, and so match any credential."""
+    text = json.dumps(args)
+    return text.count(MASK) - text.count(f"{MASK}#")
 
 
 def _looser(old: Contract, new: Contract) -> Iterator[str]:

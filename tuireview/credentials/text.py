@@ -1,0 +1,144 @@
+"""Finds credentials in text: by their shape, after a name, and in well-known commands."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from tuireview.credentials.masks import SCHEME
+from tuireview.credentials.names import KEYWORDS, Kind, Span, kind_of, spans_under
+
+_compiled = cache(re.compile)  # Most commands mask nothing, and should not pay for compiling.
+
+
+class _Shape(NamedTuple):
+    signs: tuple[str, ...]
+    """In lower case. The pattern is only tried on a text that has one of them."""
+    pattern: str
+    """Its one group is the value."""
+    kind: Kind = Kind.PASSWORD
+
+
+def _prefixed(*prefixes: str) -> _Shape:
+    """Return the shape of the keys that start in one of these ways."""
+    start = "|".join(map(re.escape, prefixes))
+    pattern = rf"(?<![A-Za-z\d])((?:{start})(?=[\w-]{{0,80}}[\dA-Z])[\w-]{{20,}})"
+    return _Shape(tuple(prefix.lower() for prefix in prefixes), pattern)
+
+
+_ARGUMENTS = r"(?:(?!&&| \| )[^\n]|(?<=\\)\n){0,500}? "
+_PASSWORD = r"""["']?([^\s"'\\-][^\s"'\\]*)"""
+_SHAPES = (
+    _Shape(
+        ("private key",),
+        r"(-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:[\w\s+/=:,\\]++|-(?!----))*+"
+        r"(?:-----END [A-Z ]*-----)?)",
+    ),
+    _prefixed(
+        "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "hf_", "npm_", "xoxa-",
+        "xoxb-", "xoxe-", "xoxp-", "xoxr-", "xoxs-", "xapp-", "gsk_", "whsec_", "AIza", "GOCSPX-",
+        "ya29.",
+    ),
+    # An article's number may start with `sk-` too, but has no long run of letters and digits.
+    _Shape(
+        ("sk-", "sk_", "rk-", "rk_"),
+        r"(?<![\w-])([sr]k[-_](?=[\w-]{0,80}[\dA-Z])(?=[\w-]{0,80}[A-Za-z][A-Za-z\d]{13})[\w-]++)",
+    ),
+    _Shape(("akia", "asia"), r"\b(A[KS]IA[A-Z\d]{16})\b"),
+    _Shape(("sg.",), r"\b(SG\.[\w-]{16,}\.[\w-]{16,})"),
+    _Shape(("eyj",), r"(?<![\w-])(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})"),
+    _Shape(("bearer ", "basic "), r"B(?:earer|asic) (?=[\w.~+/-]{0,80}[\d=])([\w.~+/=-]{12,})"),
+    # In a URL: a password, a token as the user, and the end of a webhook.
+    _Shape(("://",), r"""://[^\s/:@]{0,100}:([^\s/"']{1,200})@"""),
+    _Shape(("://",), r"://([\w-]{16,200})(?::(?:x-oauth-basic)?)?@", Kind.TOKEN),
+    _Shape(("hook",), r"hooks?[./][\w./@-]{0,200}(?<=/)([\w-]{20,})", Kind.TOKEN),
+    _Shape(("/bot",), r"/bot(\d{6,}:[\w-]{30,})"),
+    _Shape(
+        ("curl",),
+        rf"""\bcurl\b{_ARGUMENTS}-(?:[a-zA-Z]{{0,4}}u|U|-user|-proxy-user)[ =]?["']?"""
+        r"""[^\s:"']{0,100}:([^\s"'\\]+)""",
+    ),
+    _Shape(("curl",), rf"""\bcurl\b{_ARGUMENTS}-b ["']?([^\n"'\\]+)""", Kind.COOKIE),
+    _Shape(("mysql", "mariadb"), rf"\b(?:mysql|mariadb)\w*(?= -){_ARGUMENTS}-p{_PASSWORD}"),
+    _Shape(("sshpass",), rf"\bsshpass -p ?{_PASSWORD}"),
+    _Shape((" login ",), rf"\b(?:docker|podman|az) login{_ARGUMENTS}-p {_PASSWORD}"),
+)  # fmt: skip
+
+SIGNS = tuple({*KEYWORDS, *(sign for shape in _SHAPES for sign in shape.signs)})
+"""In lower case. A text with none of them holds no credential, and no name of one."""
+
+_PLACEHOLDER = (  # A variable, a template, or the name of a setting.
+    rf"(?:{SCHEME} )?"
+    r"(?:\$[A-Z_a-z]+|\$?\{.*|\$\(.*|<.*|%\(?\w*\)?s|[*.…]+|(?i:[a-z_]+_(?:key|token)))"
+)
+
+
+def spans_in(text: str) -> Iterator[Span]:
+    """Yield where the credentials are in a text. The places may overlap."""
+    lower = text.encode("ascii", "replace").lower().decode()  # `str.lower` can change the length.
+    for kind, value in (*_shaped_values(text, lower), *_named_values(text, lower)):
+        if not _compiled(_PLACEHOLDER).fullmatch(value[1]):
+            for start, end in spans_under(kind, value[1]):
+                yield value.start(1) + start, value.start(1) + end
+
+
+_Values = Iterator[tuple[Kind, re.Match[str]]]
+"""Values that may be credentials, each as the first group of a match."""
+
+
+def _shaped_values(text: str, lower: str) -> _Values:
+    for shape in _SHAPES:
+        if any(sign in lower for sign in shape.signs):
+            yield from ((shape.kind, found) for found in _compiled(shape.pattern).finditer(text))
+
+
+_ASSIGNMENT = (
+    rf"(?:{'|'.join(keyword.rstrip('=') for keyword in KEYWORDS)})[\w-]{{0,20}}+"
+    r"""((?:\\{0,7}["']\]?)?(?:: str)? {0,20}(?:=>|:=|:|=(?!=)) {0,20}| )"""
+)
+"""The end of a name that has a keyword and, as a group, what stands between it and its value."""
+
+
+def _named_values(text: str, lower: str) -> _Values:
+    """Yield the value in each `name = value`, `"name": value` and `--name value`."""
+    for assignment in _compiled(_ASSIGNMENT).finditer(lower):
+        separator, end = assignment[1], assignment.start(1)
+        before = text[max(0, end - 60) : end]
+        if separator == " " and not _compiled(r"--[\w-]+\Z").search(before):
+            continue
+        name = _compiled(r"[^\w?&;-]|(?=[?&;])").split(before)[-1]
+        kind = None if name + separator == "PASS: " else kind_of(name.removeprefix(";"))
+        if kind and (value := _value_at(text, assignment.end(), name, separator, kind)):
+            yield kind, value
+
+
+def _value_at(text: str, start: int, name: str, separator: str, kind: Kind) -> re.Match[str] | None:
+    """Match the value after a name, unless it is code or prose."""
+    if quote := _compiled(r"""\\{0,7}["']""").match(text, start):
+        quoted = rf"(?!{re.escape(quote[0])})([^\s,;.+)\]].{{0,4000}}?)(?<!\\){re.escape(quote[0])}"
+        found = _compiled(quoted).match(text, quote.end())
+        is_label = found and " " in found[1] and re.search(r"(?i)\b(?:pass|secret|key)", found[1])
+        return None if is_label and kind in (Kind.PASSWORD, Kind.SECRET) else found
+    if kind is Kind.COOKIE:
+        return _compiled(r"""([^\r\n"'\\]+)""").match(text, start)
+    if kind is Kind.AUTHORIZATION:
+        return _compiled(rf"""((?:{SCHEME} )?[^\s"'\\]+)""").match(text, start)
+    # In a URL or a command, these characters end the value. In YAML they are part of it.
+    ends = "&;,|" if separator in ("=", " ") else ""
+    found = _compiled(rf"""([^\s"'`\\{ends}]{{1,4000}})(?<![,;.)}}])""").match(text, start)
+    return found if found and _is_literal(found[1][:100], name) else None
+
+
+def _is_literal(value: str, name: str) -> bool:
+    """Tell an unquoted password from the code and prose that also follow the word `password`."""
+    if name.startswith("--"):
+        return not re.fullmatch(r"-.*|[a-z]{1,4}|options?|arguments?|[A-Z_]{3,}|\w+=\w.*", value)
+    if name[0] in "?&;":  # In a URL or a connection string.
+        return True
+    is_code = re.match(
+        r"[\w.]*[()\[]|[&*!][A-Za-z_]+$|(?i:[a-z_.]*(?:pass|pwd|secret|key|token)[a-z_]*\d?$)"
+        r"|[A-Za-z_]+\.[A-Za-z_][\w.]{0,30}$",
+        value,
+    )
+    is_word = not name.isupper() and not re.search(r"[!@#$%^&*?~+\d]|\w-\w+-\w", value)
+    return len(value) >= 6 and not is_code and not is_word

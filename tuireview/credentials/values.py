@@ -1,0 +1,182 @@
+"""Masks the credentials in a JSON value."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
+
+from tuireview.credentials.masks import ANY_MASK, MASK, mask_of, with_short_checks
+from tuireview.credentials.names import Kind, Span, kind_of, spans_under
+from tuireview.credentials.text import SIGNS, spans_in
+from tuireview.model import ABSENT, Json, KeyPath
+
+_SHORTEST_KEY, _SHORT_TEXT = 8, 2000
+_CERTAIN = (Kind.PASSWORD, Kind.SECRET)
+
+
+def mask(value: Json, name: str = "") -> Json:
+    """Return `value`, which was found under `name`, with each credential in it masked."""
+    return _mask(value, kind_of(name))
+
+
+def mask_at(value: Json, path: KeyPath) -> Json:
+    """Return what `mask(value)` holds at a path, or `ABSENT`, without masking the rest."""
+    kind = None
+    try:
+        for step in path:
+            if isinstance(value, dict) and step not in value:
+                value = _with_masked_keys(value)
+            value, kind = value[step], _kind_at(value, step, kind)
+    except (LookupError, TypeError):
+        return ABSENT
+    return _mask(value, kind)
+
+
+def mask_api_keys(value: Json, keys: Collection[str]) -> Json:
+    """Return `value` with these API keys masked wherever they occur, whatever their shape."""
+    # A local server takes any word as its key, and that word may well occur in an argument.
+    distinctive = [key for key in keys if len(key) >= (16 if key.isalpha() else _SHORTEST_KEY)]
+
+    def replaced(item: Json) -> Json:
+        if isinstance(item, dict):
+            return {replaced(name): replaced(each) for name, each in item.items()}
+        if isinstance(item, list):
+            return list(map(replaced, item))
+        for key in distinctive if isinstance(item, str) else ():
+            item = item.replace(key, mask_of(key))
+        return item
+
+    return replaced(value) if distinctive else value
+
+
+def _mask(value: Json, kind: Kind | None) -> Json:
+    if isinstance(value, str):
+        remembered = _mask_short_text if len(value) < _SHORT_TEXT else _mask_long_text
+        return remembered(value, kind)
+    if isinstance(value, dict):
+        if kind is None and _are_ordinary(*value):
+            return {name: _mask(item, None) for name, item in value.items()}
+        items = {name: _mask(item, _kind_at(value, name, kind)) for name, item in value.items()}
+        return _with_masked_keys(items)
+    if isinstance(value, list):
+        return [_mask(item, _kind_at(value, index, kind)) for index, item in enumerate(value)]
+    if kind in (*_CERTAIN, Kind.WORD) and type(value) is int and value > 999:
+        return mask_of(f"the number {value}")
+    return value
+
+
+def _kind_at(parent: Json, step: str | int, parent_kind: Kind | None) -> Kind | None:
+    """Return the kind of the name that says what `parent[step]` is."""
+    if isinstance(step, int):  # ["--password", "…"]
+        flag = parent[step - 1] if step else None
+        if isinstance(flag, str) and flag.startswith("--") and "=" not in flag:
+            return None if str(parent[step]).startswith("-") else kind_of(flag)
+        return parent_kind
+    if not isinstance(step, str):
+        return None
+    if step in ("value", "Value"):  # {"name": "Authorization", "value": "…"}, or `secret.value`
+        for label in ("name", "key", "Name", "Key"):
+            if isinstance(name := parent.get(label), str) and (kind := kind_of(name)):
+                return Kind.PASSWORD if kind is Kind.SECRET else kind
+        if parent_kind in _CERTAIN:
+            return Kind.PASSWORD
+    if kind := kind_of(step):
+        return kind
+    # An object of cookies or of passwords. Beside them it may say whose they are.
+    is_label = re.search(r"(?i)(?:id|name|user|login|type|version|host|arn)$", step)
+    return Kind.TOKEN if parent_kind is Kind.COOKIE or (parent_kind and not is_label) else None
+
+
+@lru_cache(maxsize=4096)
+def _are_ordinary(*names: object) -> bool:
+    """Whether none of an object's keys is a credential, or can make its value one."""
+    return not any(
+        isinstance(name, str) and (name.lower() == "value" or kind_of(name) or mask(name) != name)
+        for name in names
+    )
+
+
+def _with_masked_keys(items: dict[str, Json]) -> dict[str, Json]:
+    """Mask the credentials that are an object's keys, and number those that then collide."""
+    result: dict[str, Json] = {}
+    for name, item in items.items():
+        masked = _mask(name, None)
+        result[f"{masked} {len(result) + 1}" if masked in result else masked] = item
+    return result
+
+
+def _mask_text(text: str, kind: Kind | None) -> str:
+    lower = text.lower()
+    if kind is None and MASK not in text and not [sign for sign in SIGNS if sign in lower]:
+        return text
+    if kind not in _CERTAIN and (masked := _mask_json(text, kind)) is not None:
+        return masked
+    while True:  # A mask can uncover a name, and the result must not change when masked again.
+        spans = [*spans_in(text), *(spans_under(kind, text) if kind else ())]
+        masked = with_short_checks(_replaced(text, spans))
+        if masked == text:
+            return text
+        text = masked
+
+
+# One argument is masked for each sample, message and repaint that has it.
+_mask_short_text = lru_cache(maxsize=8192)(_mask_text)
+_mask_long_text = lru_cache(maxsize=64)(_mask_text)
+
+
+def _replaced(text: str, spans: Iterable[Span]) -> str:
+    """Put one mask in place of each group of overlapping spans. A mask is never masked again."""
+    is_masked = bytearray(len(text))
+    for found in ANY_MASK.finditer(text):
+        is_masked[found.start() : found.end()] = b"\1" * len(found[0])
+    merged: list[Span] = []
+    for start, end in sorted(span for span in spans if is_masked.find(1, *span) < 0):
+        if merged and start < merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    parts: list[str] = []
+    done = 0
+    for start, end in merged:
+        parts += text[done:start], mask_of(text[start:end])
+        done = end
+    return "".join((*parts, text[done:]))
+
+
+_SCALAR = r'"(?:[^"\\]|\\.)*+"|[^\s,:\[\]{}]+'
+
+
+def _mask_json(text: str, kind: Kind | None) -> str | None:
+    """Mask a JSON text as its value would be masked, in its own layout. `None` if it is no JSON."""
+    if text.lstrip()[:1] not in ("{", "["):
+        return None
+    try:
+        value = json.loads(text, parse_constant=str, object_pairs_hook=_without_repeats)
+        changes = zip(_scalars(value), _scalars(_mask(value, kind)), strict=True)
+
+        def replacement(scalar: re.Match[str]) -> str:
+            old, new = next(changes)
+            return scalar[0] if old == new else json.dumps(new, ensure_ascii=text.isascii())
+
+        return re.sub(_SCALAR, replacement, text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    if len(items := dict(pairs)) < len(pairs):
+        raise ValueError("an object would lose one of two equal keys")
+    return items
+
+
+def _scalars(value: Json) -> Iterator[Json]:
+    """Yield a value's keys, strings, numbers and constants in the order of its JSON."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield name
+            yield from _scalars(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _scalars(item)
+    else:
+        yield value
