@@ -95,11 +95,12 @@ class Revision:
         self._tree, self._found = tree, found
 
     @classmethod
-    def parse(cls, argument: Path) -> "Revision | None":
+    def parse(cls, argument: Path, candidates: Sequence[Path] = ()) -> "Revision | None":
         """Return the revision that an argument names, or `None` if it is an ordinary path.
 
         PATH starts at the root of the repository, as in git. If it is not there, or if it starts
-        with `./` or `../`, it starts at the working directory.
+        with `./` or `../`, it starts at the working directory. A PATH that the revision lacks is an
+        error, unless it is one of `candidates`: then it was added since, and holds nothing here.
         """
         parts = _REV_AND_PATH.fullmatch(argument.as_posix())
         if not parts or argument.anchor or os.path.lexists(argument):
@@ -108,7 +109,7 @@ class Revision:
         try:
             top = top_level(Path.cwd())
             tree = _tree_of(top, name)
-            return cls(argument, name, top, tree, *_find(top, tree, name, path))
+            return cls(argument, name, top, tree, *_find(top, tree, name, path, candidates))
         except GitError as error:
             raise GitError(
                 f"{argument} is no file or directory, and as REV:PATH, {error}"
@@ -144,6 +145,8 @@ class Revision:
         The value is `None` for what git does not hold: a submodule, or a link that leads out of
         the repository. If this revision names one file, its path is ``.
         """
+        if not self._found.id:
+            return {}
         found = self._below(self._found, self.inside, set()) if self.is_dir else {"": self._found}
         return {path: self._contents(path, each) for path, each in found.items()}
 
@@ -185,7 +188,9 @@ def _tree_of(top: Path, name: str) -> str:
     raise GitError(f"git knows no revision {name!r}. Check its spelling, or fetch it")
 
 
-def _find(top: Path, tree: str, name: str, path: str) -> tuple[str, Object]:
+def _find(
+    top: Path, tree: str, name: str, path: str, candidates: Sequence[Path]
+) -> tuple[str, Object]:
     is_local = path.partition("/")[0] in (".", "..")
     places = [_inside(top, start / path) for start in (top, Path.cwd())][is_local:]
     for inside, found in zip(
@@ -193,6 +198,9 @@ def _find(top: Path, tree: str, name: str, path: str) -> tuple[str, Object]:
     ):
         if found.kind in ("tree", "blob"):
             return inside, found
+    for candidate in candidates:
+        if (inside := _inside(top, candidate)) in places:
+            return inside, Object("blob" if candidate.is_file() else "tree")
     raise GitError(f"{name} has no {path}. `git ls-tree {name}` lists what it has")
 
 

@@ -88,7 +88,9 @@ def open_workspace(
     from tuireview.review.store import Store
     from tuireview.review.workspace import Workspace
 
-    places = [place(path) for path in paths]
+    places = [place(path) for path in paths[1:]]
+    if paths:
+        places.insert(0, Revision.parse(paths[0], list(map(on_disk, places))) or paths[0])
     project = read_config(config) if config else find_config(on_disk(places[0]) if places else None)
     listed = [project.candidate] if isinstance(project.candidate, str) else project.candidate
     if not paths and project.baseline is None:
