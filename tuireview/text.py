@@ -44,6 +44,15 @@ def _escape(match: re.Match[str]) -> str:
     return _NAMED.get(character) or ascii(character)[1:-1]
 
 
+def visible_json(line: str) -> str:
+    """Return a line of JSON with the same value, and every invisible character as an escape."""
+
+    def escape(match: re.Match[str]) -> str:
+        return match[0] if _escape(match) == match[0] else json.dumps(match[0])[1:-1]
+
+    return _UNUSUAL.sub(escape, line)
+
+
 def inert(log: str) -> str:
     """Escape CI runner commands in a log, such as `::error::` and `##[`, so that none is run."""
     return _RUNNER_COMMAND.sub(lambda match: f"{match[1] or ''}\\x{ord(match[0][-1]):x}", log)

@@ -15,16 +15,30 @@ from tuireview.model import Json
 from tuireview.text import suggestion
 
 T = TypeVar("T")
+_DEEPEST = 50
+_TOO_DEEP = f"nests tables or arrays more than {_DEEPEST} deep. Flatten them"
 
 
 def read(file: Path) -> dict[str, Json]:
     """Return a file's top-level table."""
     try:
-        return tomllib.loads(text(file))
-    except tomllib.TOMLDecodeError as error:
+        table = tomllib.loads(text(file))
+    except RecursionError:
+        raise InputError(file, None, _TOO_DEEP) from None
+    except ValueError as error:
         line = re.search(r"at line (\d+)", str(error))
         cause = re.sub(r" \(at .*", "", str(error))
         raise InputError(file, int(line[1]) if line else None, f"is not TOML: {cause}") from None
+    if _is_deeper(table, _DEEPEST):  # Dotted keys nest to any depth without a `RecursionError`.
+        raise InputError(file, None, _TOO_DEEP)
+    return table
+
+
+def _is_deeper(value: Json, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_is_deeper(item, levels - 1) for item in items)
 
 
 def convert(table: dict[str, Json], kind: type[T], file: Path) -> T:

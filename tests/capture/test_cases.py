@@ -198,6 +198,15 @@ def test_tools_are_guessed_unless_given(tmp_path):
     assert cases(source, "--tools", given)[0]["tools"] == [tool("pay", sum="integer")]
 
 
+def test_invisible_characters_are_printed_as_escapes(tmp_path):
+    text = "Größe \x9b2J \u202e \x7f \U000e0041 of 注文"
+    log = tmp_path / "log.json"
+    log.write_text(json.dumps([user(text), {"role": "assistant", "content": "Done"}]))
+    printed = tuireview("cases", log).stdout
+    assert r"Größe \u009b2J \u202e \u007f \udb40\udc41 of 注文" in printed
+    assert json.loads(printed)["messages"] == [user(text)]
+
+
 def test_credentials_are_masked(tmp_path):
     login = {**call("login", password="hunter"), "result": {"api_key": "opaque"}}
     source = write(tmp_path / "runs.jsonl", run("t", login, prompt="Go", reply="In"))

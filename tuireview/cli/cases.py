@@ -6,7 +6,7 @@ import click
 
 from tuireview.cli.stderr import say
 from tuireview.errors import UserError
-from tuireview.text import plural
+from tuireview.text import plural, visible_json
 
 
 @click.command("cases", short_help="Make replay cases from recorded conversations.")
@@ -39,7 +39,7 @@ def command(sources: tuple[Path, ...], tools: Path | None, forbid: tuple[str, ..
     made = 0
     for cases in scenarios.values():
         for case in cases:
-            click.echo(encode([case]), nl=False)
+            click.echo(visible_json(encode([case]).decode().rstrip()).encode())
             made += 1
     if not made:
         raise UserError("found no conversation: a case needs a user's message and a model's turn")

@@ -43,7 +43,7 @@ def _places(revision: Revision) -> list[Path]:
 def _has_section(data: bytes) -> bool:
     try:
         return "tuireview" in tomllib.loads(Encoding.of(data).decode(data)).get("tool", {})
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, RecursionError):
         return False
 
 
