@@ -206,7 +206,7 @@ def test_out_replaces_only_results_and_points_out_leftovers():
         ('{"a": 1, "a": 2}', "two probes named 'a'"),
         ('{"": 1}', "empty name"),
         ('{"a": [1', "stops in the middle"),
-        ('{\n"a": 1,\n}', "fixtures.json:3: is not valid JSON"),
+        ('{\n"a": 1,\n"b" 2}', "fixtures.json:3: is not valid JSON"),
     ],
 )
 def test_bad_fixtures_are_named(text, cause):

@@ -189,6 +189,18 @@ async def test_a_future_that_is_done_or_cancelled_ends_its_call():
     assert field(recorder, "batch") == [None, None]
 
 
+async def test_futures_that_are_done_at_once_keep_their_batches():
+    done = asyncio.Future()
+    done.set_result("cached")
+    recorder = ToolRecorder({"lookup": lambda: done})
+
+    for _ in range(2):
+        results = await asyncio.gather(recorder.call("lookup", {}), recorder.call("lookup", {}))
+
+    assert results == ["cached", "cached"]
+    assert field(recorder, "batch") == [1, 1, 3, 3]
+
+
 async def test_a_call_that_never_starts_is_not_beside_later_ones():
     recorder = ToolRecorder({"echo": slow_echo})
 

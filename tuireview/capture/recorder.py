@@ -139,7 +139,7 @@ class ToolRecorder:
         try:
             yield
         except BaseException as error:
-            call["error"] = _error_text(error)
+            call["error"] = error_text(error)
             self._finish(call, None)
             raise
         finally:
@@ -152,18 +152,20 @@ class ToolRecorder:
         return self._finish(call, result)
 
     def _watch(self, call: RecordedCall, future: asyncio.Future[Any]) -> asyncio.Future[Any]:
-        """Record how a task or a future ends. It is not wrapped, so it can still be cancelled."""
-        record = partial(self._finish_future, call, time.perf_counter())
+        """Record how a task or a future ends. It is not wrapped, so it can still be cancelled.
+
+        An executor's future can be done at once. A task then stands in for it, so that the call
+        lasts until the agent awaits something, and is parallel to those that start before that.
+        """
         if future.done():
-            record(future)
-        else:
-            future.add_done_callback(record)
+            future = asyncio.Task(asyncio.wait_for(future, None), loop=future.get_loop())
+        future.add_done_callback(partial(self._finish_future, call, time.perf_counter()))
         return future
 
     def _finish_future(self, call: RecordedCall, start: float, future: asyncio.Future[Any]) -> None:
         call["latency_ms"] = (call["latency_ms"] or 0) + (time.perf_counter() - start) * 1000
         error = asyncio.CancelledError() if future.cancelled() else future.exception()
-        call["error"] = None if error is None else _error_text(error)
+        call["error"] = None if error is None else error_text(error)
         self._finish(call, future.result() if error is None else None)
 
     def _finish(self, call: RecordedCall, result: Any) -> Any:
@@ -178,7 +180,7 @@ class ToolRecorder:
             call["error"] = "never awaited"
 
 
-def _error_text(error: BaseException) -> str:
+def error_text(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
