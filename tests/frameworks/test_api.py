@@ -130,6 +130,37 @@ def test_a_list_of_results_is_samples_and_scenarios():
     assert tuireview.compare(before, before[:2]).failed
 
 
+@pytest.mark.parametrize("runner", [*RUNNERS, None])
+@pytest.mark.parametrize("samples", [None, 2])
+def test_a_dict_of_results_is_scenarios_by_name(runner, samples):
+    def results(amount):
+        made = [runner(script(amount)) if runner else refunds(amount) for _ in range(samples or 1)]
+        return made if samples else made[0]
+
+    before = {"small": results(1), "order #2": results(5)}
+    report = tuireview.compare(before, {"order #2": results(50), "small": results(1)})
+    assert [(each["scenario"], each["after"]) for each in report.findings] == [("order #2", 50)]
+    report = tuireview.compare(before, {**before, "small": TimeoutError("no answer")})
+    failures = [each for each in report.findings if each["row"] == "run-failed"]
+    assert (report.failed, [each["scenario"] for each in failures]) == (True, ["small"])
+    assert "TimeoutError: no answer" in str(report)
+
+
+def test_a_dict_with_something_else_in_it_names_the_key():
+    with pytest.raises(TypeError, match="under 'b', None is no agent's run"):
+        tuireview.compare({"a": refunds(1)}, {"a": refunds(1), "b": None})
+
+
+def test_an_exception_in_a_list_is_a_failed_sample_of_its_only_task():
+    report = tuireview.compare([refunds(1)] * 4, [refunds(1), *[TimeoutError()] * 3])
+    [finding] = (each for each in report.findings if each["row"] == "run-failed")
+    assert (finding["scenario"], finding["candidate_rate"]) == ("Refund A-1", [3, 4])
+    assert tuireview.compare(refunds(1), TimeoutError()).failed
+    tasks = [refunds(1), refunds(5, "Refund B-2")]
+    with pytest.raises(UserError, match=r"which of the 2 tasks it had: TimeoutError\. Pass a dict"):
+        tuireview.compare(tasks, [*tasks, TimeoutError()])
+
+
 @pytest.mark.parametrize("runner", [run_smolagents, None])
 @pytest.mark.parametrize("tool", ["final_result", "final_answer"])
 def test_a_golden_that_holds_the_output_tool_as_a_call_passes(tmp_path, tool, runner):

@@ -15,7 +15,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tuireview.capture.json_values import to_json
-from tuireview.capture.recorder import ToolRecorder, recorded
+from tuireview.capture.recorder import ToolRecorder, error_text, recorded
 from tuireview.errors import InputError, UserError
 from tuireview.formats.json_fields import embedded
 from tuireview.formats.loader import ReadOptions, load, load_file
@@ -49,10 +49,58 @@ def as_path(value: object) -> Path | None:
 
 
 def runs_of(value: Json, name_field: str | None = None) -> list[Run]:
-    """Return the runs in any of the things in `ACCEPTED`. An object's are named by their prompt."""
+    """Return the runs in any of the things in `ACCEPTED`, or in a list or a dict of them.
+
+    A dict's keys name its runs. Any other object's are named by their prompt.
+    """
     if path := as_path(value):
         return _read_path(path, name_field)
-    return [replace(run, scenario=prompt_name(run) or "run") for run in _unnamed_runs(value)]
+    if _is_dict_of_results(value):
+        return _runs_by_name(value)
+    try:
+        return _named_by_prompt(_unnamed_runs(value))
+    except NotARun:
+        # Messages and a graph's state are plain lists and dicts, so only reading them tells.
+        if value and isinstance(value, Mapping) and all(map(_may_hold_runs, value.values())):
+            return _runs_by_name(value)
+        raise
+
+
+def _is_dict_of_results(value: object) -> bool:
+    return isinstance(value, Mapping) and bool(value) and all(map(_is_whole_run, value.values()))
+
+
+def _may_hold_runs(value: object) -> bool:
+    return not isinstance(value, str | int | float)
+
+
+def _runs_by_name(results: Mapping[object, object]) -> list[Run]:
+    runs = []
+    for name, result in results.items():
+        path = as_path(result)
+        try:
+            found = samples_of(path) if path else _unnamed_runs(result)
+        except NotARun as error:
+            raise NotARun(f"under {name!r}, {error}") from None
+        runs += [replace(run, scenario=str(name), named_by="content") for run in found]
+    return runs
+
+
+def _named_by_prompt(runs: Sequence[Run]) -> list[Run]:
+    """A bare exception has no prompt, so it can only be a sample of the one task beside it."""
+    tasks = {prompt_name(run) or "run" for run in runs if not _is_bare_failure(run)} or {"run"}
+    if len(tasks) == 1:
+        return [replace(run, scenario=min(tasks), named_by="prompt") for run in runs]
+    if failure := next(filter(_is_bare_failure, runs), None):
+        raise UserError(
+            f"a run failed, and nothing tells which of the {len(tasks)} tasks it had:"
+            f" {failure.error}. Pass a dict of the results by name"
+        )
+    return [replace(run, scenario=prompt_name(run) or "run", named_by="prompt") for run in runs]
+
+
+def _is_bare_failure(run: Run) -> bool:
+    return run.status == "error" and not run.prompt and not run.calls
 
 
 def samples_of(value: object) -> list[Run]:
@@ -71,12 +119,13 @@ def _unnamed_runs(value: Json) -> list[Run]:
         raise NotARun(f"{_described(value)} has not finished. Await it, or read it to its end")
     if isinstance(value, Iterator):  # such as a stream
         value = list(value)
-    if isinstance(value, list | tuple) and value and all(map(_is_whole_run, value)):
+    if isinstance(value, list | tuple) and any(map(_is_whole_run, value)):
         return [run for each in value for run in runs_of(each)]
     if isinstance(value, ToolRecorder):
         return [recorded(value)]
-    if isinstance(value, BaseException) and getattr(value, "run_data", None):
-        return [_failed(run, value) for run in runs_of(vars(value)["run_data"])]
+    if isinstance(value, BaseException):
+        so_far = getattr(value, "run_data", None)  # Only the Agents SDK's exceptions have this.
+        return [_failed(run, value) for run in (runs_of(so_far) if so_far else [Run()])]
     runs = [_with_agent_settings(run, value) for run in _read_object(value)]
     return list(map(paused, runs)) if _awaits_approval(value) else runs
 
@@ -97,7 +146,9 @@ def _is_unfinished(value: Json) -> bool:
 
 def _is_whole_run(value: Json) -> bool:
     """Tell a result from a message, so that a list of results is read as several runs."""
-    if isinstance(value, ToolRecorder | os.PathLike) or _is_smolagents_result(value):
+    if isinstance(value, ToolRecorder | os.PathLike | BaseException) or _is_smolagents_result(
+        value
+    ):
         return True
     marks = ("all_messages", "raw_responses", "run_data", "interrupts")
     return any(hasattr(value, mark) for mark in marks)
@@ -218,7 +269,7 @@ def _failed(run: Run, error: BaseException) -> Run:
     """The Agents SDK raises at an unknown tool, and only the error's text names that call."""
     unknown = _UNKNOWN_TOOL.match(str(error))
     refused = (Call(unknown[1], error=str(error), not_run=True),) if unknown else ()
-    text = f"{type(error).__name__}: {error}"
+    text = error_text(error)
     return replace(run, calls=run.calls + refused, status="error", error=text)
 
 
