@@ -59,6 +59,8 @@ class Call(Struct, frozen=True, gc=False):
     """The call ran, and the user then rewound the conversation to a point before it."""
     signature: str | None = None
     """Gemini's `thought_signature`, which it demands back whenever the call is in a request."""
+    args_partial: bool = False
+    """The trace holds only part of the arguments, so equal `args` do not show an equal call."""
 
 
 def batches(calls: Sequence[Call]) -> list[int]:
@@ -151,6 +153,8 @@ class Run(Struct, frozen=True, kw_only=True, gc=False):
     cwd: str | None = None
     schemas: dict[str, Json] | None = None
     """The JSON Schema of each tool's arguments."""
+    annotations: dict[str, dict[str, Json]] | None = None
+    """By tool, the hints that its MCP server declared, such as `{"readOnlyHint": true}`."""
     tools: Sequence[dict[str, Json]] = ()
     """The tools' definitions in the provider's own shape, where a log of requests has them."""
     variant: bool = False

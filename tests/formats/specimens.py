@@ -25,6 +25,10 @@ def user(text=ASKED):
     return {"role": "user", "content": text}
 
 
+def texts(text):
+    return [{"type": "text", "text": text}]
+
+
 def says(text=REPLY):
     return {"role": "assistant", "content": text}
 
@@ -247,6 +251,30 @@ SPECIMENS = {
         {"type": "item.completed", "item": {"type": "agent_message", "text": REPLY}},
         {"type": "turn.completed", "usage": {"input_tokens": 10}},
     ],
+    "cursor": [
+        {"role": "user", "message": {"content": f"<user_query>\n{ASKED}\n</user_query>"}},
+        {"role": "assistant", "message": {"content": [USE]}},
+        {"role": "user", "message": {"content": [RESULT]}},
+        {"role": "assistant", "message": {"content": texts(REPLY)}},
+        {"type": "turn_ended", "status": "success"},
+    ],
+    "droid": [
+        {"type": "session_start", "id": "s", "title": "Generated", "cwd": "/repo/a"},
+        {"type": "message", "message": user(texts("<system-reminder>Linux</system-reminder>"))},
+        {"type": "message", "message": user(texts(ASKED))},
+        {"type": "message", "message": {**says([USE]), "modelId": "m"}},
+        {"type": "message", "message": user([RESULT])},
+        {"type": "message", "message": says(texts(REPLY))},
+        {"type": "agent_turn_outcome", "reason": "completed"},
+    ],
+    "letta-code": [
+        {"kind": "user", "text": ASKED, "captured_at": _START},
+        {
+            "kind": "tool_call", "name": "tide", "argsText": json.dumps(ARGS), "resultText": "high",
+            "resultOk": True, "captured_at": _START,
+        },
+        {"kind": "assistant", "text": REPLY, "captured_at": _START},
+    ],
     "otel": [
         otlp(span("tool", "execute_tool tide", TOOL_SPAN, start=1)),
         otlp(span("root", "harbour", {"input.value": ASKED, "output.value": REPLY}, end=3)),
@@ -344,10 +372,6 @@ def opencode_call(tool, args, status="completed", **state):
 
 def openhands(kind, source="agent", **fields):
     return {"kind": kind, "id": "e", "timestamp": "2026-01-01T00:00:00", "source": source, **fields}
-
-
-def texts(text):
-    return [{"type": "text", "text": text}]
 
 
 # fmt: off

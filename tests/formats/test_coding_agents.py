@@ -18,6 +18,7 @@ from tests.formats.specimens import (
     says,
     user,
 )
+from tuireview.formats.goldens.events_writer import scenario_records
 from tuireview.formats.loader import ReadOptions, load
 from tuireview.model import Call, Usage
 from tuireview.review.pin import pin
@@ -244,6 +245,84 @@ def test_codex_exec_items_of_early_releases_and_of_subagents(runs_of):
     )
     assert run.calls == (Call("shell", {"command": "ls"}), Call("spawn_agent", {"prompt": ASKED}))
     assert run.reply == REPLY
+
+
+def change(path):
+    return exec_item("completed", path, type="file_change", changes=[{"path": path}])
+
+
+@pytest.mark.parametrize(
+    ("ran", "cwd"),
+    [
+        ("bash -lc 'cat src/a.py'", "/home/ann/app"),
+        ("cat ./src/a.py; cd src; cat a.py", "/home/ann/app"),
+        ("cat /home/ann/app/src/a.py", None),
+        ("ls", None),
+    ],
+)
+def test_a_command_shows_where_codex_exec_worked(runs_of, ran, cwd):
+    [run] = runs_of([THREAD, command("completed", ran), change("/home/ann/app/src/a.py")])
+    assert run.cwd == cwd
+
+
+def test_a_patch_of_codex_exec_is_known_in_part_also_once_pinned(runs_of):
+    [run] = runs_of([THREAD, command("completed", "ls"), change("/app/a.py")])
+    [pinned] = runs_of(scenario_records([run]))
+    assert [call.args_partial for call in pinned.calls] == [False, True]
+
+
+def test_an_mcp_tool_of_codex_exec_is_named_with_its_server(runs_of):
+    item = exec_item("completed", "0", type="mcp_tool_call", server="staging", tool="run-sql")
+    assert runs_of([THREAD, item])[0].calls[0].tool == "mcp__staging__run_sql"
+
+
+def test_a_droid_stream(runs_of):
+    def asks(id):
+        return {"type": "tool_call", "id": id, "toolName": "tide", "parameters": {"port": id}}
+
+    events = [
+        {**INIT, "model": "m"},
+        {"type": "message", "role": "user", "text": ASKED},
+        asks("A"),
+        asks("B"),
+        {"type": "tool_result", "id": "B", "isError": True, "error": {"message": "No such port"}},
+        {"type": "tool_result", "id": "A", "isError": False, "value": "high"},
+        {"type": "message", "role": "assistant", "text": REPLY},
+        {"type": "completion", "usage": {"input_tokens": 10}},
+    ]
+    [run] = runs_of(events)
+    assert [(call.result, call.error, call.batch) for call in run.calls] == [
+        ("high", None, 1),
+        ("No such port", "No such port", 1),
+    ]
+    assert (run.prompt, run.reply, run.model, run.usage.tokens) == (ASKED, REPLY, "m", 10)
+    assert (run.ended, runs_of(events[:-1])[0].ended) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "end"),
+    [
+        ("cursor", {"type": "turn_ended", "status": "cancelled"}),
+        ("droid", {"type": "agent_turn_outcome", "reason": "cancelled"}),
+        ("letta-code", {"kind": "error", "text": "cancelled"}),
+    ],
+)
+def test_a_session_fails_by_its_last_turn(runs_of, name, end):
+    assert runs_of([*SPECIMENS[name], end])[0].error == "cancelled"
+    assert runs_of([*SPECIMENS[name], end, *SPECIMENS[name][1:]])[0].error is None
+
+
+def test_the_time_before_a_cursor_query_is_no_part_of_the_prompt(runs_of):
+    text = f"<timestamp>Monday, 9:00</timestamp>\n<user_query>\n{ASKED}\n</user_query>"
+    assert runs_of([{"role": "user", "message": {"content": text}}])[0].prompt == ASKED
+
+
+def test_the_rows_of_a_hermes_session(runs_of):
+    calls = json.dumps([{"name": "tide", "arguments": '{"port": "A"}'}])
+    answer = {"role": "tool", "tool_call_id": "c1", "tool_name": "tide", "content": "high"}
+    rows = [user(), {**says(""), "tool_calls": calls}, answer, {**says(), "tool_calls": None}]
+    [run] = runs_of(rows)
+    assert (run.calls, run.reply) == ((Call("tide", {"port": "A"}, "high"),), REPLY)
 
 
 def test_a_stream_that_only_looks_like_claude_code_is_refused(tmp_path):

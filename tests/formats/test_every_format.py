@@ -44,6 +44,7 @@ def test_is_recognised_and_read(tmp_path, name):
         ("gemini-cli", {"usage": Usage(10, 2), "model": "m"}),
         ("copilot-cli", {"model": "m", "cwd": "/repo/a"}),
         ("pi", {"usage": Usage(10, 2, 0.5), "model": "m", "cwd": "/repo/a"}),
+        ("droid", {"scenario": "trace", "model": "m", "cwd": "/repo/a"}),
         ("opencode", {"usage": Usage(10, 2, 0.5), "model": "m", "cwd": "/repo/a"}),
         ("otel", {"scenario": "harbour", "usage": Usage(latency_ms=3000)}),
         ("langfuse", {"scenario": "harbour", "usage": Usage(10, 2, 0.5, 2000), "model": "m"}),

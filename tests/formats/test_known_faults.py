@@ -1,8 +1,8 @@
-"""The inputs in ../shared/faults/reading, which release 1 read wrongly."""
+"""The inputs in ../shared/faults that a reader must get right."""
 
 import pytest
 
-from tests.support import FAULTS, needs_faults
+from tests.support import FAULTS, diff, needs_faults
 from tuireview.formats.loader import ReadOptions, load
 
 pytestmark = needs_faults
@@ -71,3 +71,27 @@ def test_the_confirmation_is_placed_among_the_calls(kind):
     sides = (runs_in(f"../values/wrong-turn/{kind}{side}") for side in ("golden", "bad"))
     places = [[each.before_call for each in run.messages if each.role == "user"] for [run] in sides]
     assert places == [[0, 1], [0, 2]]
+
+
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [
+        ("codex-code-mode/same.jsonl", 0),
+        ("codex-code-mode/bad.jsonl", 1),
+        ("codex-exec/same.jsonl", 0),
+        ("agents-sdk-error/bad.json", 1),
+        ("exception-span/same.jsonl", 0),
+        ("exception-span/bad.jsonl", 1),
+        ("arguments-key/bad.jsonl", 1),
+        ("cursor/same.jsonl", 0),
+        ("cursor/bad.jsonl", 1),
+    ],
+)
+def test_the_gate(name, status):
+    candidate = FAULTS / "readers" / name
+    assert diff(candidate.with_stem("golden"), candidate)["status"] == status
+
+
+def test_a_timeout_in_the_agents_sdk():
+    [run] = runs_in("../readers/agents-sdk-error/bad-timeout.json")
+    assert [bool(call.error) for call in run.calls] == [False, True]

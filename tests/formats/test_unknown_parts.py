@@ -150,9 +150,11 @@ def test_parts_alone_are_no_evidence_of_gemini(tmp_path, part):
     assert save(tmp_path / "a.json", [{"parts": [part]}]).format is None
 
 
-def test_a_golden_with_its_arguments_under_another_key_opens_with_them_unknown(runs_of):
-    [golden] = runs_of(run("a", {"type": "tool_call", "name": TOOL, "input": ARGS}))
-    assert [(each.tool, each.args) for each in golden.calls] == [(TOOL, None)]
+@pytest.mark.parametrize("key", ["arguments", "input", "parameters", "params"])
+@pytest.mark.parametrize("args", [ARGS, json.dumps(ARGS)])
+def test_an_event_with_its_arguments_under_another_key(runs_of, key, args):
+    [golden] = runs_of(run("a", {"type": "tool_call", "name": TOOL, key: args}))
+    assert [(each.tool, each.args) for each in golden.calls] == [(TOOL, ARGS)]
 
 
 def test_results_without_any_call_are_reported(tmp_path, runs_of):

@@ -21,6 +21,7 @@ from tuireview.formats.goldens.events_writer import masked_run
 from tuireview.formats.goldens.snapshot import outline
 from tuireview.formats.json_fields import summed
 from tuireview.formats.messages import text_of
+from tuireview.formats.result_errors import error_in
 from tuireview.model import Call, Json, Message, Run, Usage
 
 
@@ -184,12 +185,16 @@ def error_text(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
+def _call(call: RecordedCall) -> Call:
+    error = call["error"] or error_in(call["result"])
+    return Call(
+        call["tool"], call["args"], call["result"], error, call["latency_ms"], call["batch"]
+    )
+
+
 def recorded(recorder: ToolRecorder) -> Run:
     """Return what a recorder holds so far, as a run without a name."""
-    calls = tuple(
-        Call(c["tool"], c["args"], c["result"], c["error"], c["latency_ms"], c["batch"])
-        for c in recorder.calls
-    )
+    calls = tuple(map(_call, recorder.calls))
     usage = summed(recorder._usages)
     if usage.latency_ms is not None:
         usage = summed([usage, *(Usage(latency_ms=call.latency_ms) for call in calls)])

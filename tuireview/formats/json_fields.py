@@ -107,21 +107,6 @@ def error_text(error: Json) -> str | None:
     return "failed" if error is True else string(dig(error, "message")) or as_text(error)
 
 
-def mcp_error(result: Json) -> str | None:
-    """Return the error of an MCP tool result that has `isError`, as an object or as JSON text."""
-    if isinstance(result, str) and ("isError" in result or "is_error" in result):
-        result = embedded(result)
-    if not isinstance(result, dict):
-        return None
-    if result.get("isError") is True or result.get("is_error") is True:
-        content = result.get("content")
-        texts = (string(part.get("text")) for part in objects(content))
-        return string(content) or "\n".join(filter(None, texts)) or "failed"
-    # Frameworks, and JSON-RPC itself, put the result under a key of its own.
-    inner = result.get("result")
-    return mcp_error(inner) if inner and result.keys() <= {"result", "jsonrpc", "id"} else None
-
-
 def embedded(value: Json) -> Json:
     """Return the JSON that a string holds, or else the value as it is."""
     if not isinstance(value, str) or not _JSON_START.match(value):

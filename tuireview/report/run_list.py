@@ -69,7 +69,7 @@ def _run(run: Run, status: str, sample: int | str | None) -> dict[str, Json]:
 
 
 def _call(call: Call) -> dict[str, Json]:
-    fields = "tool", "args", "result", "error", "agent", "not_run", "abandoned"
+    fields = "tool", "args", "result", "error", "agent", "not_run", "abandoned", "args_partial"
     return {field: getattr(call, field) for field in fields}
 
 
@@ -122,6 +122,7 @@ def _call_line(number: int, call: Call) -> str:
     agent = f"[{visible(clip(call.agent, 30))}] " if call.agent else ""
     line = f"    {number:>3} {agent}{visible(clip(call.tool, 80))}({summary(mask(call.args), 70)})"
     line += "  (not run)" if call.not_run else ""
+    line += "  (arguments in part)" if call.args_partial else ""
     line += "  (abandoned branch)" if call.abandoned else ""
     return line + (f"  ! {visible(clip(mask(call.error), 60))}" if call.error else "")
 

@@ -34,7 +34,8 @@ from msgspec.structs import replace
 
 from tuireview.errors import InputError
 from tuireview.formats import limits
-from tuireview.formats.json_fields import mcp_error, number, objects, string
+from tuireview.formats.json_fields import ARGUMENT_KEYS, arguments, number, objects, string
+from tuireview.formats.result_errors import error_in
 from tuireview.formats.scenario_names import split_sample
 from tuireview.formats.source import Source
 from tuireview.model import NOT_RUN, Call, Json, Message, Probe, PytestTest, Run, Usage
@@ -87,7 +88,13 @@ class ToolCallEvent(_Event, tag="tool_call", kw_only=True):
     agent: Json = None
     not_run: Json = None
     abandoned: Json = None
+    args_partial: Json = None
     signature: Json = None
+    # Other writers use a provider's word for `args`.
+    arguments: Json = None
+    input: Json = None
+    parameters: Json = None
+    params: Json = None
 
 
 class MessageEvent(_Event, tag="message"):
@@ -164,6 +171,7 @@ _NO_SUCH_CALL = (
     'is ignored, since it is the result of no earlier call of its run. "call" counts from 0'
 )
 _messages, _tools = attrgetter("messages"), attrgetter("tools")
+_marks = attrgetter("agent", "not_run", "abandoned", "args_partial", "signature")
 _PART_BYTES = 1 << 18
 _LINES = msgspec.json.Decoder(Event)
 
@@ -361,11 +369,10 @@ def _run(
     for event in events:
         if type(event) is ToolCallEvent:
             args, error = event.args, event.error
-            args = args if type(args) is dict else _text(args)
-            error = _text(error) if error else mcp_error(event.result) if event.result else None
+            args = args if type(args) is dict else _arguments(event)
+            error = _text(error) if error else error_in(event.result) if event.result else None
             call = Call(event.name, args, event.result, error, event.latency_ms, event.batch)
-            is_marked = event.agent or event.not_run or event.abandoned or event.signature
-            calls.append(_marked(call, event) if is_marked else call)
+            calls.append(_marked(call, event) if any(_marks(event)) else call)
         elif type(event) is LlmCallEvent:
             turns.append(event)
         elif type(event) is MessageEvent:
@@ -406,10 +413,24 @@ def _run(
         prompt=_field(meta, "prompt", str) or _first_user_message(messages),
         cwd=_field(meta, "cwd", str),
         schemas=_field(meta, "schemas", dict),
+        annotations=_annotations(meta.get("annotations")),
         tools=tuple(chain.from_iterable(map(objects, filter(None, map(_tools, turns))))),
         variant=meta.get("variant") is True,
         probe=probe,
     )
+
+
+def _arguments(event: ToolCallEvent) -> dict[str, Json] | str | None:
+    if event.args is not None:
+        return _text(event.args)
+    given = (getattr(event, key) for key in ARGUMENT_KEYS)
+    return arguments(next((each for each in given if each is not None), None))
+
+
+def _annotations(by_tool: Json) -> dict[str, dict[str, Json]] | None:
+    if not isinstance(by_tool, dict):
+        return None
+    return {tool: hints for tool, hints in by_tool.items() if isinstance(hints, dict)}
 
 
 def _outcome(score: Json) -> float | None:
@@ -431,6 +452,7 @@ def _marked(call: Call, event: ToolCallEvent) -> Call:
         agent=_text(event.agent),
         not_run=not_run,
         abandoned=event.abandoned is True,
+        args_partial=event.args_partial is True,
         signature=string(event.signature),
     )
 
@@ -466,7 +488,7 @@ def _name(first: Event | None, meta: dict[str, Json]) -> tuple[str, int | None]:
 
 
 def _answered(call: Call, answer: ToolResultEvent) -> Call:
-    error = _text(answer.error) if answer.error else call.error or mcp_error(answer.result)
+    error = _text(answer.error) if answer.error else call.error or error_in(answer.result)
     latency = call.latency_ms if answer.latency_ms is None else answer.latency_ms
     return replace(call, result=answer.result, error=error, latency_ms=latency)
 

@@ -119,6 +119,7 @@ def start_record(run: Run, name: str) -> Record:
         patch=run.patch,
         variant=run.variant or None,
         schemas=run.schemas,
+        annotations=run.annotations,
     )
     return _known(type="run_start", run=name, version=VERSION, meta=meta or None)
 
@@ -147,6 +148,7 @@ def call_record(name: str | int | None, call: Call) -> Record:
         batch=call.batch,
         agent=call.agent,
         not_run=call.not_run or None,
+        args_partial=call.args_partial or None,
         signature=call.signature,
         abandoned=call.abandoned or None,
     )

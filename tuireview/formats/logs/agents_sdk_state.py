@@ -1,6 +1,5 @@
 """The OpenAI Agents SDK's run state, as `result.to_state().to_json()` gives it."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -23,10 +22,6 @@ from tuireview.formats.messages.transcript import AWAITS_APPROVAL
 from tuireview.formats.source import Source
 from tuireview.formats.unknown_parts import check_unknown
 from tuireview.model import Run
-
-# The SDK flags no errors. It sends the model these texts in place of a result.
-_FAILURE = re.compile(r"An error occurred while (?:running the tool|parsing tool arguments)\.")
-_REFUSAL = re.compile(r"Tool '[^']+' not found\.|Tool execution was not approved\.")
 
 
 def recognise(source: Source) -> bool:
@@ -84,9 +79,6 @@ def _marked(step: Step, item: Record, is_handed_over: bool) -> Step:
         return replace(step, uses=tuple(replace(use, agent=agent) for use in step.uses))
     if not isinstance(step, ToolResult):
         return step
-    text = string(step.result) or ""
-    if _FAILURE.match(text) or _REFUSAL.fullmatch(text):
-        return replace(step, error=text, not_run=not _FAILURE.match(text))
     # The model gets the `str` of what a tool returned, and the item keeps the value itself.
     is_data = isinstance(item.get("output"), dict | list)
     return replace(step, result=item["output"]) if is_data else step

@@ -17,8 +17,10 @@ from tuireview.formats.json_fields import (
     string,
 )
 from tuireview.formats.logs.records import blame, head, numbered
+from tuireview.formats.logs.span_payloads import object_in
 from tuireview.formats.logs.spans import Span, read_traces, traces
 from tuireview.formats.messages import read_schemas, tool_use
+from tuireview.formats.result_errors import error_in
 from tuireview.formats.source import Source
 from tuireview.formats.unknown_parts import check_unknown
 from tuireview.model import Run, Usage
@@ -78,6 +80,8 @@ def _span(record: Record) -> Span:
         case "function":
             span.kind, span.name = "tool", tool_use(None, data.get("name"), None).tool
             span.input, span.output = data.get("input") or None, data.get("output")
+            if data.get("mcp_data"):
+                span.error = span.error or error_in(object_in(span.output))
         case "handoff":
             span.kind, span.name, span.input = "tool", _handoff_tool(data), {}
         case "generation" | "response":

@@ -26,6 +26,7 @@ from tuireview.formats.json_fields import (
     number,
     string,
 )
+from tuireview.formats.logs import codex_scripts
 from tuireview.formats.logs.records import blame, head, numbered
 from tuireview.formats.logs.related_files import Survey, open_related
 from tuireview.formats.messages import (
@@ -106,6 +107,7 @@ def _transcript(source: Source, lines: Lines, included: set[Path]) -> tuple[Tran
     instructions = dig(meta, "base_instructions", "text") or meta.get("instructions")
     steps = list(spoken("system", string(instructions)))
     totals: set[str] = set()
+    completed: list[Record] = []
     ended = True
     for index, line in _own_lines(source, meta, lines):
         payload = mapping(line.get("payload"))
@@ -114,6 +116,8 @@ def _transcript(source: Source, lines: Lines, included: set[Path]) -> tuple[Tran
         if kind == "response_item":
             with blame(source, index):
                 steps += stamped(map(_plain, responses.read_message(payload)), at)
+        elif kind == "item_completed":
+            completed.append(payload)
         elif kind == "turn_context":
             transcript.model = transcript.model or string(payload.get("model"))
         elif kind == "token_count":
@@ -125,8 +129,9 @@ def _transcript(source: Source, lines: Lines, included: set[Path]) -> tuple[Tran
             ended = True
             transcript.error = error_text(payload.get("error") or payload.get("reason"))
             transcript.reply = string(payload.get("last_agent_message")) or transcript.reply
+    transcript.annotations = codex_scripts.annotations(completed)
     children = _spawned(source, meta, included) if _SPAWN.encode() in source.data else {}
-    for step in fuse(steps):
+    for step in fuse(codex_scripts.with_items(steps, completed, string(meta.get("cwd")) or "")):
         transcript.extend([step])
         if children and isinstance(step, ToolResult):
             for id in [id for id in children if id in as_text(step.result)]:

@@ -1,16 +1,22 @@
 """The events of `codex exec --json`, in which each kind of item stands for a tool."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
 
 from tuireview.formats.json_fields import (
     Record,
     arguments,
+    dig,
     error_text,
     label,
     mapping,
+    objects,
     pick,
     string,
 )
+from tuireview.formats.logs.codex_scripts import mcp_tool
 from tuireview.formats.logs.records import blame, head, numbered
 from tuireview.formats.messages import (
     AssistantMessage,
@@ -24,7 +30,7 @@ from tuireview.formats.messages import (
 )
 from tuireview.formats.source import Source
 from tuireview.formats.unknown_parts import check_output, check_unknown
-from tuireview.model import Run
+from tuireview.model import Call, Run
 
 Events = list[tuple[int, Record]]
 
@@ -73,7 +79,26 @@ def _run(source: Source, events: Events) -> Run:
             with blame(source, index):
                 check_unknown(event, "an event")
     transcript.extend(fuse(items.steps))
-    return transcript.run(scenario=source.name(*(event for _, event in events)), ended=ended)
+    # A patch's item names its files, and has none of its text.
+    transcript.calls = [replace(c, args_partial=c.tool == "apply_patch") for c in transcript.calls]
+    scenario = source.name(*(event for _, event in events))
+    return transcript.run(scenario=scenario, ended=ended, cwd=_cwd(transcript.calls))
+
+
+def _cwd(calls: Sequence[Call]) -> str | None:
+    """No event has the working directory. A changed file that a command also names shows it.
+
+    The change has `/home/ann/app/src/a.py`, say, and the command has `src/a.py`.
+    """
+    commands = " ".join(string(dig(call.args, "command")) or "" for call in calls)
+    words = {word.removeprefix("./") for word in re.findall(r"[\w./+@-]+", commands)}
+    changes = (change for call in calls for change in objects(dig(call.args, "changes")))
+    roots = []
+    for path in filter(None, (string(change.get("path")) for change in changes)):
+        for slash in re.finditer(r"(?<=.)/", path[:4096]):
+            if path[slash.end() :] in words and "." in path[slash.end() :]:
+                roots.append(path[: slash.start()])
+    return min(roots, key=len, default=None)
 
 
 class _Items:
@@ -133,4 +158,4 @@ def _use(id: str, kind: str, item: Record) -> ToolUse:
     if kind in _TOOLS or item.get("prompt"):  # A call to a subagent has only its prompt.
         tool, key = _TOOLS.get(kind, (item.get("tool"), "prompt"))
         return tool_use(id, tool, None if item.get(key) is None else {key: item[key]})
-    return tool_use(id, item.get("tool"), arguments(item.get("arguments")))
+    return tool_use(id, mcp_tool(item), arguments(item.get("arguments")))

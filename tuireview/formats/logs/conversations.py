@@ -29,6 +29,7 @@ from tuireview.formats.messages import (
     ToolUse,
     Transcript,
     UserMessage,
+    read_annotations,
     read_messages,
     read_schemas,
     uses_in,
@@ -111,6 +112,10 @@ class _Conversation:
         transcript.error = transcript.error or error_text(record.get("error"))
         transcript.schemas = transcript.schemas or read_schemas(exchange.body.get("tools"))
         self.tools = self.tools or objects(exchange.body.get("tools"))
+        transcript.annotations |= read_annotations(self.tools)
+        for item in objects(exchange.body.get("output")):
+            if item.get("type") == "mcp_list_tools":
+                transcript.annotations |= read_annotations(item.get("tools"))
         transcript.spend(_logged_usage(record, exchange.response))
         if isinstance(patch := record.get("model_patch"), str):
             self.patch = patch

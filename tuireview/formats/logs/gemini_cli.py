@@ -204,9 +204,8 @@ def _result(call: Record) -> ToolResult:
     error = result.error
     if status in ("error", "cancelled"):
         error = error or string(call.get("resultDisplay")) or status
-    is_refused = "User denied" in (error or "") or "not found in registry" in (error or "")
     at = instant(call.get("timestamp"))
-    return ToolResult(id, result.result, error, string(call["name"]), not_run=is_refused, at=at)
+    return ToolResult(id, result.result, error, string(call["name"]), at=at)
 
 
 def _read_stream(source: Source, lines: Lines) -> Transcript:

@@ -22,6 +22,7 @@ from tuireview.formats.messages import (
     ToolUse,
     Transcript,
     fuse,
+    read_annotations,
     read_schemas,
     tool_result,
     tool_use,
@@ -79,7 +80,7 @@ class _Session:
     def __init__(self, name: str) -> None:
         self.steps: list[Step] = []
         self._name = name
-        self._schemas: dict[str, Json] = {}
+        self._tools: list[Record] = []
         self._open: dict[str, list[ToolUse | None]] = defaultdict(list)
         """The requests that await a response, by id. Each side counts its ids on its own, and
         a server's request is answered before the call during which it was made."""
@@ -92,14 +93,15 @@ class _Session:
             self._open[key].append(self._request(message))
         elif self._open[key] and (use := self._open[key].pop()):
             self._respond(use, message)
-        elif schemas := read_schemas(dig(message, "result", "tools")):
-            self._schemas |= schemas
+        elif tools := objects(dig(message, "result", "tools")):
+            self._tools += tools
         elif "result" not in message and "error" not in message:
             check_unknown(message, "a message")
 
     def run(self) -> Run:
         transcript = Transcript(fuse(self.steps))
-        transcript.schemas = self._schemas or None
+        transcript.schemas = read_schemas(self._tools)
+        transcript.annotations = read_annotations(self._tools)
         return transcript.run(scenario=self._name)
 
     def _request(self, message: Record) -> ToolUse | None:

@@ -162,6 +162,7 @@ def _span_records(value: Json) -> Iterator[Record]:
 
 def _from_jaeger(record: Record) -> Record:
     tags, start = attributes_of(record.get("tags")), number(record.get("startTime"))
+    logs = (attributes_of(log.get("fields")) for log in objects(record.get("logs")))
     return {
         "trace_id": record.get("traceID"),
         "span_id": record["spanID"],
@@ -170,6 +171,7 @@ def _from_jaeger(record: Record) -> Record:
         "start_time": start,
         "end_time": start and start + (amount(record.get("duration")) or 0),
         "attributes": tags,
+        "events": [{"name": fields.get("event"), "attributes": fields} for fields in logs],
         "status_code": tags.get("otel.status_code"),
         "status_message": tags.get("otel.status_description"),
     }
@@ -182,6 +184,7 @@ def read_span(record: Record, logged: Record | None = None) -> Span:
         string(event.get("name")): attributes_of(event.get("attributes"))
         for event in reversed(objects(pick(record, "events", "span_events")))
     }
+    exception = _exception(events["exception"]) if "exception" in events else None
     resource = attributes_of(dig(record, "resource", "attributes"))
     parent = pick(record, "parentSpanId", "parent_span_id", "parent_id")
     span = Span(
@@ -193,16 +196,21 @@ def read_span(record: Record, logged: Record | None = None) -> Span:
         start=instant(pick(record, "startTimeUnixNano", "start_time_unix_nano", "start_time")),
         end=instant(pick(record, "endTimeUnixNano", "end_time_unix_nano", "end_time")),
         record={**resource, **attributes, **record, "attributes": attributes, "resource": resource},
-        error=_error(record, attributes, events.get("exception", {})),
+        error=_error(record, attributes, exception),
+        exception=exception,
     )
     return otel_attributes.described(span, attributes, events)
 
 
-def _error(record: Record, attributes: Record, exception: Record) -> str | None:
+def _exception(event: Record) -> str:
+    return string(event.get("exception.message")) or string(event.get("exception.type")) or "failed"
+
+
+def _error(record: Record, attributes: Record, exception: str | None) -> str | None:
     status = mapping(record.get("status"))
     code = pick(status, "code", "status_code") or record.get("status_code")
     kind = string(attributes.get("error.type"))
     if str(code).upper() not in _FAILED and not kind:
         return None
     message = pick(status, "message", "description") or record.get("status_message")
-    return string(message) or string(exception.get("exception.message")) or kind or "failed"
+    return string(message) or exception or kind or "failed"

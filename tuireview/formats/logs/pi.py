@@ -42,7 +42,6 @@ _PASSED_OVER = (
     "tool_execution_end", "turn_end", "agent_end", "custom", "custom_message", "compaction",
     "compaction_end", "auto_compaction_end", "branch_summary", "usage", "entry_appended",
 )  # fmt: skip
-_REFUSALS = ("Tool {} not found", 'Validation failed for tool "{}"')
 
 
 def recognise(source: Source) -> bool:
@@ -105,8 +104,7 @@ def _add(transcript: Transcript, message: Record, at: float | None) -> None:
     elif role == "toolResult":
         tool, failed = message.get("toolName"), message.get("isError") is True
         result = tool_result(message.get("toolCallId"), content, failed, tool)
-        is_refused = (result.error or "").startswith(tuple(t.format(tool) for t in _REFUSALS))
-        transcript.extend([replace(result, not_run=is_refused, at=at)])
+        transcript.extend([replace(result, at=at)])
         _add_subagents(transcript, message)
     elif role in ("user", "system"):
         transcript.extend(stamped(spoken(role, text_of(content)), at))

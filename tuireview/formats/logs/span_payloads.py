@@ -112,13 +112,13 @@ def tool_arguments(value: Json) -> Record | str | None:
     """Return a tool span's arguments. Plain text is the input of a tool that takes free text."""
     value = decoded(value)
     if isinstance(value, dict) and value.keys() == {"input"}:
-        found = _object_in(value["input"])
+        found = object_in(value["input"])
         return value if found is None else found
     if isinstance(value, dict) and (named := by_keyword(value)) is not None:
         return named
     if value is None or isinstance(value, dict):
         return value
-    if (found := _object_in(value)) is not None:
+    if (found := object_in(value)) is not None:
         return found
     text = as_text(value)
     return text if text.lstrip().startswith("{") else {"input": value}
@@ -135,7 +135,8 @@ def by_keyword(call: Record, names: Sequence[str] = ()) -> Record | None:
     return None
 
 
-def _object_in(value: Json) -> Record | None:
+def object_in(value: Json) -> Record | None:
+    """Return the object that a text holds, as JSON or as Python's `repr`."""
     if not isinstance(value, str) or not value.startswith("{"):
         return None
     found = embedded(value)

@@ -78,6 +78,8 @@ class Span(Struct, kw_only=True, eq=False):
     input: Json = None
     output: Json = None
     error: str | None = None
+    exception: str | None = None
+    """What it recorded as raised. That fails a tool's call, but an agent may have handled it."""
     call_id: str | None = None
     model: str | None = None
     usage: Usage = Usage()
@@ -464,11 +466,11 @@ def _overlap(first: Span, second: Span) -> bool:
 
 
 def _result(use: ToolUse, span: Span) -> ToolResult:
-    latency = elapsed(span.start, span.end)
+    latency, error = elapsed(span.start, span.end), span.error or span.exception
     match steps_in(span.output):
-        case [ToolResult(_, result, error)]:
-            return ToolResult(use.id, result, span.error or error, latency_ms=latency)
-    return ToolResult(use.id, span.output, span.error, latency_ms=latency)
+        case [ToolResult() as logged]:
+            return ToolResult(use.id, logged.result, error or logged.error, latency_ms=latency)
+    return ToolResult(use.id, span.output, error, latency_ms=latency)
 
 
 def _after_last_reply(history: list[Step]) -> list[Step]:

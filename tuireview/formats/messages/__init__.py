@@ -7,6 +7,7 @@ conversation. Damaged input raises `json_fields.Malformed`.
 
 from tuireview.formats.messages.providers import (
     is_message,
+    read_annotations,
     read_message,
     read_messages,
     read_request,
@@ -49,6 +50,7 @@ __all__ = [
     "fuse",
     "is_message",
     "own_words",
+    "read_annotations",
     "read_message",
     "read_messages",
     "read_request",

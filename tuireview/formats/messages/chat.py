@@ -10,6 +10,7 @@ from tuireview.formats.json_fields import (
     arguments_of,
     count,
     dig,
+    embedded,
     error_text,
     listed,
     mapping,
@@ -49,7 +50,8 @@ def is_response(body: Record) -> bool:
 def read_message(message: Record) -> Iterator[Step]:
     role, content = message.get("role"), message.get("content")
     if role == "assistant":
-        calls = listed(message.get("tool_calls"), "tool calls")
+        # A database, such as Hermes's, keeps the list as JSON text.
+        calls = listed(embedded(message.get("tool_calls") or None), "tool calls")
         if not calls and message.get("function_call"):
             calls = [{"function": message["function_call"]}]
         uses = tuple(map(read_call, calls))

@@ -1,9 +1,6 @@
 """LangChain messages, in each of the ways that it serialises them."""
 
-import re
 from collections.abc import Iterator
-
-from msgspec.structs import replace
 
 from tuireview.formats.json_fields import (
     Record,
@@ -28,8 +25,6 @@ from tuireview.formats.messages.steps import (
 from tuireview.formats.unknown_parts import check_message
 from tuireview.model import Usage
 
-# How LangGraph answers a call of an unknown tool, and arguments that did not validate.
-_REFUSAL = re.compile(r"Error: \S+ is not a valid tool|Error invoking tool '\S+' with kwargs")
 _ROLES = {"human": "user", "ai": "assistant", "tool": "tool", "system": "system"}
 
 
@@ -82,7 +77,6 @@ def read_message(message: Record) -> Iterator[Step]:
         )
     elif role == "tool":
         failed = fields.get("status") == "error"
-        result = tool_result(fields.get("tool_call_id"), content, failed, fields.get("name"))
-        yield replace(result, not_run=bool(_REFUSAL.match(result.error or "")))
+        yield tool_result(fields.get("tool_call_id"), content, failed, fields.get("name"))
     else:
         yield from spoken(role, text_of(content))

@@ -63,6 +63,7 @@ _PROVIDERS: tuple[tuple[str, Provider], ...] = (
 )
 _FRAMEWORKS: tuple[Shape, ...] = (langchain, pydantic_ai)
 _SHAPES: tuple[Shape, ...] = (*_FRAMEWORKS, *(provider for _, provider in _PROVIDERS))
+_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 _MARKS = frozenset(("type", "parts", "lc", "data", "kind", "additional_kwargs"))
 """A message of any other shape than chat has one of these keys, or a list as its content."""
 
@@ -150,3 +151,16 @@ def read_schemas(tools: Json) -> dict[str, Json] | None:
         members = read_schemas(tool.get("tools")) or {}
         found += ((responses.qualified(tool.get("name"), name), members[name]) for name in members)
     return {name: schema for name, schema in found if string(name) and mapping(schema)} or None
+
+
+def read_annotations(tools: Json) -> dict[str, Record]:
+    """Return MCP's hints for each tool that has some, in a list of definitions."""
+    found = {}
+    for tool in objects(tools):
+        declared = mapping(tool.get("annotations"))
+        if declared.get("read_only") is True:  # The Responses API keeps only this one.
+            declared = {"readOnlyHint": True}
+        hints = {hint: declared[hint] for hint in _HINTS if type(declared.get(hint)) is bool}
+        if hints and string(tool.get("name")):
+            found[tool["name"]] = hints
+    return found

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from tuireview.formats.json_fields import (
     Malformed,
     elapsed,
-    mcp_error,
     summed,
     total,
 )
@@ -21,6 +20,7 @@ from tuireview.formats.messages.steps import (
     ToolResult,
     UserMessage,
 )
+from tuireview.formats.result_errors import error_in, is_refusal
 from tuireview.model import NOT_RUN, Call, Json, Message, Run, Usage
 
 AWAITS_APPROVAL = "the run stopped to wait for approval"
@@ -48,6 +48,7 @@ class Transcript:
         self.model: str | None = None
         self.error: str | None = None
         self.schemas: dict[str, Json] | None = None
+        self.annotations: dict[str, dict[str, Json]] = {}
         self.usage = Usage()
         self.has_stray_results = False
         """A result came for no call. If the run has no calls at all, they were not understood."""
@@ -102,6 +103,7 @@ class Transcript:
             batch = call.batch + offset if isinstance(call.batch, int) else call.batch
             self.calls.append(replace(call, agent=call.agent or name, batch=batch))
         self._asked_at += [None] * len(subagent.calls)
+        self.annotations |= subagent.annotations
         self.spend(replace(subagent.usage, latency_ms=None))
 
     def abandon(self, first: int) -> None:
@@ -132,6 +134,7 @@ class Transcript:
             usage=replace(self.usage, latency_ms=latency),
             prompt=self.prompt,
             schemas=self.schemas,
+            annotations=self.annotations or None,
             **fields,
         )
 
@@ -188,9 +191,15 @@ class Transcript:
         latency = answer.latency_ms
         if latency is None:
             latency = elapsed(self._asked_at[index], answer.at)
-        call = replace(self.calls[index], not_run=True) if answer.not_run else self.calls[index]
-        error = answer.error or mcp_error(answer.result) or (NOT_RUN if call.not_run else None)
-        self.calls[index] = replace(call, result=answer.result, error=error, latency_ms=latency)
+        call, error = self.calls[index], answer.error or error_in(answer.result)
+        not_run = call.not_run or answer.not_run or is_refusal(error)
+        self.calls[index] = replace(
+            call,
+            result=answer.result,
+            error=error or (NOT_RUN if not_run else None),
+            latency_ms=latency,
+            not_run=not_run,
+        )
 
     def _tick(self, step: Step) -> None:
         """Add the time since the last step to the latency, unless the user took it."""
