@@ -12,12 +12,14 @@ from tests.formats.specimens import (
     ITEMS,
     REPLY,
     RESULT,
+    SPECIMENS,
     USE,
     claude,
     codex,
     codex_tokens,
     lines,
     save,
+    says,
 )
 from tuireview.formats.loader import ReadOptions, load, load_file
 
@@ -177,3 +179,32 @@ def test_adk(runs_of):
     said = zip(("user", "pilot", "scout"), (*CONTENTS[:2], CONTENTS[1]), strict=True)
     [run] = runs_of([{"author": who, "invocationId": "i", "content": what} for who, what in said])
     assert calls(run) == [("tide", None), ("tide", "scout")]
+
+
+def calls_in(path):
+    return [(call.tool, call.agent) for call in only_run(path).calls]
+
+
+def test_cursor(tmp_path):
+    save(tmp_path / "s/s.jsonl", SPECIMENS["cursor"])
+    save(tmp_path / "s/subagents/a.jsonl", SPECIMENS["cursor"])
+    whole = [("tide", None), ("tide", "sub-agent")]
+    assert calls_in(tmp_path) == calls_in(tmp_path / "s/s.jsonl") == whole
+    assert calls_in(tmp_path / "s/subagents") == [("tide", None)]
+
+
+@pytest.mark.parametrize(
+    ("call", "calls"),
+    [
+        ("t", [("Task", None), ("tide", "worker"), ("tide", None)]),
+        (None, [("Task", None), ("tide", None), ("tide", "sub-agent")]),
+    ],
+)
+def test_droid(tmp_path, call, calls):
+    start, *rest = SPECIMENS["droid"]
+    task = {"type": "tool_use", "id": "t", "name": "Task", "input": {"subagent_type": "worker"}}
+    started = {**start, "id": "sub", "callingSessionId": "s", "callingToolUseId": call}
+    save(tmp_path / "sub.jsonl", [started, *rest])
+    assert calls_in(tmp_path) == [("tide", None)]
+    save(tmp_path / "s.jsonl", [start, {"type": "message", "message": says([task])}, *rest])
+    assert calls_in(tmp_path) == calls

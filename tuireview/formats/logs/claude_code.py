@@ -27,7 +27,7 @@ from tuireview.formats.json_fields import (
     summed,
     total,
 )
-from tuireview.formats.logs.records import blame, head, numbered
+from tuireview.formats.logs.records import Lines, blame, head, numbered
 from tuireview.formats.logs.related_files import below, is_loaded, open_related
 from tuireview.formats.messages import (
     Transcript,
@@ -40,8 +40,6 @@ from tuireview.formats.messages import (
 from tuireview.formats.source import Source
 from tuireview.formats.unknown_parts import check_labelled
 from tuireview.model import Run, Usage
-
-Lines = list[tuple[int, Record]]
 
 _REPEATS_CALLS = ("progress", "stream_event", "result", "attachment", "system", "control_request")
 _LOOKALIKE = "has tool_call events, so another agent wrote it, and its calls cannot be read"

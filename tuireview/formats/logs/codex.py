@@ -27,7 +27,7 @@ from tuireview.formats.json_fields import (
     string,
 )
 from tuireview.formats.logs import codex_scripts
-from tuireview.formats.logs.records import blame, head, numbered
+from tuireview.formats.logs.records import Lines, blame, head, numbered
 from tuireview.formats.logs.related_files import Survey, open_related
 from tuireview.formats.messages import (
     Step,
@@ -41,8 +41,6 @@ from tuireview.formats.messages import (
 )
 from tuireview.formats.source import Source, read_value, skip_space
 from tuireview.model import Run
-
-Lines = list[tuple[int, Record]]
 
 _VOLATILE = re.compile(r"^(?:Chunk ID|Wall time|Original token count): .*\n", re.MULTILINE)
 _SPAWN = "spawn_agent"

@@ -17,7 +17,7 @@ from tuireview.formats.json_fields import (
     string,
 )
 from tuireview.formats.logs.codex_scripts import mcp_tool
-from tuireview.formats.logs.records import blame, head, numbered
+from tuireview.formats.logs.records import Lines, blame, head, numbered
 from tuireview.formats.messages import (
     AssistantMessage,
     Step,
@@ -31,8 +31,6 @@ from tuireview.formats.messages import (
 from tuireview.formats.source import Source
 from tuireview.formats.unknown_parts import check_output, check_unknown
 from tuireview.model import Call, Run
-
-Events = list[tuple[int, Record]]
 
 _TOOLS = {
     "command_execution": ("shell", "command"),
@@ -52,7 +50,7 @@ def recognise(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[Run]:
     """Yield a run for each thread. `codex exec resume` starts the same thread again."""
-    threads: dict[object, Events] = {}
+    threads: dict[object, Lines] = {}
     thread: object = None
     for index, event in numbered(source):
         if event.get("type") == "thread.started":
@@ -62,7 +60,7 @@ def read(source: Source) -> Iterator[Run]:
     return (_run(source, events) for events in threads.values())
 
 
-def _run(source: Source, events: Events) -> Run:
+def _run(source: Source, events: Lines) -> Run:
     transcript, items, ended = Transcript(), _Items(), False
     for index, event in events:
         kind = event.get("type")

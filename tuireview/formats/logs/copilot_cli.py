@@ -20,11 +20,12 @@ from tuireview.formats.json_fields import (
     string,
     summed,
 )
-from tuireview.formats.logs.records import blame, head
-from tuireview.formats.logs.run_boundaries import Lines, sessions
+from tuireview.formats.logs.records import Lines, blame, head
+from tuireview.formats.logs.run_boundaries import sessions
 from tuireview.formats.messages import (
     AssistantMessage,
     Step,
+    Subagents,
     ToolResult,
     ToolUse,
     Transcript,
@@ -100,14 +101,10 @@ def _transcript(source: Source, lines: Lines) -> Transcript:
         with blame(source, index):
             threads[owner].add(event)
     # A sub-agent starts after its parent, so in reverse each is finished before it is needed.
-    finished: dict[str | None, tuple[Transcript, str]] = {}
+    finished: Subagents = {}
     for owner, thread in reversed(threads.items()):
         transcript = Transcript()
-        for step in fuse(thread.steps):
-            transcript.extend([step])
-            for use in step.uses if isinstance(step, AssistantMessage) else ():
-                if use.id in finished:
-                    transcript.include(*finished.pop(use.id))
+        transcript.extend_with_subagents(fuse(thread.steps), finished)
         finished[owner] = transcript, thread.name
     main, _ = finished.pop(None)
     for unclaimed in reversed(finished.values()):

@@ -1,4 +1,8 @@
-"""Cursor's agent transcripts: each line has a role, and a message with Anthropic's blocks."""
+"""Cursor's agent transcripts: each line has a role, and a message with Anthropic's blocks.
+
+A session is `<id>/<id>.jsonl`, and its sub-agents are in `<id>/subagents/`. Nothing says which call
+started which, so their calls come last.
+"""
 
 from collections.abc import Iterator
 
@@ -6,6 +10,7 @@ from msgspec.structs import replace
 
 from tuireview.formats.json_fields import Record, error_text, mapping, string
 from tuireview.formats.logs.records import blame, head, numbered
+from tuireview.formats.logs.related_files import below, is_loaded, open_related
 from tuireview.formats.messages import Step, Transcript, UserMessage, read_message, spoken
 from tuireview.formats.source import Source
 from tuireview.formats.unknown_parts import check_unknown
@@ -21,6 +26,21 @@ def _is_message(line: Record) -> bool:
 
 
 def read(source: Source) -> Iterator[Run]:
+    folder = source.path.parent
+    parent = folder.parent / f"{folder.parent.name}.jsonl"
+    if folder.name == "subagents" and is_loaded(source, parent) and open_related(source, parent):
+        source.is_part = True
+        return
+    transcript = _transcript(source)
+    for path in below(source, folder / "subagents") if source.path.stem == folder.name else ():
+        if file := open_related(source, path):
+            transcript.include(_transcript(file), "sub-agent")
+            source.cut = source.cut or file.cut
+    if transcript.messages or transcript.calls:
+        yield transcript.run(scenario=source.name(*source.records))
+
+
+def _transcript(source: Source) -> Transcript:
     transcript = Transcript()
     for index, line in numbered(source):
         with blame(source, index):
@@ -33,8 +53,7 @@ def read(source: Source) -> Iterator[Run]:
                 transcript.error = error_text(line.get("error") or (failed and line.get("status")))
             else:
                 check_unknown(line, "a line")
-    if transcript.messages or transcript.calls:
-        yield transcript.run(scenario=source.name(*source.records))
+    return transcript
 
 
 def _without_context(step: Step) -> Iterator[Step]:

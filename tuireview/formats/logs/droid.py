@@ -1,4 +1,7 @@
-"""Factory's Droid: session files, and the events of `droid exec --output-format stream-json`."""
+"""Factory's Droid: session files, and the events of `droid exec --output-format stream-json`.
+
+A sub-agent has a session file of its own, beside its parent's.
+"""
 
 from collections.abc import Iterator
 
@@ -12,11 +15,13 @@ from tuireview.formats.json_fields import (
     mapping,
     string,
 )
-from tuireview.formats.logs.records import blame, head
-from tuireview.formats.logs.run_boundaries import Lines, sessions
+from tuireview.formats.logs.records import Lines, blame, head, numbered
+from tuireview.formats.logs.related_files import Survey, open_related
+from tuireview.formats.logs.run_boundaries import sessions
 from tuireview.formats.messages import (
     AssistantMessage,
     Step,
+    Subagents,
     ToolResult,
     Transcript,
     anthropic,
@@ -25,6 +30,7 @@ from tuireview.formats.messages import (
     spoken,
     stamped,
     tool_use,
+    uses_in,
 )
 from tuireview.formats.source import Source
 from tuireview.formats.unknown_parts import check_unknown
@@ -49,18 +55,61 @@ def _is_message(line: Record) -> bool:
     return line.get("type") == "message" and (is_event or "role" in mapping(line.get("message")))
 
 
+def _family(source: Source) -> tuple[str | None, str | None] | None:
+    """Return the id of a saved session, and that of the session that started it."""
+    start = mapping(dig(source.records, 0))
+    if start.get("type") != "session_start":
+        return None
+    return label(start.get("id")), label(start.get("callingSessionId"))
+
+
+_FAMILIES = Survey(_family)
+
+
 def read(source: Source) -> Iterator[Run]:
+    _, parent = _family(source) or (None, None)
+    if parent and (parent, None) in _FAMILIES.around(source).values():
+        source.is_part = True
+        return
     for lines in sessions(source, _is_start):
         if any(_is_message(line) for _, line in lines):
             yield _run(source, lines)
 
 
-def _run(source: Source, lines: Lines) -> Run:
+def _subagents(source: Source, start: Record) -> Iterator[tuple[str | None, Transcript]]:
+    """Yield each session that a main session started, with the id of the call that did."""
+    if start.get("callingSessionId") or not start.get("id"):
+        return
+    for path, (_, parent) in _FAMILIES.around(source).items():
+        if parent == start["id"] and (file := open_related(source, path)):
+            source.cut = source.cut or file.cut
+            call = label(dig(file.records, 0, "callingToolUseId"))
+            yield call, Transcript(_read_steps(file, list(numbered(file))))
+
+
+def _read_steps(source: Source, lines: Lines) -> list[Step]:
     steps: list[Step] = []
     for index, line in lines:
         with blame(source, index):
             steps += stamped(_steps(line), instant(line.get("timestamp")))
-    transcript = Transcript(fuse(steps))
+    return fuse(steps)
+
+
+def _transcript(source: Source, lines: Lines) -> Transcript:
+    steps, transcript = _read_steps(source, lines), Transcript()
+    names = {use.id: string(dig(use.args, "subagent_type")) for use in uses_in(steps)}
+    started: Subagents = {}
+    for call, subagent in _subagents(source, lines[0][1]):
+        key = call if call in names and call not in started else f"no call {len(started)}"
+        started[key] = subagent, names.get(call) or "sub-agent"
+    transcript.extend_with_subagents(steps, started)
+    for unclaimed in started.values():
+        transcript.include(*unclaimed)
+    return transcript
+
+
+def _run(source: Source, lines: Lines) -> Run:
+    transcript = _transcript(source, lines)
     records = [line for _, line in lines]
     start, kinds = records[0], [line.get("type") for line in records]
     transcript.model = string(start.get("model"))

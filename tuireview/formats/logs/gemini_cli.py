@@ -24,9 +24,9 @@ from tuireview.formats.json_fields import (
     pick,
     string,
 )
-from tuireview.formats.logs.records import blame, head, numbered
+from tuireview.formats.logs.records import Lines, blame, head, numbered
 from tuireview.formats.logs.related_files import Survey, below, open_related
-from tuireview.formats.logs.run_boundaries import Lines, sessions
+from tuireview.formats.logs.run_boundaries import sessions
 from tuireview.formats.messages import (
     AssistantMessage,
     Response,

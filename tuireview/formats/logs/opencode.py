@@ -24,9 +24,9 @@ from tuireview.formats.json_fields import (
     pick,
     string,
 )
-from tuireview.formats.logs.records import blame, required
+from tuireview.formats.logs.records import Lines, blame, required
 from tuireview.formats.logs.related_files import Survey, open_related
-from tuireview.formats.logs.run_boundaries import History, Lines, has_history, histories
+from tuireview.formats.logs.run_boundaries import History, has_history, histories
 from tuireview.formats.messages import (
     AssistantMessage,
     Step,
@@ -168,14 +168,13 @@ class _Session:
 
     def _transcript(self, children: dict[str, "_Session"]) -> Transcript:
         self._end_step()
-        transcript = self._totals
-        for step in self._steps:
-            transcript.extend([step])
-            for use in step.uses if isinstance(step, AssistantMessage) else ():
-                id, name = self.started.get(use.id, ("", ""))
-                if child := children.pop(id, None):
-                    transcript.include(child._transcript(children), name)
-        return transcript
+        subagents = {
+            call: (child._transcript(children), name)
+            for call, (id, name) in self.started.items()
+            if (child := children.pop(id, None))
+        }
+        self._totals.extend_with_subagents(self._steps, subagents)
+        return self._totals
 
     def _add_event(self, event: Record) -> None:
         part = mapping(event.get("part"))

@@ -17,8 +17,8 @@ from tuireview.formats.json_fields import (
     objects,
     string,
 )
-from tuireview.formats.logs.records import blame, head
-from tuireview.formats.logs.run_boundaries import Lines, sessions
+from tuireview.formats.logs.records import Lines, blame, head
+from tuireview.formats.logs.run_boundaries import sessions
 from tuireview.formats.messages import (
     AssistantMessage,
     Response,

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeAlias
 
 from tuireview.errors import InputError
 from tuireview.formats.json_editor import position_of
-from tuireview.formats.json_fields import (
-    Malformed,
-    Record,
-    objects,
-)
+from tuireview.formats.json_fields import Malformed, Record, objects
 from tuireview.formats.source import Source
 from tuireview.formats.unknown_parts import UnknownPart
 from tuireview.model import Json, KeyPath, Run
 from tuireview.text import visible
+
+Lines: TypeAlias = list[tuple[int, Record]]
+"""Messages or events, each with the index of the record that is it or holds it."""
 
 _DIFF = re.compile(r"^(?:diff --git |--- .*\n\+\+\+ )", re.MULTILINE)
 

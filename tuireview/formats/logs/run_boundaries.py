@@ -11,13 +11,11 @@ from typing import NamedTuple, TypeAlias
 from tuireview.formats.json_fields import Record, listed, mapping, objects
 from tuireview.formats.logs.conversations import sample_of
 from tuireview.formats.logs.provider_logs import name_of
-from tuireview.formats.logs.records import blame, numbered
+from tuireview.formats.logs.records import Lines, blame, numbered
 from tuireview.formats.source import Source
 from tuireview.formats.unknown_parts import check_unknown
 from tuireview.model import Json
 
-Lines: TypeAlias = list[tuple[int, Record]]
-"""Messages or events, each with the index of the record that is it or holds it."""
 ItemTest: TypeAlias = Callable[[Record], bool]
 
 

@@ -34,13 +34,14 @@ from tuireview.formats.messages.steps import (
     tool_use,
     uses_in,
 )
-from tuireview.formats.messages.transcript import Transcript, own_words
+from tuireview.formats.messages.transcript import Subagents, Transcript, own_words
 
 __all__ = [
     "ApiRequest",
     "AssistantMessage",
     "Response",
     "Step",
+    "Subagents",
     "SystemMessage",
     "ToolResult",
     "ToolUse",

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
@@ -19,6 +20,7 @@ from tuireview.formats.messages.steps import (
     SystemMessage,
     ToolResult,
     UserMessage,
+    uses_in,
 )
 from tuireview.formats.result_errors import error_in, is_refusal
 from tuireview.model import NOT_RUN, Call, Json, Message, Run, Usage
@@ -72,6 +74,14 @@ class Transcript:
                 case ToolResult():
                     self._add_result(step)
             self._tick(step)
+
+    def extend_with_subagents(self, steps: Iterable[Step], subagents: "Subagents") -> None:
+        """Add steps, and after a call the sub-agent that it started, which leaves `subagents`."""
+        for step in steps:
+            self.extend([step])
+            for use in uses_in([step]):
+                if use.id in subagents:
+                    self.include(*subagents.pop(use.id))
 
     def respond(self, response: Response) -> None:
         """Add a model's response. One that succeeds clears an earlier error, as a retry does."""
@@ -208,6 +218,10 @@ class Transcript:
         if not isinstance(step, UserMessage):
             self._busy_ms = total((self._busy_ms, elapsed(self._clock, step.at)))
         self._clock = max(self._clock or 0, step.at)
+
+
+Subagents: TypeAlias = dict[str | None, tuple[Transcript, str]]
+"""Each sub-agent's transcript and name, by the id of the call that started it."""
 
 
 class _OpenCalls:
