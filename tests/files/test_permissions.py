@@ -1,4 +1,4 @@
-"""No copy is more readable than its source."""
+"""Who may read what is written. No copy is more readable than its source."""
 
 import os
 import stat
@@ -76,6 +76,14 @@ def test_a_staged_file_from_its_first_moment(monkeypatch):
     monkeypatch.setattr(Path, "chmod", watch)
     accept_all()
     assert set(seen) == {0o600}
+
+
+def test_the_lock_of_a_shared_baseline_stays_open_to_its_group():
+    refund("golden/oak.jsonl", "oak", 1)
+    refund("runs/oak.jsonl", "oak", 2)
+    Path("golden").chmod(0o770)
+    accept_all()
+    assert mode("golden/.tuireview/lock") == 0o660
 
 
 def test_a_recording_that_is_saved_again():
