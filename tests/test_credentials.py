@@ -62,6 +62,17 @@ ENCRYPTED = f"\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,0F\n\n{KEY}\n"
         ("sshpass -p ", "hunter", " ssh -p 22 host"),
         ("OPENAI_TOKEN=", "abcdefghij", " python a.py"),
         ("export DB_PASS='", "hunter22", "'"),
+        ("redis-cli -h cache -a ", "fake", " ping"),
+        ("mongosh -u ann -p ", "fake", " shop"),
+        ("aws configure set aws_secret_access_key ", KEY, ""),
+        ("Here is the API key for staging: ", KEY, "."),
+        ('<add key="ApiKey" value="', KEY, '" />'),
+        ("ALTER USER ann IDENTIFIED BY '", "Fake7!pw", "';"),
+        ("<password>", "Fake7!pw", "</password>"),
+        ("- name: DB_PASSWORD\n  value: ", "Fake7!pw", "\n"),
+        ("My password is ", "Fake7!pw", ". Thanks."),
+        ("user=ann&password=", "Fake7!pw", "&remember=1"),
+        ("ann:", "$2b$12$" + "Fake0" * 10, ":1"),
     ],
 )
 def test_a_credential_in_text_is_masked_once_and_for_all(before, secret, after):
@@ -107,6 +118,10 @@ def test_each_item_under_a_secrets_name_is_masked():
         "password: !vault |\nsecret: *default\nPassword: required",
         'EOS_TOKEN = "<|endoftext|>"; MAX_TOKEN=40960000; SELL_TOKEN=USDC; sorted(a, key=len)',
         ["psql", "--password", "--host", "db"],
+        {"secret": "staging-db", "sku": "sk-1042-blue-widget-large", "pwd": "/testbed", "pass": 12},
+        {"properties": {"password": {"type": "string", "minLength": 8, "format": "password"}}},
+        "arn:aws:secretsmanager:eu-west-1:123456789012:secret:db-a1B2c3",
+        "The password is incorrect. See https://x.test/docs/webhooks/getting-started",
         "PASS: Created aoi=100\nPASS: CP1252",
     ],
 )
@@ -123,7 +138,7 @@ def test_a_schema_fault_does_not_quote_a_credential(rule):
     assert "Tr0ub4dor" not in finding.message
 
 
-SECRET = "Zq8xW3vLp0Tn5Rk2"
+SECRET = "Fake0Fake1Fake22"
 KINDS = {
     "header": {"command": f"curl -H 'authorization: bearer {SECRET}' x"},
     "code": {"content": f'password = "p@{SECRET}!"'},
@@ -140,7 +155,37 @@ KINDS = {
     "variable": {"command": f"OPENAI_TOKEN={SECRET} python a.py"},
     "environment": {"env": {"OPENAI_TOKEN": SECRET}},
     "query": {"url": f"https://x.test/maps?key={SECRET}&q=Oslo"},
+    "pwd": {"user": "ann", "pwd": SECRET},
+    "pass": {"user": "ann", "pass": SECRET},
+    "passwords": {"passwords": [SECRET]},
+    "passwords-by-user": {"passwords": {"ann": SECRET}},
+    "confirmation": {"password_confirmation": SECRET},
+    "access-key": {"access_key": SECRET},
+    "credentials": {"credentials": SECRET},
+    "credentials-pair": {"credentials": f"ann:{SECRET}"},
+    "secret-value": {"secret": {"name": "db", "value": SECRET}},
+    "secret-string": {"SecretId": "db", "SecretString": SECRET},
+    "odbc": {"dsn": f"Server=db;Uid=ann;Pwd={SECRET};"},
+    "libpq": {"dsn": f"host=db user=ann password={SECRET} dbname=shop"},
+    "storage": {"dsn": f"AccountName=shop;AccountKey={SECRET}==;EndpointSuffix=x.test"},
+    "at-sign": {"dsn": f"postgres://ann:p@{SECRET}@db/shop"},
+    "signed": {"url": f"https://x.test/a.pdf?X-Amz-Expires=60&X-Amz-Signature={SECRET}"},
+    "shared-access": {"url": f"https://x.test/a.pdf?sp=r&sig={SECRET}%3D"},
+    "webhook": {"url": f"https://hooks.x.test/services/T000/B000/{SECRET}{SECRET}"},
+    "webhook-path": {"url": f"https://x.test/api/webhooks/1234/{SECRET}-{SECRET}"},
+    "bot": {"url": f"https://x.test/bot1234567:{SECRET}{SECRET}/sendMessage"},
+    "url-user": {"command": f"git clone https://{SECRET}@x.test/shop.git"},
+    "stripe": {"text": f"use sk_live_{SECRET}"},
+    "stripe-webhook": {"text": f"use whsec_{SECRET}{SECRET}"},
+    "groq": {"text": f"use gsk_{SECRET}{SECRET}"},
+    "google-access": {"text": f"use ya29.{SECRET}{SECRET}"},
+    "google-client": {"text": f"use GOCSPX-{SECRET}{SECRET}"},
 }
+
+
+@pytest.mark.parametrize("name", ["password", "pwd", "secret"])
+def test_a_numeric_password_is_masked(name):
+    assert "11112222" not in json.dumps(mask([{name: 11112222}, json.dumps({name: 11112222})]))
 
 
 def trace(path, kinds=KINDS):
@@ -182,6 +227,28 @@ def test_no_kind_reaches_a_report_or_the_journal(tmp_path, verdict):
 
     assert done.returncode == 0, done.stderr
     assert SECRET not in done.stdout + stored_text(golden)
+
+
+def with_credentials_everywhere(tmp_path):
+    """Return a golden, and runs that have each kind in a new call, its result and an error."""
+    login = call("log_in", user="ann") | {"result": {"access_token": SECRET}}
+    runs = [
+        run("passed-on", login, call("send", access_token=SECRET, name="API_KEY", value=SECRET))
+    ]
+    for name, args in KINDS.items():
+        text = json.dumps({**args, "log": "word " * 2000})
+        events = call("get_page") | {"result": text}, call("send", **args) | {"error": text}
+        runs.append(run(name, *events, reply=text))
+    golden = (run(name, call("send"), reply="Done.") for name in ("passed-on", *KINDS))
+    return write(tmp_path / "golden.jsonl", *golden), write(tmp_path / "runs.jsonl", *runs)
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"], ["--md"], ["--junit"], ["--html"]])
+def test_no_kind_reaches_a_report_from_a_result_an_error_or_a_reply(tmp_path, flags):
+    report = tuireview("diff", *with_credentials_everywhere(tmp_path), *flags).stdout
+
+    assert MASK in report
+    assert SECRET[:8] not in report
 
 
 def test_show_prints_no_kind_unless_asked(tmp_path):
@@ -336,7 +403,8 @@ def test_masking_twice_changes_nothing(text):
 @pytest.mark.parametrize(
     "start",
     ["sk-", "sk_", "rk-", "rk_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-",
-     "hf_", "npm_", "xoxb-", "AIza" + "0" * 11, "Bearer ", "Basic ", "eyJ00000000.eyJ00000000."],
+     "hf_", "npm_", "xoxb-", "xai-", "hvs.",
+     "AIza" + "0" * 11, "Bearer ", "Basic ", "eyJ00000000.eyJ00000000."],
 )  # fmt: skip
 def test_each_shape_is_masked_with_no_other_sign_around_it(start):
     assert KEY not in mask(start + KEY)
@@ -371,6 +439,9 @@ def test_no_argument_of_a_real_agent_is_masked(folder):
         {"cookies": {"sid": "9f8e7d6c5b4a39281706f5e4"}},
         ["mysql", "--password", "correct-horse"],
         ["mysql", "--password", "mysql"],
+        [["X-Api-Key", "fake"]],
+        {"ParameterKey": "DBPassword", "ParameterValue": "fake"},
+        {"element": "Password textbox", "text": "fake"},
         ["mysql", "--password", "pässwörd"],
     ],
 )

@@ -28,7 +28,7 @@ class Kind(Enum):
     """The value in each `name=value`."""
 
 
-KEYWORDS = ("pass", "pwd", "secret", "key", "token", "auth", "cred", "cookie", "signature", "sig=")
+KEYWORDS = ("pass", "pw", "secret", "key", "token", "auth", "cred", "cookie", "signature", "sig=")
 """In lower case. A credential's name has one of these."""
 
 _SUFFIX = r"s?(?:_?(?:confirm|confirmation|again|repeat|new|old|hash|value|text|\d+))?$"
@@ -43,10 +43,12 @@ _KINDS: tuple[tuple[str, Kind | None], ...] = (
     (r"secrets?$", Kind.SECRET),
     (r"^(?:x_|http_|proxy_)?authorization$", Kind.AUTHORIZATION),
     (r"^_*(?:http_|set_)?cookies?$", Kind.COOKIE),
-    (r"pwd$|(?:^|db|user|admin|root|smtp|new|old)_?pass$|access_?key$", Kind.WORD),
+    (r"(?:^|db|user|admin|root|smtp|store|new|old)_?pass$", Kind.WORD),
+    (r"pwd$|(?:^|_)pw$|access_?key$", Kind.WORD),
     (r"(?<![a-z])(?-i:[A-Z\d]+_(?:TOKEN|PASS))$|^[?&]token$", Kind.WORD),
     (r"token$|(?:^|_)(?:auth|credentials?|creds)$", Kind.TOKEN),
-    (r"(?:account|admin|app|auth|client|encryption|licen[cs]e|master|signing)_?key$", Kind.TOKEN),
+    (r"(?:account|admin|app|auth|client|consumer|encryption|licen[cs]e|master)_?key$", Kind.TOKEN),
+    (r"(?:service|shared|signing|subscription|webhook)_?key$", Kind.TOKEN),
     (r"(?-i:[A-Z\d]_KEY)$|^[?&](?:key|sig|\w*signature)$", Kind.TOKEN),
 )
 """The first that is found in a name counts. A name that starts with `?` or `&` is in a URL."""

@@ -37,7 +37,9 @@ _SHAPES = (
     _prefixed(
         "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "hf_", "npm_", "xoxa-",
         "xoxb-", "xoxe-", "xoxp-", "xoxr-", "xoxs-", "xapp-", "gsk_", "whsec_", "AIza", "GOCSPX-",
-        "ya29.",
+        "ya29.", "xai-", "pplx-", "tvly-", "r8_", "jina_", "nvapi-", "lsv2_", "pcsk_", "dop_v1_",
+        "shpat_", "shpca_", "shpss_", "lin_api_", "ntn_", "hvs.", "pypi-", "dckr_pat_", "sbp_",
+        "figd_", "PMAK-", "NRAK-", "sq0atp-", "sq0csp-", "AGE-SECRET-KEY-",
     ),
     # An article's number may start with `sk-` too, but has no long run of letters and digits.
     _Shape(
@@ -48,6 +50,20 @@ _SHAPES = (
     _Shape(("sg.",), r"\b(SG\.[\w-]{16,}\.[\w-]{16,})"),
     _Shape(("eyj",), r"(?<![\w-])(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})"),
     _Shape(("bearer ", "basic "), r"B(?:earer|asic) (?=[\w.~+/-]{0,80}[\d=])([\w.~+/=-]{12,})"),
+    _Shape(("$2", "$5$", "$6$", "$argon2"), r"(\$(?:2[aby]|5|6|argon2\w+)\$[\w$=,./+]{40,})"),
+    # Soon after a telling word, whatever the syntax: prose, SQL, XML or a function's arguments.
+    _Shape(
+        ("passw", "identified by"),
+        r"""(?i:passw(?:or)?d|identified by)(?:[\s"'`>,:=*]{1,20}+(?i:is\b|to\b|value\b)?){1,2}"""
+        r"""(?![A-Za-z_]+\.[A-Za-z_]|[a-z_]*passw)([^\s"'`\\<,;&|*]{7,100})(?<![.)])""",
+        Kind.TOKEN,
+    ),
+    _Shape(
+        ("secret", "key", "token"),
+        r"(?i:secret|(?:api|access|licen[cs]e).?(?:key|token)).{0,30}?"
+        r"(?<![\w+/-])(?=[\w+/-]{0,20}[A-Za-z\d]{20})([\w+/-]++=*)",
+        Kind.TOKEN,
+    ),
     # In a URL: a password, a token as the user, and the end of a webhook.
     _Shape(("://",), r"""://[^\s/:@]{0,100}:([^\s/"']{1,200})@"""),
     _Shape(("://",), r"://([\w-]{16,200})(?::(?:x-oauth-basic)?)?@", Kind.TOKEN),
@@ -62,6 +78,8 @@ _SHAPES = (
     _Shape(("mysql", "mariadb"), rf"\b(?:mysql|mariadb)\w*(?= -){_ARGUMENTS}-p{_PASSWORD}"),
     _Shape(("sshpass",), rf"\bsshpass -p ?{_PASSWORD}"),
     _Shape((" login ",), rf"\b(?:docker|podman|az) login{_ARGUMENTS}-p {_PASSWORD}"),
+    _Shape(("mongo",), rf"\bmongo\w*(?= -){_ARGUMENTS}-p {_PASSWORD}"),
+    _Shape(("redis-cli",), rf"\bredis-cli{_ARGUMENTS}-a {_PASSWORD}"),
 )  # fmt: skip
 
 SIGNS = tuple({*KEYWORDS, *(sign for shape in _SHAPES for sign in shape.signs)})
@@ -107,7 +125,9 @@ def _named_values(text: str, lower: str) -> _Values:
         if separator == " " and not _compiled(r"--[\w-]+\Z").search(before):
             continue
         name = _compiled(r"[^\w?&;-]|(?=[?&;])").split(before)[-1]
-        kind = None if name + separator == "PASS: " else kind_of(name.removeprefix(";"))
+        if (before + separator).endswith(":secret:") or name + separator == "PASS: ":
+            continue  # A secret's address at AWS, or a test's verdict.
+        kind = kind_of(name.removeprefix(";"))
         if kind and (value := _value_at(text, assignment.end(), name, separator, kind)):
             yield kind, value
 
@@ -120,7 +140,7 @@ def _value_at(text: str, start: int, name: str, separator: str, kind: Kind) -> r
         is_label = found and " " in found[1] and re.search(r"(?i)\b(?:pass|secret|key)", found[1])
         return None if is_label and kind in (Kind.PASSWORD, Kind.SECRET) else found
     if kind is Kind.COOKIE:
-        return _compiled(r"""([^\r\n"'\\]+)""").match(text, start)
+        return _compiled(r"""([^\r\n"'\\]{1,4000})""").match(text, start)
     if kind is Kind.AUTHORIZATION:
         return _compiled(rf"""((?:{SCHEME} )?[^\s"'\\]+)""").match(text, start)
     # In a URL or a command, these characters end the value. In YAML they are part of it.

@@ -12,6 +12,8 @@ from tuireview.model import ABSENT, Json, KeyPath
 
 _SHORTEST_KEY, _SHORT_TEXT = 8, 2000
 _CERTAIN = (Kind.PASSWORD, Kind.SECRET)
+_VALUES = ("value", "text", "parametervalue")
+_LABELS = ("name", "key", "parameterkey", "field", "label", "selector", "element")
 
 
 def mask(value: Json, name: str = "") -> Json:
@@ -67,19 +69,16 @@ def _mask(value: Json, kind: Kind | None) -> Json:
 
 def _kind_at(parent: Json, step: str | int, parent_kind: Kind | None) -> Kind | None:
     """Return the kind of the name that says what `parent[step]` is."""
-    if isinstance(step, int):  # ["--password", "…"]
-        flag = parent[step - 1] if step else None
-        if isinstance(flag, str) and flag.startswith("--") and "=" not in flag:
-            return None if str(parent[step]).startswith("-") else kind_of(flag)
-        return parent_kind
+    if isinstance(step, int):  # ["--password", "…"], or a header as ["X-Api-Key", "…"]
+        name = parent[step - 1] if step else None
+        is_name = isinstance(name, str) and re.fullmatch(
+            r"--[\w-]+|[Xx]-[\w-]+|Authorization", name
+        )
+        return kind_of(name) if is_name and not str(parent[step]).startswith("-") else parent_kind
     if not isinstance(step, str):
         return None
-    if step in ("value", "Value"):  # {"name": "Authorization", "value": "…"}, or `secret.value`
-        for label in ("name", "key", "Name", "Key"):
-            if isinstance(name := parent.get(label), str) and (kind := kind_of(name)):
-                return Kind.PASSWORD if kind is Kind.SECRET else kind
-        if parent_kind in _CERTAIN:
-            return Kind.PASSWORD
+    if step.lower() in _VALUES and (kind := _kind_by_label(parent, parent_kind)):
+        return kind
     if kind := kind_of(step):
         return kind
     # An object of cookies or of passwords. Beside them it may say whose they are.
@@ -87,11 +86,22 @@ def _kind_at(parent: Json, step: str | int, parent_kind: Kind | None) -> Kind | 
     return Kind.TOKEN if parent_kind is Kind.COOKIE or (parent_kind and not is_label) else None
 
 
+def _kind_by_label(parent: dict[str, Json], parent_kind: Kind | None) -> Kind | None:
+    """Return the kind of an object's `value`, as in `{"name": "API_KEY", "value": "…"}`."""
+    for key, label in parent.items():
+        if isinstance(label, str) and str(key).lower() in _LABELS:
+            if kind := kind_of(label):
+                return Kind.PASSWORD if kind is Kind.SECRET else kind
+            if key in ("selector", "element") and "password" in label.lower():  # A browser's field.
+                return Kind.PASSWORD
+    return Kind.PASSWORD if parent_kind in _CERTAIN else None
+
+
 @lru_cache(maxsize=4096)
 def _are_ordinary(*names: object) -> bool:
     """Whether none of an object's keys is a credential, or can make its value one."""
     return not any(
-        isinstance(name, str) and (name.lower() == "value" or kind_of(name) or mask(name) != name)
+        isinstance(name, str) and (name.lower() in _VALUES or kind_of(name) or mask(name) != name)
         for name in names
     )
 

@@ -207,7 +207,8 @@ class _Aligned:
 
     def _origins(self, run: Run, call: int, within: KeyPath) -> dict[str, Origin]:
         """Return where each id under one argument of a call came from, as far as is known."""
-        own = (each for each in ids_in(run.calls[call].args) if each[0][: len(within)] == within)
+        ids = ids_in(mask(run.calls[call].args))
+        own = (each for each in ids if each[0][: len(within)] == within)
         found = ((text, self.comparison.origin(run, call, path)) for path, text in islice(own, 20))
         return {text: origin for text, origin in found if origin}
 

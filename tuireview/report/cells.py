@@ -66,7 +66,7 @@ def call_cell(mark: Mark, run: Run, index: int, firsts: Sequence[int], brief: bo
     fragments.append(Fragment(visible(clip(call.tool, 120)), "tool"))
     if call.agent:
         fragments.append(Fragment(f" [{visible(clip(call.agent, 40))}]", "key"))
-    if brief and (args := summary(mask(start_of(call.args, 400)), 200)):
+    if brief and (args := summary(start_of(mask(call.args), 400), 200)):
         fragments.append(Fragment(f" {args}", "dim"))
     if (call.error and brief) or call.not_run:
         fragments.append(Fragment(" (not run)" if call.not_run else " (error)", "error"))
@@ -151,7 +151,7 @@ def whole_call(call: Call, mark: Mark) -> Iterator[tuple[str, Cell]]:
 
 
 def error_cell(mark: Mark, error: str) -> Cell:
-    text = visible(clip(mask(error_text(error[:5000])), 2000))
+    text = visible(clip(error_text(mask(error)[:5000]), 2000))
     return Cell(mark, (INDENT, Fragment(text, "error")))
 
 

@@ -198,7 +198,8 @@ class _Interleaver:
 
     def _result_cell(self, side: int, result: Json) -> Cell:
         size = _SEARCHED if self.values else _EXCERPT
-        text = result[:size] if isinstance(result, str) else literal(mask(start_of(result, size)))
+        result = mask(result)  # Before it is cut: the name of a value may come after it.
+        text = result[:size] if isinstance(result, str) else literal(start_of(result, size))
         text = text if text.strip() else "(nothing)"
         return Cell(" ", (Fragment("    → ", "dim"), *self._excerpt(side, text, "dim", 8, 300)))
 
@@ -293,7 +294,7 @@ def _pair_messages(lefts: Sequence[_Item], rights: Sequence[_Item]) -> list[tupl
 
 def _result(call: Call) -> Json:
     if call.error:
-        return error_text(call.error)
+        return error_text(mask(call.error))
     return ABSENT if call.result is None else call.result
 
 

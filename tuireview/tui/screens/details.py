@@ -52,8 +52,8 @@ def _detail(session: Session, calls: tuple[int, int]) -> Iterator[Item]:
 
 def _call(call: Call) -> Iterator[Item]:
     if isinstance(call.args, dict):
-        for name, value in call.args.items():
-            yield from _field(name, mask(value, name))
+        for name, value in mask(call.args).items():
+            yield from _field(name, value)
     else:
         yield from _field("arguments", "(not recorded)" if call.args is None else mask(call.args))
     yield from _fields(**{"→ result": parsed(call.result), "→ error": call.error})
