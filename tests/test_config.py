@@ -3,8 +3,8 @@ import re
 import pytest
 
 from tests.support import PROJECT, call, diff, run, tuireview, write
-from tuireview.compare.table import Table
 from tuireview.config import Config, captures, read_config
+from tuireview.drift.table import Table
 from tuireview.errors import InputError
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.compare.comparing import c, findings
+from tests.drift.comparing import c, findings
 from tests.in_process import diff, tuireview
 from tests.support import TRACES, call, needs_traces, run, write
 from tuireview.credentials import MASK, mask, mask_at, mask_for_id, matches_old_mask, without_checks
@@ -286,7 +286,7 @@ def test_an_authorization_that_is_no_credential_shows_both_values():
 
     (finding,) = findings(calls(MASK, "declined"), calls(f"Bearer {KEY}", "approved"))
 
-    assert (finding.change.before, finding.change.after) == ("declined", "approved")
+    assert (finding.before, finding.after) == ("declined", "approved")
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,6 @@ import click
 from msgspec.structs import replace
 
 from tuireview.capture.frameworks import as_path, runs_of
-from tuireview.cli.options import open_workspace
 from tuireview.config import find_config, read_config
 from tuireview.errors import InputError, UserError
 from tuireview.formats.goldens.events_writer import encode, masked_run, scenario_records
@@ -23,6 +22,7 @@ from tuireview.model import FailOn, Run
 from tuireview.report import json as json_report
 from tuireview.report import text as text_report
 from tuireview.report.report_data import Gate, Report
+from tuireview.review.opening import open_workspace
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def _as_paths(
     """
     if isinstance(baseline, str | os.PathLike) and isinstance(candidate, str | os.PathLike):
         for side in (baseline, candidate):
-            if not Revision.parse(Path(side)):
+            if not Revision.parse(Path(side), [Path(candidate)]):
                 as_path(side)  # It explains what is accepted, if the side is mere text.
         return [Path(baseline), Path(candidate)], False
     before, after = as_path(baseline), as_path(candidate)
@@ -111,6 +111,8 @@ def _renamed(runs: Sequence[Run], like: Sequence[Run]) -> list[Run]:
     is_one_each = len(_names(runs)) == len(_names(like)) == 1
 
     def name(run: Run) -> str:
+        if run.named_by == "content" and not is_one_each and run.scenario in _names(like):
+            return run.scenario
         prompt = prompt_name(run)
         names = _names([r for r in like if is_one_each or (prompt and prompt_name(r) == prompt)])
         return names.pop() if len(names) == 1 else run.scenario

@@ -213,3 +213,13 @@ def _inside(top: Path, path: Path) -> str:
 
 def _join(*parts: str) -> str:
     return "/".join(filter(None, parts))
+
+
+def place(path: Path) -> Path | Revision:
+    """Return the git revision that an argument names as `REV:PATH`, or else the path."""
+    return Revision.parse(path) or path
+
+
+def on_disk(place: Path | Revision) -> Path:
+    """Return a path, or the path that a revision has in the working tree."""
+    return place.path if isinstance(place, Revision) else place

@@ -12,7 +12,9 @@ KeyPath: TypeAlias = tuple[str | int, ...]
 Role: TypeAlias = Literal["read", "search", "edit", "test", "shell", "write", "neutral"]
 Phase: TypeAlias = Literal["explore", "act", "verify"]
 Severity: TypeAlias = Literal["breaking", "changed", "info"]
-Verdict: TypeAlias = Literal["accept", "reject", "relax", "variant", "defer", "waive", "adopt"]
+Verdict: TypeAlias = Literal[
+    "accept", "reject", "relax", "variant", "defer", "waive", "adopt", "move"
+]
 FailOn: TypeAlias = Literal["effects", "breaking", "changed", "never"]
 Kind: TypeAlias = Literal[
     "add", "remove", "move", "argument", "error",  # of one call
@@ -113,6 +115,25 @@ class Probe(Struct, frozen=True):
     result: Json = ABSENT
 
 
+AmendmentKind: TypeAlias = Literal[
+    "argument", "add", "remove", "result", "rename", "turn", "batch",  # of one call
+    "reply", "status", "probe", "usage",  # of the run
+]  # fmt: skip
+OF_THE_RUN: Final = ("reply", "status", "probe", "usage")
+
+
+class Amendment(Struct, frozen=True):
+    """An accepted change: what a golden run is now expected to do, in place of what it did."""
+
+    kind: AmendmentKind
+    tool: str = ""
+    path: KeyPath = ()
+    was: Json = ABSENT
+    now: Json = ABSENT
+    call: int = -1
+    """The index of its call in the amended run. For a lost call, that of the next one."""
+
+
 class Location(Struct, frozen=True, gc=False):
     """Where a run was read: the `index`th run of a file."""
 
@@ -159,6 +180,10 @@ class Run(Struct, frozen=True, kw_only=True, gc=False):
     """The tools' definitions in the provider's own shape, where a log of requests has them."""
     variant: bool = False
     """An accepted alternative in a golden, and no sample."""
+    amendments: tuple[Amendment, ...] = ()
+    """The accepted changes of a golden run. The fields above have them applied."""
+    recorded: "Run | None" = None
+    """If it has amendments, the run as it really happened."""
     contract: Contract | None = None
     probe: Probe | None = None
     test: PytestTest | None = None
@@ -190,6 +215,4 @@ class Decision(Struct, frozen=True, kw_only=True):
     until: str | None = None
     """The last day on which a waiver holds, as `2027-01-31`."""
     rejections: tuple[str, ...] = ()
-    """The keys of the finding's own rejections, which another verdict on it would lift."""
-    inherited: tuple[str, ...] = ()
-    """The keys of other findings' rejections that apply to it. Only a waiver overrides those."""
+    """The keys of the rejections that the finding shows, which another verdict on it would lift."""

@@ -19,6 +19,7 @@ PAST: dict[Verdict, str] = {
     "defer": "deferred",
     "waive": "waived",
     "adopt": "adopted",
+    "move": "moved",
 }
 
 _as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode

@@ -7,11 +7,11 @@ from itertools import permutations
 
 from msgspec.structs import replace
 
-from tests.compare.planting import real_runs
+from tests.drift.planting import real_runs
 from tests.support import TRACES
-from tuireview.compare.findings import Rate
-from tuireview.compare.result import compare
 from tuireview.config import Config
+from tuireview.drift.findings import Rate
+from tuireview.drift.result import compare
 from tuireview.model import Scenario
 
 # The rewards do not count a hand-off to a person as a change.

@@ -2,12 +2,12 @@
 
 import argparse
 
-from tests.compare.planting import REGRESSIONS, is_caught, split
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.normalize import signature
-from tuireview.compare.result import Result
-from tuireview.compare.table import Table
+from tests.drift.planting import REGRESSIONS, is_caught, split
+from tuireview.calls.interpreter import signature
 from tuireview.config import Config
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.result import Result
+from tuireview.drift.table import Table
 
 GATES = ("changed", "breaking", "effects")
 CONFIG = Config()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tests.compare.planting import trials
+from tests.drift.planting import trials
 from tests.support import PROJECT
 from tuireview.formats.goldens.events_writer import encode, scenario_records
 from tuireview.model import Call, Run

@@ -221,13 +221,13 @@ def test_unreadable_input_raises(tmp_path):
         tuireview.compare(CHAT, [user(), asks(("c", "", "{}")), says()])
 
 
-@pytest.mark.parametrize("first", ["import tuireview.compare.align", "tuireview.compare"])
+@pytest.mark.parametrize("first", ["import tuireview.drift.align", "tuireview.compare"])
 def test_compare_is_the_function_whatever_was_imported_and_loads_no_framework(first):
     code = f"""
 import sys, tuireview
 {first}
 from tuireview import compare
-from tuireview.compare import align
+from tuireview.drift import align
 assert compare is tuireview.compare and not compare({CHAT}, {CHAT}).failed
 print(*sys.modules)
 """

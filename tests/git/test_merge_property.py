@@ -10,7 +10,7 @@ import pytest
 from tests.git.repository import ok
 from tests.in_process import diff
 from tests.support import call, run, write
-from tuireview.formats.goldens.merge.files import merge_goldens
+from tuireview.review.merge.files import merge_goldens
 
 GOLDEN = Path("golden/task.jsonl")
 

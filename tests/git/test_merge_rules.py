@@ -8,8 +8,8 @@ import pytest
 
 from tests.git.repository import LOOK, mail, refund
 from tests.support import call, run
-from tuireview.formats.goldens.merge.files import merge_goldens
-from tuireview.formats.goldens.merge.markers import conflicts, keep_side
+from tuireview.review.merge.files import merge_goldens
+from tuireview.review.merge.markers import conflicts, keep_side
 
 A, B, C, D, X, Y = (call(name) for name in "abcdxy")
 

@@ -9,9 +9,9 @@ import pytest
 from tests.git.repository import LOOK, accept, calls, commit, decide, git, mail, ok, record, refund
 from tests.in_process import diff, tuireview
 from tests.support import call, contents, run, write
-from tuireview.compare.advice import row_advice
-from tuireview.compare.table import Table
 from tuireview.config import Config
+from tuireview.drift.advice import row_advice
+from tuireview.drift.table import Table
 
 pytestmark = pytest.mark.usefixtures("repository")
 

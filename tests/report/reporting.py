@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt
 from tests import support
 from tests.in_process import diff, tuireview
 from tests.support import PROJECT, call, run, write
-from tuireview.cli.options import open_workspace
 from tuireview.report.report_data import Gate, Report
+from tuireview.review.opening import open_workspace
 
 SAMPLES = PROJECT / "sample_traces" / "golden", PROJECT / "sample_traces" / "candidate"
 FORMATS = ("text", "md", "junit", "html")

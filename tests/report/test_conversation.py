@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.compare.comparing import c, sampled, weigh
+from tests.drift.comparing import c, sampled, weigh
 from tests.report.reporting import Page, reports
 from tests.support import call, run, write
 from tuireview.model import Call, Message, Run

@@ -11,7 +11,7 @@ from tests.in_process import cli
 from tests.review.open_review import OpenReview, events, files, pair, refund, samples
 from tests.support import TRACES, call, needs_traces, run, write
 from tuireview.errors import Refused
-from tuireview.formats.goldens.events import fingerprint
+from tuireview.formats.goldens.event_types import fingerprint
 
 KEY = "sk-" + "a1B2" * 8
 

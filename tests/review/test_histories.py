@@ -17,8 +17,8 @@ from msgspec.structs import replace
 from tests.review import random_runs
 from tests.review.open_review import OpenReview
 from tests.support import run, write
-from tuireview.compare.result import compare
 from tuireview.config import find_config
+from tuireview.drift.result import compare
 from tuireview.errors import Refused
 from tuireview.model import Scenario
 from tuireview.review import relax

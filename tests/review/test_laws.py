@@ -5,8 +5,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from tests.compare.comparing import c, sampled, weigh
-from tests.compare.planting import trials
+from tests.drift.comparing import c, sampled, weigh
+from tests.drift.planting import trials
 from tests.in_process import cli
 from tests.review.open_review import OpenReview, events, files, pair, refund, samples
 from tests.support import TRACES, call, needs_traces, run, write
@@ -162,7 +162,7 @@ def test_a_cheaper_model_does_not_inherit_a_rejected_cost(tmp_path):
     assert costlier
     for finding in costlier:
         theirs = claude.candidate.result.find(finding.scenario, finding.id)
-        assert finding.is_rejected == bool(theirs and finding.change.after >= theirs.change.after)
+        assert finding.is_rejected == bool(theirs and finding.after >= theirs.after)
 
 
 @pytest.mark.parametrize("settled_by", ["accept", "reject"])

@@ -75,7 +75,7 @@ def test_a_rejected_value_stays_rejected_whatever_the_golden_becomes(tmp_path):
     OpenReview(tmp_path, "second", candidate="rude").judge("reject", note="rude")
     OpenReview(tmp_path).accept()
     (finding,) = failing(tmp_path, "rude")
-    assert (finding.change.before, finding.decision.note) == ("hi", "rude")
+    assert (finding.before, finding.decision.note) == ("hi", "rude")
     OpenReview(tmp_path, "third", candidate="rude").accept()
     write(tmp_path / "golden/task.jsonl", run("task", mail("hey")))
     assert OpenReview(tmp_path, candidate="rude").find().decision is None
@@ -94,7 +94,7 @@ def test_samples_taken_from_one_candidate_do_not_excuse_another(tmp_path, golden
     samples(tmp_path / "other/task.jsonl", *[[refund(999)]] * goldens)
     reviewer, first, _ = two_candidates(tmp_path)
     reviewer.decide(first, Request("accept", list(first.result), whole))
-    assert {finding.change.after for finding in failing(tmp_path, "other")} == {999}
+    assert {finding.after for finding in failing(tmp_path, "other")} == {999}
 
 
 def test_a_preview_for_one_candidate_leaves_anothers_pairing(tmp_path):

@@ -3,8 +3,8 @@ import json
 from tests.in_process import cli
 from tests.review.open_review import OpenReview, files, refund, samples
 from tests.support import TRACES, call, needs_traces, run, write
-from tuireview.compare.result import compare
 from tuireview.config import Config
+from tuireview.drift.result import compare
 from tuireview.formats.loader import ReadOptions, load
 from tuireview.model import Run, Scenario
 from tuireview.review.pin import pin

@@ -7,7 +7,7 @@ import pytest
 from tests.review import random_runs
 from tests.review.open_review import OpenReview, files, pair, refund
 from tests.support import TRACES, needs_traces
-from tuireview.compare.findings import unfolded
+from tuireview.drift.findings import unfolded
 from tuireview.formats.loader import ReadOptions, load
 from tuireview.review.pin import pin
 

@@ -119,7 +119,7 @@ def test_a_commit_keeps_an_edit_made_since_its_proposal(tmp_path, golden):
     proposal = review.reviewer.propose(review.candidate, Request("accept", review.findings))
     write(golden, run("task", call("think"), refund(1)))
     review.reviewer.commit(proposal)
-    assert [finding.change.tool for finding in OpenReview(tmp_path).findings] == ["think"]
+    assert [finding.tool for finding in OpenReview(tmp_path).findings] == ["think"]
 
 
 def test_a_finding_that_grew_after_it_was_shown_is_not_accepted(tmp_path):

@@ -8,7 +8,7 @@ from textual._compositor import visible_screen_stack
 from textual._xterm_parser import XTermParser
 
 from tests.terminal import ESCAPE, PATIENCE, ScreenReader
-from tuireview.cli.options import open_workspace
+from tuireview.review.opening import open_workspace
 from tuireview.review.reviewer import Reviewer
 from tuireview.tui.app import ReviewApp
 

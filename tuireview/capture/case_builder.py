@@ -4,16 +4,18 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from tuireview.calls.free_text import is_free_text
+from tuireview.calls.roles import role_by_name
 from tuireview.capture.chat_format import chat_messages, chat_tools, define_tools, without_reasoning
-from tuireview.compare.arguments import is_free_text
 from tuireview.credentials import MASK, mask
 from tuireview.errors import InputError
-from tuireview.formats.goldens.events import fingerprint
+from tuireview.formats.goldens.event_types import fingerprint
 from tuireview.formats.goldens.events_writer import masked_run
 from tuireview.formats.json_fields import Record, dig, objects
 from tuireview.formats.source import Source
 from tuireview.model import ABSENT, Call, Json, KeyPath, Run
 from tuireview.text import plural
+from tuireview.values import value_at
 
 _JSON_TYPES = {
     str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"
@@ -95,7 +97,7 @@ def _expected(tool: str, samples: list[list[Call]]) -> list[Record]:
     arguments = [[call.args for call in calls if call.tool == tool] for calls in samples]
     if not all(isinstance(args, dict) for each in arguments for args in each):
         return []
-    sets = [[_checkable(args, ()) for args in each] for each in arguments if each]
+    sets = [[_checkable(tool, args, ()) for args in each] for each in arguments if each]
     # A string on which no two samples agree, such as a request id, is made up anew each time.
     varying = {
         key
@@ -109,16 +111,17 @@ def _expected(tool: str, samples: list[list[Call]]) -> list[Record]:
     return distinct if all(distinct) else []
 
 
-def _checkable(value: Json, path: KeyPath) -> Json:
+def _checkable(tool: str, args: Json, path: KeyPath) -> Json:
     """Return a value without free text or masked credentials, which no model would repeat."""
+    value = value_at(args, path)
     if isinstance(value, dict):
-        items = ((key, _checkable(item, (*path, key))) for key, item in value.items())
+        items = ((key, _checkable(tool, args, (*path, key))) for key in value)
         return {key: item for key, item in items if item is not ABSENT}
     if isinstance(value, list):
-        kept = [_checkable(item, (*path, index)) for index, item in enumerate(value)]
+        kept = [_checkable(tool, args, (*path, index)) for index in range(len(value))]
         return ABSENT if ABSENT in kept else kept
     is_masked = isinstance(value, str) and MASK in value
-    return ABSENT if is_masked or is_free_text(path, value) else value
+    return ABSENT if is_masked or is_free_text(tool, args, path, role_by_name(tool)) else value
 
 
 def _guess_tools(runs: Iterable[Run]) -> list[Record]:

@@ -15,6 +15,7 @@ COMMANDS = (
     "pin",
     "decide",
     "adopt",
+    "move",
     "undo",
     "log",
     "probe",

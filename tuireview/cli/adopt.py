@@ -8,8 +8,10 @@ import click
 
 from tuireview.cli import options
 from tuireview.errors import Refused, UserError
+from tuireview.git import place
 from tuireview.report import adoption, decision_list
 from tuireview.review import adopt
+from tuireview.review.opening import open_workspace
 from tuireview.review.reviewer import Reviewer
 from tuireview.review.user_settings import reviewer_name
 from tuireview.text import safe_lines
@@ -37,9 +39,9 @@ def command(
     Without --plan, this prints a plan and writes nothing. With it, that very plan is carried
     out as one step to undo, or refused if anything has changed.
     """
-    if not isinstance(options.place(baseline), Path):
+    if not isinstance(place(baseline), Path):
         raise UserError(f"adopt writes goldens, and {baseline} is a git revision. Name a directory")
-    workspace = options.open_workspace([baseline, candidate], **flags)
+    workspace = open_workspace([baseline, candidate], **flags)
     workspace.load()
     side = workspace.candidates[0]
     if not side.side.names and not side.side.problems:

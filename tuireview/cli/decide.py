@@ -10,16 +10,17 @@ import click
 from tuireview.cli import options
 from tuireview.cli.load_traces import complain
 from tuireview.cli.stderr import progress_line
-from tuireview.compare.findings import Finding, by_scenario
-from tuireview.compare.result import Result
+from tuireview.drift.findings import Finding, by_scenario
+from tuireview.drift.result import Result
 from tuireview.errors import UserError
 from tuireview.model import Verdict
 from tuireview.report import decision_list
 from tuireview.review import relax
+from tuireview.review.opening import open_workspace
+from tuireview.review.orphans import ORPHANED
 from tuireview.review.proposal import Request
 from tuireview.review.reviewer import Reviewer
 from tuireview.review.user_settings import reviewer_name
-from tuireview.review.workspace import Workspace
 from tuireview.text import inert, safe_lines, visible
 
 _VERDICTS = ("accept", "reject", "relax", "variant", "waive", "defer")
@@ -85,16 +86,12 @@ def command(
         raise click.UsageError("--everywhere and --widest go with relax, --samples with accept.")
     if (until and verdict != "waive") or (restore and verdict != "reject"):
         raise click.UsageError("--until goes with waive, and --restore with reject.")
-    workspace = options.open_workspace([baseline, candidate], **flags)
+    workspace = open_workspace([baseline, candidate], **flags)
     with progress_line("Comparing") as progress:
         workspace.load(progress, for_command=True)
     complain(workspace.problems())
     side = workspace.candidates[0]
     person = Reviewer(workspace, reviewer_name(reviewer, workspace.store.home))
-    if verdict == "accept" and scenario and _is_lost(scenario, workspace):
-        person.accept_removal(scenario, note)
-        click.echo(decision_list.entries_text(person.made, workspace.store), nl=False)
-        return 0
     if scenario is None:
         findings, by_pattern = _named(ids, side.result, verdict)
     else:
@@ -136,12 +133,6 @@ def _variant_lines(named: Sequence[Finding], before: Result, after: Result) -> I
                 yield f"with it   {each.id}: {each.message}"
 
 
-def _is_lost(name: str, workspace: Workspace) -> bool:
-    """Whether only rejections still name a scenario. A damaged file could be hiding it."""
-    lost = workspace.decisions.rejected_scenarios.lost(workspace.candidates[0].result)
-    return name in lost and not workspace.problems()
-
-
 def _named(ids: Sequence[str], result: Result, verdict: Verdict) -> tuple[list[Finding], bool]:
     """Return the findings that some ids stand for, and whether they were named as a pattern."""
     known = {finding.id: finding for finding in result}
@@ -171,7 +162,7 @@ def _of_scenario(name: str, result: Result, verdict: Verdict) -> list[Finding]:
     findings = list(result.findings.get(name, ()))
     if verdict != "accept":
         findings = [each for each in findings if each.matters and not each.is_rejected]
-    elif rejected := [each for each in findings if each.is_rejected]:
+    elif rejected := [each for each in findings if each.is_rejected and each.row != ORPHANED]:
         raise UserError(
             f"that would take in a rejected finding: {rejected[0].message}."
             f" To overrule the rejection, accept {rejected[0].id} by its id"

@@ -11,6 +11,7 @@ from tuireview.cli import options
 from tuireview.cli.review import review, theme_option
 from tuireview.config import FILE_NAME
 from tuireview.resources import shipped
+from tuireview.review.opening import open_workspace
 
 
 @click.command("demo")
@@ -25,6 +26,6 @@ def command(reviewer: str | None, theme: str | None) -> int:
             for file in (shipped("sample_traces") / side).iterdir():
                 shutil.copyfile(file, side / file.name)
         Path(FILE_NAME).write_text("version = 1\n")  # No project of the user's applies here.
-        status = review(options.open_workspace(sides, live=True), reviewer, theme)
+        status = review(open_workspace(sides, live=True), reviewer, theme)
     click.echo("That was a scratch copy. On your own traces: tuireview pin TRACES --to golden")
     return status

@@ -14,6 +14,7 @@ from tuireview.cli.load_traces import complain
 from tuireview.cli.stderr import progress_line, say
 from tuireview.model import FailOn
 from tuireview.report.report_data import Gate, Report, all_problems
+from tuireview.review.opening import nothing_pending, open_workspace
 
 _RENDERERS = {"json": "json", "md": "markdown", "junit": "junit", "html": "html"}
 
@@ -40,10 +41,10 @@ def command(
     chosen = [module for flag, module in _RENDERERS.items() if flags.pop(flag)]
     if len(chosen) > 1:
         raise click.UsageError("Choose one of --json, --md, --junit and --html.")
-    workspace = options.open_workspace(paths, **flags)
+    workspace = open_workspace(paths, **flags)
     with progress_line("Comparing") as progress:
         workspace.load(progress, for_command=True)
-    if options.nothing_pending(workspace) and not workspace.problems():
+    if nothing_pending(workspace) and not workspace.problems():
         click.echo("nothing pending", err=bool(chosen))
         if not chosen:
             return 0

@@ -7,8 +7,8 @@ import click
 
 from tuireview import git
 from tuireview.cli.stderr import say
-from tuireview.formats.goldens.merge.files import merge_goldens
-from tuireview.formats.goldens.merge.journal_lines import merge_journals
+from tuireview.review.merge.files import merge_goldens
+from tuireview.review.merge.journal_lines import merge_journals
 from tuireview.review.store import FOLDER
 
 _FILE = click.Path(path_type=Path, exists=True, dir_okay=False)

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from tuireview.cli.options import on_disk, place
 from tuireview.cli.stderr import say
 from tuireview.config import find_config, read_config
 from tuireview.errors import Problem, UserError
 from tuireview.formats.loader import ReadOptions, TraceFile
+from tuireview.git import on_disk, place
 from tuireview.review.sources.revision import open_side
 
 

@@ -7,10 +7,10 @@ import click
 from tuireview.cli import options
 from tuireview.config import find_config, read_config
 from tuireview.errors import UserError
-from tuireview.formats.goldens.merge.values import SIDES, Winner
 from tuireview.report import decision_list
 from tuireview.report.golden_text import differing_lines
 from tuireview.review.conflicts import Conflict, find_conflicts, side_names
+from tuireview.review.merge.values import SIDES, Winner
 from tuireview.review.reviewer import Reviewer
 from tuireview.review.user_settings import reviewer_name
 from tuireview.review.workspace import Workspace

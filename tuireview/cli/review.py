@@ -9,6 +9,7 @@ import click
 from tuireview import collector
 from tuireview.cli import options
 from tuireview.errors import UserError
+from tuireview.review.opening import nothing_pending, open_workspace
 
 if TYPE_CHECKING:
     from tuireview.review.workspace import Workspace
@@ -31,8 +32,8 @@ def command(paths: tuple[Path, ...], reviewer: str | None, theme: str | None, **
         _suggest_command(str(paths[0]))
     if sys.stdout.isatty():
         collector.stop()  # Until the traces are loaded, since start-up creates almost no garbage.
-    workspace = options.open_workspace(paths, live=True, **flags)
-    if options.nothing_pending(workspace) and not _has_conflicts(workspace):
+    workspace = open_workspace(paths, live=True, **flags)
+    if nothing_pending(workspace) and not _has_conflicts(workspace):
         click.echo("nothing pending")
         return 0
     return review(workspace, reviewer, theme)

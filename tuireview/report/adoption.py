@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tuireview.compare.patterns import Pattern
+from tuireview.drift.patterns import Pattern
 from tuireview.report import json, phrases
 from tuireview.review.adopt import ALREADY_ADOPTED, AdoptionPlan
 from tuireview.text import clip, plural, safe_lines, scenario_label

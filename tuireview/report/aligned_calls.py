@@ -1,16 +1,17 @@
 """The calls of two runs as aligned rows of styled text. The screen and the reports draw them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice, zip_longest
 
-from tuireview.compare.align import Slot
-from tuireview.compare.arguments import path_text
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import CALL_KINDS, Change, Finding
-from tuireview.compare.origins import Origin
-from tuireview.compare.origins import ids as ids_in
+from tuireview.calls.ids import ids as ids_in
+from tuireview.calls.origins import Origin
 from tuireview.credentials import mask
+from tuireview.drift import wording
+from tuireview.drift.align import Slot
+from tuireview.drift.changes import Change, Pair
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.findings import CALL_KINDS, Finding
 from tuireview.model import ABSENT, Call, KeyPath, Run, batches
 from tuireview.report import value_diff
 from tuireview.report.cells import (
@@ -26,8 +27,10 @@ from tuireview.report.cells import (
     whole_call,
     with_origins,
 )
+from tuireview.report.phrases import amendment
 from tuireview.report.value_diff import Fragment
 from tuireview.text import plural, visible
+from tuireview.values import path_text
 
 _LONGEST_UNFOLDED = 30
 
@@ -47,17 +50,18 @@ def rows(
     left, right = runs_of(comparison, pair)
     is_running = any(run is right for run in comparison.running)
     if left and right and not is_running and not left.contract:
-        owners = {part.id: f.id for f in findings for part in f.with_members}
-        # Runs that went different ways read best as two lists, until they are unfolded.
-        detailed = {f.id for f in findings} if fold else owners.keys()
-        body = list(_Aligned(comparison, left, right, owners, detailed).rows(fold))
+        body = list(_Aligned(comparison.pair(left, right), findings, fold).rows())
     else:
         body = list(_listed(left, right, findings, is_running))
     for finding in findings:
-        change = finding.change
         # A reply's finding holds the texts of its first pair, and no other's.
-        is_here = pair == finding.pairs[0] if change.kind == "reply" else pair in finding.pairs
-        if change.kind not in CALL_KINDS and change.right < 0 and is_here and not is_running:
+        is_here = pair == finding.pair if finding.kind == "reply" else pair in finding.pairs
+        if (
+            finding.kind not in CALL_KINDS
+            and finding.call < 0
+            and (is_here or not finding.showing)
+            and not is_running
+        ):
             body += _run_rows(finding)
     return body
 
@@ -78,7 +82,7 @@ def _listed(
     left: Run | None, right: Run | None, findings: Sequence[Finding], is_running: bool
 ) -> Iterator[AlignedRow]:
     """Lay out runs that are not aligned: one side alone, a run still going, or a contract."""
-    whole = tuple(f.id for f in findings if f.change.is_one_sided)
+    whole = tuple(f.id for f in findings if f.is_one_sided)
     marks: tuple[Mark, Mark] = ("-", "+") if whole else (" ", " ")
     lefts, rights = (_list(run, mark) for run, mark in zip((left, right), marks, strict=True))
     if is_running:
@@ -88,7 +92,7 @@ def _listed(
         lefts = []
     for old, new in zip_longest(lefts, rights, fillvalue=(None, -1)):
         tool = right.calls[new[1]].tool if right and new[1] >= 0 else None
-        own = tuple(f.id for f in findings if f.change.right >= 0 and f.change.tool == tool)
+        own = tuple(f.id for f in findings if f.call >= 0 and f.tool == tool)
         cell = Cell("!", new[0].fragments) if own and new[0] else new[0]
         yield AlignedRow(old[0], cell, whole + own, calls=(old[1], new[1]), kind="call")
         if right and (own or whole) and new[1] >= 0:
@@ -114,46 +118,65 @@ def _list(run: Run | None, mark: Mark) -> list[tuple[Cell | None, int]]:
 
 
 def _run_rows(finding: Finding) -> Iterator[AlignedRow]:
-    change, ids = finding.change, (finding.id,)
-    if change.kind in ("reply", "status", "probe"):
-        label = path_text(change.path) or ("output" if change.kind == "probe" else change.kind)
-        label, language = ("patch", "diff") if change.effect else (label, None)
-        for row in value_rows(label, change.before, change.after, language):
+    ids = (finding.id,)
+    if finding.kind in ("reply", "status", "probe"):
+        label = finding.path_text or ("output" if finding.kind == "probe" else finding.kind)
+        label, language = ("patch", "diff") if finding.is_patch else (label, None)
+        for row in value_rows(label, finding.before, finding.after, language):
             yield row._replace(findings=ids)
-    elif change.kind != "path":
-        cell = Cell("~", (INDENT, Fragment(f"{finding.row}: ", "key"), Fragment(change.message)))
+    elif finding.kind != "path":
+        cell = Cell("~", (INDENT, Fragment(f"{finding.row}: ", "key"), Fragment(finding.text)))
         yield AlignedRow(None, cell, ids, wraps=True)
 
 
 class _Aligned:
-    """Lays out two runs whose calls were paired. `owners` maps a change to its finding."""
+    """Lays out two runs whose calls were paired."""
 
-    def __init__(
-        self,
-        comparison: Comparison,
-        left: Run,
-        right: Run,
-        owners: dict[str, str],
-        detailed: Set[str],
-    ) -> None:
-        self.left, self.right, self.owners, self.detailed = left, right, owners, detailed
-        self.left_firsts, self.right_firsts = batches(left.calls), batches(right.calls)
-        self.comparison, self.slots = comparison, comparison.diff(left, right).slots
+    def __init__(self, pair: Pair, findings: Sequence[Finding], fold: bool) -> None:
+        self.pair, self.left, self.right, self.fold = pair, pair.old.run, pair.new.run, fold
+        self.left_firsts, self.right_firsts = pair.old.batches, pair.new.batches
         self.changes: dict[tuple[int, int], list[Change]] = defaultdict(list)
-        for change in comparison.changes(left, right):
+        self.owners: dict[Change, str] = {}
+        """The listed finding that each change belongs to."""
+        self.detailed: set[Change] = set()
+        parts = [(part, each) for each in findings for part in each.with_members]
+        by_key = {part.change.key: each for part, each in parts if part.change}
+        by_id = {part.id: each for part, each in parts}
+        for change in pair.changes:
             self.changes[change.left, change.right].append(change)
+            if owner := by_key.get(change.key) or by_id.get(wording.change_id(pair, change)):
+                self.owners[change] = owner.id
+                # Runs that went different ways read best as two lists, until they are unfolded.
+                self.detailed.update(() if owner.members and fold else [change])
 
-    def rows(self, fold: bool) -> Iterator[AlignedRow]:
-        fold = fold and (bool(self.changes) or len(self.slots) > _LONGEST_UNFOLDED)
-        for is_same, stretch in groupby(self.slots, lambda slot: slot.pair not in self.changes):
+    def rows(self) -> Iterator[AlignedRow]:
+        every, amended = self.pair.slots, {each.call for each in self.left.amendments}
+        fold = self.fold and (bool(self.changes) or len(every) > _LONGEST_UNFOLDED)
+
+        def is_plain(slot: Slot) -> bool:
+            return slot.pair not in self.changes and slot.left not in amended
+
+        for is_same, stretch in groupby(every, is_plain):
             slots = list(stretch)
             if is_same and fold and len(slots) > 5:
                 folded = note(f"⋯ {plural(len(slots) - 4, 'same call')}")
                 yield from map(self._head, slots[:2])
                 yield AlignedRow(folded, folded, alike=True, calls=slots[-3].pair, kind="fold")
                 yield from map(self._head, slots[-2:])
-            else:
-                yield from (row for slot in slots for row in self._slot(slot))
+                continue
+            for slot in slots:
+                call = slot.left if slot.kind not in ("added", "moved-to") else None
+                yield from self._accepted(call, lost=True)
+                yield from self._slot(slot)
+                yield from self._accepted(call, lost=False)
+        yield from self._accepted(len(self.left.calls), lost=True)
+        yield from self._accepted(-1, lost=False)
+
+    def _accepted(self, call: int | None, lost: bool) -> Iterator[AlignedRow]:
+        """Mark what was accepted into the golden: of a call, or else the lost calls before it."""
+        for each in self.left.amendments:
+            if each.call == call and (each.kind == "remove") == lost:
+                yield AlignedRow(note(amendment(each)), None)
 
     def _head(self, slot: Slot, mark: Mark = " ", brief: bool = True) -> AlignedRow:
         kind, i, j = slot.kind, slot.left, slot.right
@@ -171,8 +194,8 @@ class _Aligned:
         changes = self.changes.get(slot.pair, [])
         if slot.kind == "moved-from":
             changes = [change for change in changes if change.kind == "move"]
-        ids = tuple(dict.fromkeys(self.owners[c.id] for c in changes if c.id in self.owners))
-        shown = [change for change in changes if change.id in self.detailed]
+        ids = tuple(dict.fromkeys(self.owners[c] for c in changes if c in self.owners))
+        shown = [change for change in changes if change in self.detailed]
         if slot.kind in ("added", "removed"):
             yield from self._one_sided(slot, ids, bool(shown))
         elif not changes:
@@ -187,12 +210,12 @@ class _Aligned:
             )
             for change in shown:
                 for row in self._detail(change):
-                    yield row._replace(findings=(self.owners[change.id],), calls=slot.pair)
+                    yield row._replace(findings=(self.owners[change],), calls=slot.pair)
 
     def _fits_one_line(self, changes: list[Change]) -> bool:
         """Whether the rows below a call show all that differs, so that the call needs one line."""
         differing = (change for change in changes if change.kind in ("argument", "rename"))
-        return all(change.id in self.detailed and change.kind != "rename" for change in differing)
+        return all(change in self.detailed and change.kind != "rename" for change in differing)
 
     def _one_sided(
         self, slot: Slot, ids: tuple[str, ...], is_detailed: bool
@@ -209,16 +232,18 @@ class _Aligned:
         """Return where each id under one argument of a call came from, as far as is known."""
         ids = ids_in(mask(run.calls[call].args))
         own = (each for each in ids if each[0][: len(within)] == within)
-        found = ((text, self.comparison.origin(run, call, path)) for path, text in islice(own, 20))
+        origins = self.pair.interpreter.origins(run)
+        found = ((text, origins.of(call, path)) for path, text in islice(own, 20))
         return {text: origin for text, origin in found if origin}
 
     def _detail(self, change: Change) -> Iterator[AlignedRow]:
+        before, after = wording.before_and_after(self.pair, change)
         if change.kind == "error":
-            yield AlignedRow(None, error_cell("+", change.after), wraps=True)
+            yield AlignedRow(None, error_cell("+", after), wraps=True)
         elif change.kind == "argument":
             label = path_text(change.path) or "arguments"
             language = language_of(self.right.calls[change.right])
-            first, *rest = value_rows(label, change.before, change.after, language)
+            first, *rest = value_rows(label, before, after, language)
             old = self._origins(self.left, change.left, change.path)
             new = self._origins(self.right, change.right, change.path)
             left, right = (
@@ -229,8 +254,11 @@ class _Aligned:
                 left=left, right=right, alike=first.alike and left == right, origins=new
             )
             yield from rest
-        elif change.kind in ("turn", "success") or (change.kind == "batch" and change.sensitive):
-            yield AlignedRow(None, Cell("~", (INDENT, Fragment(change.message))), wraps=True)
+        elif change.kind in ("turn", "success") or (
+            change.kind == "batch" and self.pair.is_grave(change)
+        ):
+            text = wording.message(self.pair, change, before, after)
+            yield AlignedRow(None, Cell("~", (INDENT, Fragment(text))), wraps=True)
 
 
 def _with_move(line: AlignedRow, slot: Slot) -> AlignedRow:

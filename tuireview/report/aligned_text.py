@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from tuireview.compare.advice import advice
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Finding
-from tuireview.compare.result import Result
+from tuireview.drift.advice import advice
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.findings import Finding
+from tuireview.drift.result import Result
 from tuireview.model import Run
 from tuireview.report import aligned_calls
 from tuireview.report.phrases import decided, facts, standing

@@ -4,14 +4,14 @@ import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from tuireview.compare.arguments import summary, type_name
-from tuireview.compare.origins import Origin
-from tuireview.compare.roles import role_by_name
+from tuireview.calls.origins import Origin
+from tuireview.calls.roles import role_by_name
 from tuireview.credentials import mask
 from tuireview.model import ABSENT, Call, Json, Run
 from tuireview.report import value_diff
 from tuireview.report.value_diff import Fragment, Fragments, Tone
 from tuireview.text import clip, literal, start_of, visible
+from tuireview.values import summary, type_name
 
 Mark = Literal[" ", "-", "+", "~", ">", "!"]
 """Same, only in the baseline, only in the candidate, changed, moved, failed."""

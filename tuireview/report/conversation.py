@@ -12,9 +12,9 @@ from functools import cache
 from itertools import chain, zip_longest
 from typing import TypeAlias
 
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Finding
 from tuireview.credentials import mask
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.findings import Finding
 from tuireview.model import ABSENT, Call, Json, Message, Run
 from tuireview.report import aligned_calls, value_diff
 from tuireview.report.cells import INDENT, AlignedRow, Cell, Mark, error_text, value_rows
@@ -52,9 +52,9 @@ def task(left: Run | None, right: Run | None) -> str:
 
 def changed_values(finding: Finding) -> tuple[str, ...]:
     """Return a finding's ids, amounts and short texts, the new before the old."""
-    if finding.change.kind not in ("argument", "add", "remove"):
+    if finding.kind not in ("argument", "add", "remove"):
         return ()
-    before, after = (list(_leaves(v)) for v in (finding.change.before, finding.change.after))
+    before, after = (list(_leaves(v)) for v in (finding.before, finding.after))
     differing = [text for text in after + before if (text in before) != (text in after)]
     return tuple(dict.fromkeys(text for text in differing if 4 <= len(text) <= 60))[:12]
 
@@ -110,7 +110,7 @@ def files_changed(comparison: Comparison, left: Run | None, right: Run | None) -
     """Return a row on what each run did to a repository, or none if neither changed a file."""
     if left is None or right is None or left.contract or right in comparison.running:
         return []
-    effects = [comparison.effects(run) for run in (left, right)]
+    effects = [comparison.facts(run).effects for run in (left, right)]
     old, new = (Cell(" ", (Fragment(f" {each.describe()}", "key"),)) for each in effects)
     row = AlignedRow(old, new, alike=old == new, wraps=True, kind="summary")
     return [row] if any(each.files for each in effects) else []

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from tuireview.model import Decision
 from tuireview.report import json, phrases
 from tuireview.report.disagreements import DifferingVerdicts, disagreements
-from tuireview.review.journal import Entry, Journal
+from tuireview.review.entries import Entry
+from tuireview.review.journal import Journal
 from tuireview.review.store import Store
 from tuireview.text import PAST, plural, safe_lines, scenario_label
 

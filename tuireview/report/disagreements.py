@@ -22,5 +22,8 @@ def disagreements(journal: Journal) -> dict[str, DifferingVerdicts]:
     found = {finding: views for finding in contested if (views := journal.disagreement(finding))}
     if not found:
         return {}
-    still_open = {each.rejection.finding for each in Decisions(journal.standing).disagreements()}
+    still_open = {
+        each.rejection.finding
+        for each in Decisions(journal.standing, journal.rejections).disagreements()
+    }
     return {id: DifferingVerdicts(views, id in still_open) for id, views in found.items()}

@@ -15,8 +15,9 @@ from tuireview.credentials import mask
 from tuireview.formats import registry
 from tuireview.formats.loader import ReadOptions, load_file
 from tuireview.formats.source import Encoding, Source
-from tuireview.model import Json
+from tuireview.model import ABSENT, Json
 from tuireview.text import clip, literal, visible
+from tuireview.values import path_text, with_value
 
 HEADING = r"^((run|case) .*)"
 """The lines that git repeats at the top of each hunk."""
@@ -44,8 +45,8 @@ def _text(path: Path, data: bytes) -> str | None:
 
 def _conflict_text(path: Path, data: bytes) -> str | None:
     """Return the text of a golden that may have a merge conflict, which stays marked."""
-    from tuireview.formats.goldens.merge import markers
-    from tuireview.formats.goldens.merge.values import SIDES
+    from tuireview.review.merge import markers
+    from tuireview.review.merge.values import SIDES
 
     marked = data.decode(errors="replace")
     ours, theirs = (_text(path, markers.keep_side(marked, side).encode()) for side in SIDES)
@@ -116,7 +117,7 @@ def _runs(records: list[dict[str, Json]], width: int) -> Iterator[str]:
         runs.setdefault(str(record.get("run", "")), []).append(record)
     for name, events in runs.items():
         yield from [f"run {name}"] if name else []
-        for event in _with_late_results(events):
+        for event in _as_amended(_with_late_results(events)):
             yield from _event({key: event[key] for key in event if key != "run"}, width)
 
 
@@ -135,6 +136,29 @@ def _with_late_results(events: list[dict[str, Json]]) -> list[dict[str, Json]]:
     return kept
 
 
+def _as_amended(events: list[dict[str, Json]]) -> list[dict[str, Json]]:
+    """Put what `accepted` lines expect into the lines above them. They keep what it replaced."""
+    kept: list[dict[str, Json]] = []
+    for event in events:
+        change = event.get("change") if event["type"] == "accepted" else None
+        call = (
+            next((each for each in reversed(kept) if each["type"] == "tool_call"), {})
+            if change
+            else {}
+        )
+        if change == "add":
+            kept.append({"type": "tool_call", "name": event["tool"], **event.pop("now")})
+        elif change == "remove":
+            del kept[max(at for at, each in enumerate(kept) if each is call)]
+        elif change == "argument":
+            path, now = tuple(event.get("path", ())), event.pop("now", ABSENT)
+            call["args"] = with_value(call.get("args"), path, now)
+        elif change == "rename":
+            call["name"] = event.pop("now")
+        kept.append(event)
+    return kept
+
+
 def _event(fields: dict[str, Json], width: int) -> Iterator[str]:
     match fields.pop("type"):
         case "run_start" if isinstance(fields.get("meta", {}), dict):
@@ -146,6 +170,10 @@ def _event(fields: dict[str, Json], width: int) -> Iterator[str]:
             fields.pop("latency_ms", None)
             yield from _arguments(fields.pop("args", None), width)
             yield from (f"    -> {key}: {_cut(value, _WIDTH)}" for key, value in fields.items())
+        case "accepted":
+            name = path_text(tuple(fields.pop("path", ())))
+            what = " ".join(filter(None, (fields.pop("change"), fields.pop("tool", ""), name)))
+            yield f"    accepted: {what}{_inline(fields)}"
         case "probe":
             yield "  probe"
             for key, value in fields.items():

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from tuireview.compare.findings import Rate
-from tuireview.compare.patterns import Pattern
+from tuireview.drift.findings import Rate
+from tuireview.drift.patterns import Pattern
 from tuireview.report import phrases, scoreboard
 from tuireview.report.html_elements import element, markup
 from tuireview.report.html_scenario import scenario, whole_conversation

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Finding
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.findings import Finding
 from tuireview.model import Json
 from tuireview.report import aligned_calls, conversation, phrases
 from tuireview.report.aligned_text import captions

@@ -5,15 +5,15 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from tuireview.compare.arguments import path_text
-from tuireview.compare.findings import SEVERITIES, Finding
-from tuireview.compare.impact import ScenarioResult
-from tuireview.compare.origins import Origin
-from tuireview.compare.patterns import Pattern, pattern_id
-from tuireview.compare.totals import Totals
+from tuireview.calls.origins import Origin
+from tuireview.drift.findings import SEVERITIES, Finding
+from tuireview.drift.impact import ScenarioResult
+from tuireview.drift.patterns import Pattern, pattern_id
+from tuireview.drift.totals import Totals
 from tuireview.errors import Problem
 from tuireview.model import ABSENT, Decision, Json
 from tuireview.report.report_data import Report, all_problems
+from tuireview.values import path_text
 
 SCHEMA = 1
 
@@ -111,17 +111,17 @@ def _origin_detail(origin: Origin) -> dict[str, Json]:
 
 
 def _finding(finding: Finding, report: Report) -> dict[str, Json]:
-    change, origin = finding.change, finding.origin
+    origin = finding.origin
     return {
-        "id": change.id,
+        "id": finding.id,
         "scenario": finding.scenario,
         "row": finding.row,
         "severity": finding.severity,
         "evidence": finding.evidence,
-        "tool": change.tool or None,
-        "path": finding.path or None,
-        "before": None if change.before is ABSENT else change.before,
-        "after": None if change.after is ABSENT else change.after,
+        "tool": finding.tool or None,
+        "path": finding.path_text or None,
+        "before": None if finding.before is ABSENT else finding.before,
+        "after": None if finding.after is ABSENT else finding.after,
         "count": finding.count,
         "baseline_rate": finding.baseline_rate,
         "candidate_rate": finding.candidate_rate,

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from tuireview.compare.findings import Finding
-from tuireview.compare.patterns import Pattern
+from tuireview.drift.findings import Finding
+from tuireview.drift.patterns import Pattern
 from tuireview.report import phrases, scoreboard
 from tuireview.report.phrases import MARKS
 from tuireview.report.report_data import Decided, Report, all_problems, leading
@@ -90,7 +90,7 @@ def grid_blocks(reports: Sequence[Report], most: int) -> Iterator[str]:
 
 def pattern_text(pattern: Pattern) -> str:
     """Return a pattern's message: as one code span if it quotes a finding's values."""
-    is_literal = any(pattern.message == finding.change.message for finding in pattern.findings)
+    is_literal = any(pattern.message == finding.text for finding in pattern.findings)
     return (code if is_literal else prose)(pattern.message)
 
 

@@ -4,14 +4,16 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Evidence, Finding, Rate
-from tuireview.compare.impact import ScenarioResult
-from tuireview.compare.patterns import Pattern
-from tuireview.compare.totals import FigureName, Totals
-from tuireview.model import Decision, Run, Severity
+from tuireview.credentials import mask
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.findings import Evidence, Finding, Rate
+from tuireview.drift.impact import ScenarioResult
+from tuireview.drift.patterns import Pattern
+from tuireview.drift.totals import FigureName, Totals
+from tuireview.model import Amendment, Decision, Run, Severity
 from tuireview.report.report_data import Report
-from tuireview.text import PAST, clip, duration, money, plural, scenario_label, visible
+from tuireview.text import PAST, brief, clip, duration, money, plural, scenario_label, visible
+from tuireview.values import last_key, path_text, summary
 
 MARKS: dict[Severity, str] = {"breaking": "✗", "changed": "~", "info": "·"}
 FIGURES: dict[FigureName, tuple[str, Callable[[float], str]]] = {
@@ -69,14 +71,14 @@ def facts(finding: Finding) -> str:
 def rates(finding: Finding) -> str:
     """Say how many runs show a change: `missing in 3/3 runs, was 0/4`. Empty for one run a side."""
     before, after = finding.baseline_rate, finding.candidate_rate
-    if finding.change.is_one_sided or before.runs == after.runs == 1:
+    if finding.is_one_sided or before.runs == after.runs == 1:
         return ""
-    return f"{'missing ' if finding.change.kind == 'remove' else ''}in {after} runs, was {before}"
+    return f"{'missing ' if finding.kind == 'remove' else ''}in {after} runs, was {before}"
 
 
 def brief_rates(finding: Finding) -> str:
     """Return `0/4 → 3/3`. For a lost call, say that these are the runs that lack it."""
-    lead = "missing in " if finding.change.kind == "remove" else ""
+    lead = "missing in " if finding.kind == "remove" else ""
     return f"{lead}{finding.baseline_rate} → {finding.candidate_rate}"
 
 
@@ -110,8 +112,8 @@ def suspect_writes(report: Report) -> list[str]:
     """Name the lost, the changed and the new writes that pass because chance may explain them."""
     groups: dict[str, dict[str, dict[str, None]]] = {"Lost": {}, "Changed": {}, "New": {}}
     for finding in report.suspect_writes:
-        tools = groups[_WRITE_CHANGES.get(finding.change.kind, "Changed")]
-        tools.setdefault(finding.change.tool, {})[finding.scenario] = None
+        tools = groups[_WRITE_CHANGES.get(finding.kind, "Changed")]
+        tools.setdefault(finding.tool, {})[finding.scenario] = None
     return [
         f"{word} writes that pass as suspect: "
         + "; ".join(f"{name(tool)} in {labels(list(own), 40)}" for tool, own in tools.items())
@@ -193,4 +195,20 @@ def reach(findings: Sequence[Finding]) -> str:
 
 def rates_scope(pattern: Pattern) -> str:
     """Say which runs a pattern's rates count. Mostly they go beyond its own scenarios."""
-    return "of their runs" if pattern.findings[0].change.is_one_sided else "of all runs"
+    return "of their runs" if pattern.findings[0].is_one_sided else "of all runs"
+
+
+def amendment(change: Amendment) -> str:
+    """Say what was accepted into a golden, at the place where it stands."""
+    was = mask(change.was, last_key(change.path))
+    match change.kind:
+        case "add":
+            return "accepted: this call is new"
+        case "remove":
+            return f"accepted: no longer calls {visible(clip(change.tool, 80))}({summary(was)})"
+        case "turn":
+            return f"accepted: it may come before the user's message {brief(was)}"
+        case "batch":
+            return f"accepted: it may run {'in parallel' if change.now else 'by itself'}"
+    name = "name" if change.kind == "rename" else change.kind
+    return f"accepted: {visible(clip(path_text(change.path), 80)) or name} was {brief(was)}"

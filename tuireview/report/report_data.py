@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from tuireview.compare import patches, summary
-from tuireview.compare.advice import advice
-from tuireview.compare.findings import SEVERITIES, Finding, urgency
-from tuireview.compare.impact import ScenarioResult
-from tuireview.compare.patterns import Pattern
-from tuireview.compare.result import Result
+from tuireview.calls import patches
+from tuireview.drift import summary
+from tuireview.drift.advice import advice
+from tuireview.drift.findings import SEVERITIES, Finding, urgency
+from tuireview.drift.impact import ScenarioResult
+from tuireview.drift.patterns import Pattern
+from tuireview.drift.result import Result
 from tuireview.errors import Problem
 from tuireview.model import Decision, FailOn
 from tuireview.review.journal import Journal
@@ -157,8 +158,8 @@ class Report:
             finding
             for finding in self.findings
             if finding.evidence == "suspect" and finding.by_chance and not finding.is_waived
-            if finding.change.role == "write"
-            if finding.changes_effects or finding.change.sensitive
+            if finding.role == "write"
+            if finding.changes_effects or finding.is_grave
         ]
 
     @cached_property
@@ -198,7 +199,7 @@ class Report:
     def _has_patch(self, name: str) -> bool:
         comparison = self.result.comparisons[name]
         return name in self.result.findings and any(
-            map(comparison.normalizer.patch, comparison.candidate)
+            map(comparison.interpreter.patch, comparison.candidate)
         )
 
     @cached_property
@@ -246,13 +247,13 @@ def repository_changes(result: Result, name: str) -> list[tuple[str, str]]:
     comparison, findings = result.comparisons[name], result.findings.get(name)
     if not findings or not (changes := comparison.analysis.file_changes):
         return []
-    i, j = findings[0].pairs[0]
+    i, j = findings[0].pair
     old, new = changes[i], changes[len(comparison.baseline) + j]
     if not old.files and not new.files:
         return []
     lines = {
-        "baseline": old.description,
-        "candidate": new.description,
+        "baseline": old.describe(),
+        "candidate": new.describe(),
         "baseline only": patches.own_lines(old.patch, new.patch),
         "candidate only": patches.own_lines(new.patch, old.patch),
     }

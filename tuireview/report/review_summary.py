@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from tuireview.compare.advice import row_advice
+from tuireview.drift.advice import row_advice
 from tuireview.report import phrases
 from tuireview.report.disagreements import disagreements
 from tuireview.report.markdown import (
@@ -16,7 +16,8 @@ from tuireview.report.markdown import (
     scoreboard_table,
 )
 from tuireview.report.report_data import Report, leading
-from tuireview.review.journal import Entry, Journal
+from tuireview.review.entries import Entry
+from tuireview.review.journal import Journal
 from tuireview.text import PAST, plural, visible
 
 _MOST_PATTERNS = 10

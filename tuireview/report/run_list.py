@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 
-from tuireview.compare.arguments import summary
 from tuireview.credentials import mask
 from tuireview.errors import Problem
 from tuireview.formats.goldens.events_writer import masked_run
 from tuireview.formats.loader import TraceFile
-from tuireview.model import ABSENT, Call, Json, Message, Run
+from tuireview.model import ABSENT, Amendment, Call, Json, Message, Run
 from tuireview.report import json
+from tuireview.report.phrases import amendment
 from tuireview.review.sources.side import reading_notices
 from tuireview.text import brief, clip, duration, money, plural, safe_lines, visible
+from tuireview.values import last_key, path_text, summary
 
 
 def _statuses(files: Sequence[TraceFile]) -> Iterator[tuple[Run, str]]:
@@ -61,10 +62,26 @@ def _run(run: Run, status: str, sample: int | str | None) -> dict[str, Json]:
         "latency_ms": run.usage.latency_ms,
         "patch": run.patch,
         "calls": list(map(_call, run.calls)),
+        "accepted": list(map(_amendment, run.amendments)),
         "messages": [
             {"role": each.role, "content": each.content, "before_call": each.before_call}
             for each in run.messages
         ],
+    }
+
+
+def _amendment(change: Amendment) -> dict[str, Json]:
+    values = {"was": change.was, "now": change.now}
+    return {
+        "change": change.kind,
+        "call": change.call if change.call >= 0 else None,
+        "tool": change.tool or None,
+        "path": path_text(change.path) or None,
+        **{
+            key: mask(value, last_key(change.path))
+            for key, value in values.items()
+            if value is not ABSENT
+        },
     }
 
 
@@ -109,7 +126,11 @@ def _conversation_lines(run: Run) -> Iterator[str]:
     if messages and messages[-1] == Message("assistant", run.reply or "", len(run.calls)):
         messages.pop()
     lines = [(each.before_call, _message_line(each)) for each in messages]
+    notes = [(each, f"        {amendment(each)}") for each in run.amendments]
+    lines += ((each.call, line) for each, line in notes if each.kind == "remove")
     lines += ((index, _call_line(index + 1, call)) for index, call in enumerate(run.calls))
+    for each, line in notes:
+        lines += [] if each.kind == "remove" else [(each.call % (len(run.calls) + 1), line)]
     return (line for _, line in sorted(lines, key=itemgetter(0)))
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from tuireview.compare.result import Result
-from tuireview.compare.totals import Totals
+from tuireview.drift.result import Result
+from tuireview.drift.totals import Totals
 from tuireview.report import phrases
 from tuireview.report.phrases import FIGURES, MARKS
 from tuireview.report.report_data import Report

@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from tuireview.compare.findings import Finding
-from tuireview.compare.patterns import Pattern
+from tuireview.drift.findings import Finding
+from tuireview.drift.patterns import Pattern
 from tuireview.report import phrases, scoreboard
 from tuireview.report.phrases import MARKS
 from tuireview.report.report_data import Report, all_problems, leading

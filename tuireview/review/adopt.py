@@ -10,12 +10,13 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Finding, identify
-from tuireview.compare.patterns import Pattern
-from tuireview.compare.result import Result
-from tuireview.compare.table import built_in
-from tuireview.compare.timing import user_messages
+from tuireview.calls.identity import identify
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.facts import user_messages
+from tuireview.drift.findings import Finding
+from tuireview.drift.patterns import Pattern
+from tuireview.drift.result import Result
+from tuireview.drift.table import built_in
 from tuireview.errors import Refused
 from tuireview.formats.goldens.events_writer import scenario_records
 from tuireview.review import proposal
@@ -108,7 +109,7 @@ def _reasons(workspace: Workspace, candidate: Candidate, name: str) -> Iterator[
     if any(run.status == "error" for run in comparison.candidate):
         yield "a run failed"
     for finding in findings:
-        if (row := built_in(finding.change.row)).hard or row.needs_verdict:
+        if (row := built_in(finding.built_in_row)).hard or row.needs_verdict:
             yield f"{row.id}: {finding.message}"
     yield from _doubts(comparison)
     if cause := proposal.why_not_whole(workspace, candidate, name):
@@ -121,7 +122,7 @@ def _doubts(comparison: Comparison) -> Iterator[str]:
     """Yield what is amiss with a scenario's runs, although no finding may show it."""
     if comparison.analysis.has_invented_value:
         yield "a run uses an id that it made up"
-    if comparison.has_different_tasks:
+    if comparison.analysis.has_different_tasks:
         yield "the two sides seem to have been given different tasks"
     if _loses_turns(comparison):
         yield "the candidate's runs lack the user's messages, so a write could come before any"
@@ -135,4 +136,6 @@ def _loses_turns(comparison: Comparison) -> bool:
 
 
 def _is_adopted(comparison: Comparison) -> bool:
+    if any(run.amendments for run in comparison.baseline):
+        return False
     return scenario_records(comparison.baseline) == scenario_records(stored_samples(comparison))

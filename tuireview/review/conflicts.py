@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tuireview import git
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Finding, identify
-from tuireview.compare.table import Table
+from tuireview.calls.identity import identify, runs_digest
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.findings import Finding
+from tuireview.drift.table import Table
 from tuireview.errors import Refused
-from tuireview.formats.goldens.merge import markers
-from tuireview.formats.goldens.merge.values import SIDES, Winner, pick
 from tuireview.formats.source import Encoding
 from tuireview.model import Run, Scenario
-from tuireview.review.journal import CONFLICT_ROW, Subject, golden_digest
+from tuireview.review.entries import CONFLICT_ROW, Subject
+from tuireview.review.merge import markers
+from tuireview.review.merge.values import SIDES, Winner, pick
 from tuireview.review.updates.blind_changes import changes_between
 from tuireview.review.workspace import Workspace
 from tuireview.review.writeback import transaction
@@ -95,7 +96,7 @@ def resolution(workspace: Workspace, conflict: Conflict, side: Winner) -> Resolu
     digests = {}
     for name in lost | kept:
         scenario = Scenario(name, lost.get(name, ()), kept.get(name, ()))
-        before, after = golden_digest(scenario.baseline), golden_digest(scenario.candidate)
+        before, after = runs_digest(scenario.baseline), runs_digest(scenario.candidate)
         if before != after:
             digests[name] = before, after
             comparison = Comparison(scenario, config, Table(config))
@@ -105,7 +106,7 @@ def resolution(workspace: Workspace, conflict: Conflict, side: Winner) -> Resolu
 
 
 def _subject(finding: Finding) -> Subject:
-    failed = finding.change.failed and not finding.changes_effects
+    failed = finding.failed and not finding.changes_effects
     return Subject(finding.id, finding.scenario, finding.row, finding.message, failed=failed)
 
 

@@ -1,121 +1,20 @@
 """`decisions.jsonl`: a line for each verdict and each undo. Lines are only ever added."""
 
-import json
 import os
-import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated
 
-import msgspec
-from msgspec import Meta, Struct
-
-from tuireview.compare.findings import PatternKey, identify
-from tuireview.compare.roles import role_by_name
-from tuireview.compare.shell import reports_failure
-from tuireview.compare.timing import user_messages
 from tuireview.errors import Problem
 from tuireview.git import Revision
-from tuireview.model import Call, Decision, Json, Run, Severity, Verdict
-from tuireview.review.rejection_checks import Check
-from tuireview.review.remainders import Remainder
+from tuireview.model import Decision
+from tuireview.review import old_journals
+from tuireview.review.entries import VERSION, Entry, latest_of_each, moment, parse, prevailing
+from tuireview.review.rejections import Rejection, rejection_key
 from tuireview.review.sources.side import Stamp, stamp
 from tuireview.review.store import Store
-
-VERSION = 2
-CONFLICT_ROW = "merge-conflict"
-"""The row of the first subject of an accept that kept one side of a merge conflict."""
-
-_ID = re.compile("[0-9A-Za-z]{1,64}")
-_Count = Annotated[int, Meta(ge=0, le=100_000)]
-
-
-class Subject(Struct, frozen=True, omit_defaults=True):
-    """One finding that a verdict was given on."""
-
-    finding: str
-    scenario: str
-    row: str
-    message: str = ""
-    checks: tuple[Check, ...] = ()
-    """Of a rejection: what a run must not do."""
-    runs: tuple[str, ...] = ()
-    """Of a rejection: the identity of each run that showed the finding."""
-    recorded_as: tuple[str, str] | None = None
-    """Of a rejection: the runs' own name, and a hash of their first user message."""
-    overrules: str | None = None
-    """Of a rejection: the time of the verdict that had let the finding pass."""
-    lifts: tuple[str, ...] = ()
-    """The keys of the rejections that the finding showed, and that this verdict overrules."""
-    suspends: tuple[str, ...] = ()
-    """Of a waiver: the keys of the rejections that the finding showed."""
-    limit: float | None = None
-    """The highest count, time or cost that a waiver or an accept covers. The default is 1."""
-    failed: bool = False
-    """Of a waiver or an accept: the call only failed, so one that has an effect is not covered."""
-    seen_as: tuple[str, Severity] | None = None
-    """Of a waiver or a deferral: the built-in row and the severity that the finding had."""
-    alias: str = ""
-    """Only in version 1: a hash of the new value, or of the call under no rules."""
-
-
-class RejectedPattern(Struct, frozen=True):
-    """A pattern that was rejected as a whole, and how often each side then failed its checks."""
-
-    key: PatternKey
-    baseline: dict[str, tuple[_Count, _Count]]
-    """By scenario, the baseline's runs that failed them, and all its runs."""
-    share: float
-    """The share of the rejected candidate's runs, in those scenarios, that failed them."""
-    p: float = 0
-    """The chance of the rejected candidate's failing them that often, had nothing changed."""
-
-
-class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """One line: a verdict on one or more findings, or the undoing of a verdict."""
-
-    version: int
-    id: str
-    time: str
-    reviewer: str
-    baseline: str = "."
-    verdict: Verdict | None = None
-    undoes: str | None = None
-    note: str = ""
-    until: date | None = None
-    findings: tuple[Subject, ...] = ()
-    pattern: RejectedPattern | None = None
-    traits: dict[str, tuple[str, ...]] = {}
-    """For the scenarios of a rejection or of remainders, the hashes that follow a rename."""
-    taken: dict[str, tuple[str, ...]] = {}
-    """By scenario, the identities of the runs that went into the golden whole."""
-    goldens: dict[str, tuple[str, str]] = {}
-    """By scenario, the `golden_digest` before and after the verdict edited it."""
-    files: tuple[str, ...] = ()
-    remainders: tuple[Remainder, ...] = ()
-
-    def encode(self) -> bytes:
-        return json.dumps(msgspec.to_builtins(self), separators=(",", ":")).encode() + b"\n"
-
-    def decisions(self) -> Iterator[Decision]:
-        return map(self.decision, self.findings)
-
-    def decision(self, subject: Subject) -> Decision:
-        assert self.verdict
-        return Decision(
-            finding=subject.finding,
-            scenario=subject.scenario,
-            row=subject.row,
-            message=subject.message,
-            verdict=self.verdict,
-            note=self.note,
-            reviewer=self.reviewer,
-            time=self.time,
-            until=self.until.isoformat() if self.until else None,
-        )
 
 
 class Journal:
@@ -135,6 +34,8 @@ class Journal:
         """The verdicts that were not undone."""
         self.history: dict[str, list[Decision]] = {}
         """Those verdicts, by finding."""
+        self.rejections: list[Rejection] = []
+        """Those that no later verdict has lifted, with any whose baseline file is gone."""
 
     @classmethod
     def of_revision(cls, store: Store, revision: Revision) -> "Journal":
@@ -156,13 +57,15 @@ class Journal:
 
     def _take(self, lines: Iterable[Entry]) -> list[Entry]:
         known = {entry.id for entry in self.entries}
-        entries = {entry.id: entry for entry in lines if self._concerns(entry)}
-        self.entries = sorted(entries.values(), key=lambda entry: _moment(entry.time))
-        undone = {entry.undoes for entry in self.entries}
-        self.standing = [e for e in self.entries if e.verdict and e.id not in undone]
+        every = sorted({entry.id: entry for entry in lines}.values(), key=lambda e: moment(e.time))
+        undone = {entry.undoes for entry in every}
+        standing = [entry for entry in every if entry.verdict and entry.id not in undone]
+        self.entries = [entry for entry in every if self._concerns(entry.baseline)]
+        self.standing = [entry for entry in standing if self._concerns(entry.baseline)]
+        self.rejections = list(self._rejections(standing))
         history = defaultdict(list)
         for entry in self.standing:
-            for decision in entry.decisions():
+            for decision in entry.decisions() if entry.verdict != "move" else ():
                 history[decision.finding].append(decision)
         self.history = dict(history)
         return [entry for entry in self.entries if entry.id not in known]
@@ -173,7 +76,7 @@ class Journal:
 
     def disagreement(self, finding: str) -> list[Decision]:
         """Return each reviewer's latest verdict on a finding, if they differ."""
-        latest = _latest_of_each(self.history.get(finding, ()))
+        latest = latest_of_each(self.history.get(finding, ()))
         verdicts = [decision for decision in latest if decision.verdict != "defer"]
         return verdicts if len({decision.verdict for decision in verdicts}) > 1 else []
 
@@ -181,7 +84,7 @@ class Journal:
         """Return a blank entry that is later than every other, even if the clocks differ."""
         now = datetime.fromtimestamp(time.time(), UTC)
         if self.entries:
-            now = max(now, _moment(self.entries[-1].time) + timedelta(milliseconds=1))
+            now = max(now, moment(self.entries[-1].time) + timedelta(milliseconds=1))
         return Entry(
             version=VERSION,
             id=os.urandom(8).hex(),
@@ -190,8 +93,26 @@ class Journal:
             baseline=self._store.scope,
         )
 
-    def _concerns(self, entry: Entry) -> bool:
-        return "." in (self._store.scope, entry.baseline) or entry.baseline == self._store.scope
+    def _concerns(self, baseline: str) -> bool:
+        return "." in (self._store.scope, baseline) or baseline == self._store.scope
+
+    def _rejections(self, standing: list[Entry]) -> Iterator[Rejection]:
+        """`standing` has the verdicts on every baseline in the folder."""
+        subjects = [(entry, subject) for entry in standing for subject in entry.findings]
+        lifted = {key for _, subject in subjects for key in subject.lifts}
+        lifted |= {rejection_key(*each) for each in old_journals.overruled(standing)}
+        moved = {each.moves: (entry.baseline, each.scenario) for entry, each in subjects}
+        for entry, subject in subjects:
+            if entry.verdict != "reject" or (key := rejection_key(entry, subject)) in lifted:
+                continue
+            baseline, scenario = moved.get(key, (entry.baseline, subject.scenario))
+            if self._concerns(baseline):
+                # A folder's rejection may be about another file than the one that is compared.
+                is_here = baseline == self._store.scope or self._store.scope == "."
+                has_golden = is_here and subject.row != "scenario-new"
+                yield Rejection(entry, subject, scenario, needs_golden=has_golden)
+            elif not (self._store.home / baseline).exists():
+                yield Rejection(entry, subject, scenario, lost_file=baseline)
 
     def _read(self) -> Iterator[Entry]:
         path = self._store.journal
@@ -213,76 +134,3 @@ class Journal:
                 is_being_written = number == len(lines) and self._store.intent.exists()
                 if not is_being_written:
                     self.problem = self.problem or Problem(path, number, str(error))
-
-
-def golden_digest(runs: Iterable[Run]) -> str:
-    """Return a hash of what a scenario's golden expects.
-
-    Of the results only failed tests are part of it, and of the messages only where the user speaks.
-    """
-    expected = (
-        [
-            [(call.tool, call.args, call.error, call.batch) for call in run.calls],
-            [run.variant, run.status, run.ended, run.reply, run.probe and run.probe.digest],
-            [at for at, call in enumerate(run.calls) if _may_be_failed_test(call)],
-            [each.before_call for each in user_messages(run) if each.before_call],
-            [run.usage.tokens, run.usage.cost_usd, run.usage.latency_ms],
-            run.contract and msgspec.structs.asdict(run.contract),
-        ]
-        for run in runs
-    )
-    return identify(*expected)
-
-
-def _may_be_failed_test(call: Call) -> bool:
-    """A digest must not depend on the configuration, which can give any tool the role of a test."""
-    is_read = role_by_name(call.tool) in ("read", "search")
-    return not is_read and reports_failure(str(call.result or ""))
-
-
-def prevailing(decisions: Iterable[Decision]) -> Decision | None:
-    """Return the latest of some decisions, but let no `defer` overrule another reviewer."""
-    latest = _latest_of_each(decisions)
-    verdicts = [decision for decision in latest if decision.verdict != "defer"]
-    return next(reversed(verdicts or latest), None)
-
-
-def parse(line: bytes) -> Entry:
-    """Read one line of a journal. A `ValueError` says what is wrong with it."""
-    if line.startswith((b"<<<<<<<", b"=======", b">>>>>>>")):
-        raise ValueError("has merge conflict markers. Remove the markers and keep both sides")
-    try:
-        record = json.loads(line)
-        version = record["version"]
-        if version <= VERSION:
-            entry = msgspec.convert(record if version > 1 else _from_version_1(record), Entry)
-            if _ID.fullmatch(entry.id) and _moment(entry.time).year < datetime.max.year:
-                return entry
-            raise ValueError
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
-        raise ValueError("has a line that is no decision. Mend or remove it") from None
-    raise ValueError(f"was written by a newer tuireview (format {version}). Upgrade to use it")
-
-
-def _from_version_1(record: dict[str, Json]) -> dict[str, Json]:
-    """Version 1 stored remainders as `holds` of evidence, and `keeps` of a breaking row."""
-    holds = [{**hold, "evidence": "confirmed"} for hold in record.get("holds", ())]
-    keeps = [
-        {"findings": {scenario: [finding]}, "pattern": [row, "", ""], "breaking": True}
-        for scenario, rows in record.get("keeps", {}).items()
-        for finding, row in rows.items()
-    ]
-    return {**record, "remainders": holds + keeps}
-
-
-def _latest_of_each(decisions: Iterable[Decision]) -> list[Decision]:
-    """Return each reviewer's latest decision, the latest of all last."""
-    latest = {decision.reviewer: decision for decision in decisions}
-    return sorted(latest.values(), key=lambda decision: _moment(decision.time))
-
-
-def _moment(time: str) -> datetime:
-    moment = datetime.fromisoformat(time)
-    if moment.tzinfo is None:
-        raise ValueError("a time without a zone")
-    return moment.astimezone(UTC)

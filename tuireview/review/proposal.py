@@ -1,4 +1,4 @@
-"""Works out what a verdict would write, and what the review would show afterwards.
+"""Works out what a verdict would write.
 
 Nothing here changes a file or the workspace, so a proposal can be previewed, cancelled or dropped.
 """
@@ -10,15 +10,17 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tuireview.compare.findings import Finding, by_scenario
-from tuireview.compare.normalize import signature
-from tuireview.compare.result import Result
+from tuireview.calls.identity import signature
 from tuireview.config import Rule
+from tuireview.drift.findings import Finding, by_scenario
+from tuireview.drift.result import Result
 from tuireview.errors import Obstacle, Obstructed, Refused
 from tuireview.formats.goldens import writer
 from tuireview.model import Run, Verdict
+from tuireview.review.sources.side import Reading
+from tuireview.review.updates.losses import losses
 from tuireview.review.updates.restore_rejected import restoring_writes
-from tuireview.review.workspace import Candidate, DryRun, Progress, Workspace, counted, part_of
+from tuireview.review.workspace import Candidate, Progress, Workspace, counted, part_of
 from tuireview.review.writeback import config_editor, golden_files, plan, validate
 from tuireview.review.writeback.plan import Plan
 from tuireview.review.writeback.transaction import Write
@@ -68,23 +70,20 @@ class Proposal:
     taken: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """By scenario, the candidate's samples that go into the golden whole."""
     writes: Sequence[Write] = ()
-    dry_run: DryRun | None = None
-    """Every candidate as it would be compared afterwards, if anything is written."""
+    readings: Sequence[Reading] = ()
+    """The goldens that it writes, as they will be read."""
 
 
 def obstacles(
     workspace: Workspace, candidate: Candidate, findings: Sequence[Finding]
 ) -> dict[str, Obstacle]:
-    """Say, by id, why some findings cannot be accepted with the others. This is quick.
-
-    A full proposal can find more, where an edit turns out not to resolve its finding.
-    """
+    """Say, by id, why some findings cannot be accepted with the others."""
     found: dict[str, Obstacle] = {}
     for name, own in () if workspace.is_update else by_scenario(findings).items():
         found |= plan.obstacles(own, candidate.result.comparisons[name])
         cause = _unread_side(workspace, candidate, own) or _unwritable(workspace, candidate, name)
         if cause:
-            found |= {each.id: Obstacle(cause) for each in own if each.change.kind != "check"}
+            found |= {each.id: Obstacle(cause) for each in own if each.kind != "check"}
     return found
 
 
@@ -92,7 +91,7 @@ def _unread_side(
     workspace: Workspace, candidate: Candidate, findings: Sequence[Finding]
 ) -> str | None:
     """Say so if a scenario may look new or missing only because a file is damaged."""
-    is_one_sided = any(each.change.is_one_sided for each in findings)
+    is_one_sided = any(each.is_one_sided for each in findings)
     if is_one_sided and (unread := workspace.problems(candidate)):
         return f"its other side may be in a file that cannot be read: {unread[0]}"
     return None
@@ -133,11 +132,8 @@ class Proposer:
         left_out: dict[str, Obstacle] = {}
         taken: dict[str, Sequence[int]] = {}
         writes: list[Write] = []
-        dry_run = None
         if request.whole:
-            taken = {
-                name: range(len(self._result.comparisons[name].candidate)) for name in request.whole
-            }
+            taken = self._all_samples(request.whole)
             writes = self._render([self._whole(name, findings) for name in request.whole])
         elif request.verdict == "variant":
             taken = self._variant_samples(request.findings)
@@ -145,17 +141,18 @@ class Proposer:
             writes = self._render([self._variants(n, each, named) for n, each in taken.items()])
         elif request.verdict == "relax":
             writes = [config_editor.write_rules(self._workspace.config, request.rules)]
-            dry_run = self._workspace.dry_run_rules(request.rules, self._progress)
         elif request.verdict == "accept":
-            left_out, writes, dry_run = self._accept(findings, request.leave_out)
+            groups = by_scenario(findings)
+            whole = {name for name, own in groups.items() if self._takes_runs(name, own)}
+            left_out = self._left_out([f for f in findings if f.scenario not in whole], request)
             findings = [finding for finding in findings if finding.id not in left_out]
-            taken = {
-                each.scenario: range(len(self._result.comparisons[each.scenario].candidate))
-                for each in findings
-                if each.change.kind == "new"
-            }
-        if writes and not dry_run:
-            dry_run = self._dry_run(writes)
+            taken = self._all_samples(
+                dict.fromkeys(
+                    f.scenario for f in findings if f.scenario in whole or f.kind == "new"
+                )
+            )
+            writes = self._accept([each for each in findings if each.kind != "check"], whole)
+        readings = [self._read(write) for write in writes if request.verdict != "relax"]
         return Proposal(
             self._candidate,
             request,
@@ -165,7 +162,7 @@ class Proposer:
             left_out,
             taken,
             writes,
-            dry_run,
+            readings,
         )
 
     def _on_update(self, request: Request, findings: Sequence[Finding]) -> Proposal:
@@ -184,44 +181,52 @@ class Proposer:
         basis = self._candidate.result
         return Proposal(self._candidate, request, basis, self._contents, findings, writes=writes)
 
-    def _accept(
-        self, findings: Sequence[Finding], may_leave_out: bool
-    ) -> tuple[dict[str, Obstacle], list[Write], DryRun | None]:
-        """Return the findings that are left out, and the writes for the rest with their dry run."""
-        left_out: dict[str, Obstacle] = {}
-        for own in counted(by_scenario(findings).values(), part_of(self._progress, 0, 10)):
-            left_out |= obstacles(self._workspace, self._candidate, own)
-        dry_run = None
-        while True:
-            if not may_leave_out and (stopped := [f for f in findings if f.id in left_out]):
-                where = visible(stopped[0].scenario) if len(findings) > 1 else ""
-                raise Obstructed(left_out[stopped[0].id], where)
-            rest = [f for f in findings if f.id not in left_out and f.change.kind != "check"]
-            if not (writes := self._edits(rest)):
-                unchanged = validate.unresolved(rest, self._result, self._result)
-            else:
-                dry_run = self._dry_run(writes, dry_run)
-                unchanged = validate.unresolved(
-                    rest, self._result, dry_run.results[self._candidate]
-                )
-            if not (unresolved := dict(unchanged)):
-                return left_out, writes, dry_run if writes else None
-            left_out |= {f.id: unresolved[f.scenario] for f in rest if f.scenario in unresolved}
+    def _takes_runs(self, name: str, accepted: Sequence[Finding]) -> bool:
+        """Whether these are a scenario's last open findings, and its runs may replace the golden's.
 
-    def _edits(self, findings: Sequence[Finding]) -> list[Write]:
+        They may not if that would take in something undecided, or the golden would check less.
+        """
+        comparison, ids = self._result.comparisons[name], {finding.id for finding in accepted}
+        others = [each for each in self._result.findings[name] if each.id not in ids]
+        if any(f.severity != "info" or f.decision or f.changes_effects for f in others):
+            return False
+        if comparison.running or all(finding.kind == "check" for finding in accepted):
+            return False
+        if not validate.has_same_runs(name, self._shown, self._result):
+            return False
+        try:
+            plan.require_whole_runs_fit(comparison)
+            _require_writable_runs(self._workspace, self._candidate, name, accepted)
+        except Refused:
+            return False
+        return not any(losses(comparison.scenario))
+
+    def _left_out(self, findings: Sequence[Finding], request: Request) -> dict[str, Obstacle]:
+        found = obstacles(self._workspace, self._candidate, findings)
+        if not request.leave_out and (stopped := [f for f in findings if f.id in found]):
+            where = visible(stopped[0].scenario) if len(request.findings) > 1 else ""
+            raise Obstructed(found[stopped[0].id], where)
+        return found
+
+    def _accept(self, findings: Sequence[Finding], whole: Set[str]) -> list[Write]:
         plans, created = [], []
-        for name, own in counted(by_scenario(findings).items(), part_of(self._progress, 1, 10)):
+        for name, own in counted(by_scenario(findings).items(), part_of(self._progress, 0, 2)):
             comparison = self._result.comparisons[name]
-            if comparison.baseline:
+            if name in whole:
+                plans.append(plan.for_whole_runs(comparison))
+            elif comparison.baseline:
                 plans.append(plan.for_findings(own, comparison))
-                continue
-            validate.require_same_runs(name, self._shown, self._result)
-            if self._never_ended(comparison.candidate):
-                raise Refused(writer.NEVER_ENDED)
-            edits, writes = golden_files.new_scenario(self._workspace.baseline, comparison)
-            plans.append(edits)
-            created += writes
+            else:
+                validate.require_same_runs(name, self._shown, self._result)
+                if self._never_ended(comparison.candidate):
+                    raise Refused(writer.NEVER_ENDED)
+                edits, writes = golden_files.new_scenario(self._workspace.baseline, comparison)
+                plans.append(edits)
+                created += writes
         return created + self._render(plans)
+
+    def _all_samples(self, names: Iterable[str]) -> dict[str, Sequence[int]]:
+        return {name: range(len(self._result.comparisons[name].candidate)) for name in names}
 
     def _whole(self, name: str, named: Sequence[Finding]) -> Plan:
         validate.require_same_runs(name, self._shown, self._result)
@@ -238,10 +243,12 @@ class Proposer:
         """Return, by scenario, the distinct runs that the findings were shown in."""
         chosen: dict[str, dict[object, int]] = defaultdict(dict)
         for finding in shown:
-            if finding.change.kind not in plan.VARIANT_KINDS:
-                raise Refused(f"a variant cannot resolve {finding.change.row}. Accept or reject it")
+            if finding.kind not in plan.VARIANT_KINDS:
+                raise Refused(
+                    f"a variant cannot resolve {finding.built_in_row}. Accept or reject it"
+                )
             validate.require_same_runs(finding.scenario, self._shown, self._result)
-            runs, j = self._result.comparisons[finding.scenario].candidate, finding.pairs[0][1]
+            runs, j = self._result.comparisons[finding.scenario].candidate, finding.pair[1]
             if j >= len(runs):
                 raise validate.outdated(finding.scenario)
             chosen[finding.scenario].setdefault((signature(runs[j]), runs[j].status), j)
@@ -250,7 +257,7 @@ class Proposer:
     def _variants(self, name: str, samples: Sequence[int], named: Set[str]) -> Plan:
         comparison = self._result.comparisons[name]
         findings = self._result.findings[name]
-        held = [f for f in findings if not set(samples).isdisjoint(comparison.samples_showing(f))]
+        held = [f for f in findings if not set(samples).isdisjoint(f.showing)]
         _require_acceptable(self._workspace, self._candidate, name, held)
         waived = [finding for finding in held if finding.is_waived]
         if waived and named.isdisjoint(finding.id for finding in waived):
@@ -265,11 +272,17 @@ class Proposer:
         for each in plans:
             for location, edits in each.items():
                 merged[location] += edits
-        return golden_files.render(merged, self._contents, part_of(self._progress, 2, 10))
+        return golden_files.render(merged, self._contents, part_of(self._progress, 1, 2))
 
-    def _dry_run(self, writes: Sequence[Write], earlier: DryRun | None = None) -> DryRun:
-        files = {write.path: write.after for write in writes}
-        return self._workspace.dry_run_goldens(files, part_of(self._progress, 3, 10, 7), earlier)
+    def _read(self, write: Write) -> Reading:
+        """Read a golden as it would be written. Refuse if it could not be."""
+        baseline = self._workspace.baseline
+        reading = baseline.read_as_if(write.path, write.after)
+        if reading.file is None and write.path == baseline.root:
+            raise Refused(f"that would leave nothing in {write.path}. Accept a new scenario first")
+        if reading.file and reading.file.problem:
+            raise Refused(f"the golden would become unreadable ({reading.file.problem.message})")
+        return reading
 
     def _never_ended(self, runs: Sequence[Run]) -> bool:
         """Whether one of these runs has no end, although the baseline's runs do."""
@@ -283,14 +296,20 @@ def _unwritable(workspace: Workspace, candidate: Candidate, name: str) -> str | 
 
 
 def _require_acceptable(
-    workspace: Workspace, candidate: Candidate, name: str, findings: Iterable[Finding]
+    workspace: Workspace, candidate: Candidate, name: str, findings: Sequence[Finding]
 ) -> None:
     """Refuse unless runs that show these findings may go into a golden whole."""
+    _require_writable_runs(workspace, candidate, name, findings)
+    for finding in findings:
+        # A waiver only sets its finding's rejections aside.
+        if finding.decision and (finding.is_rejected or finding.decision.rejections):
+            raise Refused(f"that would take in a rejected finding: {finding.message}")
+
+
+def _require_writable_runs(
+    workspace: Workspace, candidate: Candidate, name: str, findings: Sequence[Finding]
+) -> None:
     if cause := _unwritable(workspace, candidate, name):
         raise Refused(cause)
-    for finding in findings:
-        decision = finding.decision  # A waiver only sets its finding's rejections aside.
-        if finding.is_rejected or (decision and (decision.rejections or decision.inherited)):
-            raise Refused(f"that would take in a rejected finding: {finding.message}")
-        if finding.change.kind == "status" and finding.change.after == "unfinished":
-            raise Refused(writer.NEVER_ENDED)
+    if any(each.kind == "status" and each.after == "unfinished" for each in findings):
+        raise Refused(writer.NEVER_ENDED)

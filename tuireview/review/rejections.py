@@ -1,45 +1,41 @@
-"""Records rejections, and finds what they reject in any candidate.
+"""Rejections, and what they reject in any candidate.
 
-Rejecting a finding stores checks on the run (see `rejection_checks`). A run that fails one
-is rejected.
+Rejecting a finding stores facts (see `rejected_facts`). A run that has one is rejected.
 
 Rejecting a pattern rejects its rate, since a good agent may show the same thing now and then. It
 fails the very runs that were rejected, and any candidate in which the pattern is beyond chance:
-it is confirmed, or the runs fail the stored checks nearly as often as the rejected ones did.
+it is confirmed, or the runs have the stored facts nearly as often as the rejected ones did.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
-from tuireview.compare.arguments import masked_at
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Change, Finding, Rate
-from tuireview.compare.result import Result, weighed
-from tuireview.compare.stats import statistics
-from tuireview.compare.stats.statistics import Stratum
+from tuireview.drift.changes import Change
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.facts import WHOLE_RUN, Fact
+from tuireview.drift.findings import Finding, Rate
+from tuireview.drift.result import Result, weighed
+from tuireview.drift.stats import statistics
+from tuireview.drift.stats.statistics import Stratum
 from tuireview.model import ABSENT
-from tuireview.review import rejection_checks as checks
-from tuireview.review import rejections_v1
-from tuireview.review.check_choice import checks_for
-from tuireview.review.journal import Entry, RejectedPattern, Subject
-from tuireview.review.rejected_scenarios import recorded_as
-from tuireview.review.rejection_checks import Check
+from tuireview.review import old_journals, rejected_facts
+from tuireview.review.entries import VERSION, Entry, RejectedPattern, Subject
+from tuireview.review.rejected_facts import baseline_facts, having
 from tuireview.text import visible
+from tuireview.values import json_key, masked_at
 
 RATE_ALPHA = 0.01
-"""The p-value at which failing a rejected pattern's checks is beyond chance."""
+"""The p-value at which having a rejected pattern's facts is beyond chance."""
 
 _ID_TELLS_TOO_LITTLE = ("latency", "cost", "new")
 """The ids of these kinds do not depend on what the runs did, so an equal id proves no repeat."""
 _ROUNDING = 1e-9
 
-Located: TypeAlias = Mapping[str, Sequence[Comparison]]
-"""What `RejectedScenarios.locate` returns."""
 Likeness: TypeAlias = Literal["same", "unsure", "other"]
-"""Whether a candidate fails a pattern's checks at the rejected rate: beyond chance, only as far as
+"""Whether a candidate has a pattern's facts at the rejected rate: beyond chance, only as far as
 its few runs tell, or at a rate nearer to the golden's. A rejection with no pattern is `same`."""
 
 
@@ -48,10 +44,22 @@ class Rejection(NamedTuple):
 
     entry: Entry
     subject: Subject
+    scenario: str
+    """The subject's, unless it was moved since."""
+    needs_golden: bool = False
+    """Its scenario had a golden in this baseline."""
+    lost_file: str = ""
+    """The baseline file that it was given on, if that is gone."""
 
     @property
     def key(self) -> str:
-        return rejection_key(self.entry, self.subject.finding)
+        return rejection_key(self.entry, self.subject)
+
+    def facts(self, comparison: Comparison) -> Sequence[Fact]:
+        plain = comparison.without_rules
+        if self.entry.version < VERSION:
+            return old_journals.facts(self.entry.version, self.subject, plain)
+        return [rejected_facts.under_current_names(fact, plain) for fact in self.subject.facts]
 
 
 class Hit(NamedTuple):
@@ -59,98 +67,87 @@ class Hit(NamedTuple):
 
     finding: Finding
     rejection: Rejection
-    is_same_finding: bool
-    """Whether it is the rejected finding or is in a rejected run. If so, a verdict on it lifts the
-    rejection."""
 
 
-def rejection_key(entry: Entry, finding: str) -> str:
-    return f"{entry.id}:{finding}"
+def rejection_key(entry: Entry, subject: Subject) -> str:
+    return f"{entry.id}:{subject.finding}"
 
 
-def with_checks(
+def with_facts(
     subject: Subject, finding: Finding, comparison: Comparison, as_pattern: bool = False
 ) -> Subject:
     """Return a subject with what the journal must keep to reject its finding."""
-    if finding.change.row == "weaker-golden":  # It is about the golden, and no run is at fault.
+    if finding.built_in_row == "weaker-golden":  # It is about the golden, and no run is at fault.
         return subject
-    identities = checks.hashed(comparison).identities
-    own = checks_for(finding, comparison)
-    if as_pattern and finding.change.kind in ("latency", "cost"):
+    facts = rejected_facts.state(finding, comparison)
+    if as_pattern and finding.kind in ("latency", "cost"):
         # The same agent, recorded again, would fall just short of its own figure half of the time.
-        ratio = getattr(comparison.config, finding.change.kind)
-        halfway = (finding.change.before * ratio + finding.change.after) / 2
-        own = tuple(replace(check, amount=halfway) for check in own)
-    return replace(
-        subject,
-        checks=own,
-        runs=tuple(sorted(identities[j] for j in comparison.samples_showing(finding))),
-        recorded_as=recorded_as(comparison),
-    )
+        halfway = (finding.before * getattr(comparison.config, finding.kind) + finding.after) / 2
+        facts = tuple(replace(fact, value=json_key(halfway)) for fact in facts)
+    runs = sorted(comparison.digests[j] for j in finding.showing)
+    return replace(subject, facts=facts, runs=tuple(runs))
 
 
 def rejected_pattern(
     finding: Finding, subjects: Sequence[Subject], result: Result
 ) -> RejectedPattern:
-    """Measure how often each side fails the checks of the pattern that a finding belongs to."""
+    """Measure how often each side has the facts of the pattern that a finding belongs to."""
+    by_scenario: dict[str, list[Fact]] = defaultdict(list)
+    for subject in subjects:
+        by_scenario[subject.scenario] += subject.facts
     baseline, rates = {}, []
-    for name, own in _checks_by_scenario(subjects).items():
-        comparison = result.comparisons[name]
-        failing = {i for check in own for i in checks.hashed(comparison).baseline_offenders(check)}
-        baseline[name] = len(failing), len(comparison.baseline)
-        rates.append((Rate(*baseline[name]), _rate(name, own, comparison)))
+    for name, facts in by_scenario.items():
+        plain = result.comparisons[name].without_rules
+        golden = {i for fact in facts for i in having(fact, baseline_facts(plain))}
+        baseline[name] = len(golden), len(plain.baseline)
+        rates.append((Rate(*baseline[name]), _rate(facts, plain)))
     _, share, p = _pooled(rates)
     return RejectedPattern(finding.pattern, baseline, share, p)
 
 
-def hits(
-    rejections: Sequence[Rejection], lifted: set[str], located: Located, result: Result
-) -> Iterator[Hit]:
-    """Yield everything in a result that these standing rejections apply to."""
+def hits(rejections: Sequence[Rejection], result: Result) -> Iterator[Hit]:
+    """Yield everything in a result that some rejections apply to."""
     by_entry: dict[str, list[Rejection]] = defaultdict(list)
     for rejection in rejections:
         by_entry[rejection.entry.id].append(rejection)
     for own in by_entry.values():
+        present = [each for each in own if each.scenario in result.comparisons]
         pattern = own[0].entry.pattern
-        likeness = _likeness(pattern, own, located) if pattern else "same"
-        for rejection in own:
-            for comparison in located.get(rejection.subject.scenario, ()):
-                yield from _hits_in(comparison, rejection, result, likeness)
+        likeness = _likeness(pattern, present, result) if pattern else "same"
+        for rejection in present:
+            yield from _hits_in(result.comparisons[rejection.scenario], rejection, result, likeness)
         if pattern:
-            confirmed = _confirmed_hits(pattern, own, located, result)
-            yield from (hit for hit in confirmed if hit.rejection.key not in lifted)
+            yield from _confirmed_hits(pattern, own, result)
 
 
 def _confirmed_hits(
-    pattern: RejectedPattern, own: list[Rejection], located: Located, result: Result
+    pattern: RejectedPattern, own: list[Rejection], result: Result
 ) -> Iterator[Hit]:
     """Yield a pattern's confirmed findings, and in its own scenarios those that a rule hides."""
-    entry, rejected = own[0]
-    hidden = (
-        finding
-        for name in dict.fromkeys(rejection.subject.scenario for rejection in own)
-        for comparison in located.get(name, ())
-        for finding in _relaxed(comparison, result)
-        if finding.pattern == pattern.key
-    )
-    for finding in (*result.findings_of(pattern.key), *hidden):
-        if finding.evidence == "confirmed" and finding.change.kind not in _ID_TELLS_TOO_LITTLE:
-            subject = Subject(finding.id, finding.scenario, rejected.row, finding.message)
-            yield Hit(finding, Rejection(entry, subject), True)
+    findings = list(result.findings_of(pattern.key))
+    for name in dict.fromkeys(each.scenario for each in own if each.scenario in result.comparisons):
+        hidden = _relaxed(result.comparisons[name], result)
+        findings += (finding for finding in hidden if finding.pattern == pattern.key)
+    for finding in findings:
+        if finding.evidence == "confirmed" and finding.kind not in _ID_TELLS_TOO_LITTLE:
+            subject = Subject(finding.id, finding.scenario, own[0].subject.row, finding.message)
+            yield Hit(finding, Rejection(own[0].entry, subject, finding.scenario))
 
 
-def _likeness(pattern: RejectedPattern, own: list[Rejection], located: Located) -> Likeness:
-    """Whether a candidate fails a pattern's checks more like the rejected runs than the golden.
+def _likeness(pattern: RejectedPattern, own: list[Rejection], result: Result) -> Likeness:
+    """Whether a candidate has a pattern's facts more like the rejected runs than the golden.
 
-    A pattern of few runs can never reach `RATE_ALPHA`. For that, it is enough if every run fails
-    checks that no golden run did, on as much evidence as the rejection had.
+    A pattern of few runs can never reach `RATE_ALPHA`. For that, it is enough if every run has
+    facts that no golden run did, on as much evidence as the rejection had.
     """
-    rates = [
-        (Rate(*pattern.baseline[name]), _rate(name, each, located[name][-1]))
-        for name, each in _checks_by_scenario([rejection.subject for rejection in own]).items()
-        if name in located and name in pattern.baseline
-    ]
-    before, after, p = _pooled(rates)
+    facts: dict[tuple[str, str], list[Fact]] = defaultdict(list)
+    for each in own:
+        facts[each.subject.scenario, each.scenario] += each.facts(result.comparisons[each.scenario])
+    before, after, p = _pooled(
+        (Rate(*pattern.baseline[then]), _rate(rejected, result.comparisons[now].without_rules))
+        for (then, now), rejected in facts.items()
+        if then in pattern.baseline
+    )
     if (before, after) == (0, 1) and p <= pattern.p + _ROUNDING:
         return "same"
     if after < (before + pattern.share) / 2:
@@ -168,20 +165,13 @@ def _pooled(rates: Iterable[tuple[Rate, Rate]]) -> tuple[float, float, float]:
     return before.share, after.share, statistics.p_value(strata.items())
 
 
-def _checks_by_scenario(subjects: Iterable[Subject]) -> dict[str, list[Check]]:
-    found: dict[str, list[Check]] = defaultdict(list)
-    for subject in subjects:
-        found[subject.scenario] += subject.checks
-    return found
-
-
-def _rate(name: str, own: Sequence[Check], comparison: Comparison) -> Rate:
-    failing = {j for check in own for j in checks.hashed(comparison, name).offenders(check)}
-    return Rate(len(failing), len(comparison.candidate))
+def _rate(facts: Sequence[Fact], plain: Comparison) -> Rate:
+    runs = list(map(plain.facts, plain.candidate))
+    return Rate(len({j for fact in facts for j in having(fact, runs)}), len(runs))
 
 
 def _relaxed(comparison: Comparison, result: Result) -> Iterator[Finding]:
-    return (weighed(finding, comparison, result.evidence) for finding in comparison.relaxed)
+    return (weighed(each, comparison, result.evidence) for each in comparison.analysis.relaxed)
 
 
 def _hits_in(
@@ -191,91 +181,79 @@ def _hits_in(
 
     If runs do what was rejected and no finding shows it, yield a finding that says so.
     """
-    subject, by_checks = rejection.subject, likeness == "same"
-    runs = checks.hashed(comparison, subject.scenario)
-    is_version_1 = rejection.entry.version == 1
-    own = rejections_v1.recover_checks(subject, comparison) if is_version_1 else subject.checks
-    offenders = {check: runs.offenders(check) for check in own if by_checks}
-    rejected_runs = _rejected_runs(subject, runs.identities, by_checks)
-    # Neither a run's identity nor a finding's id depends on the value that such a check is about.
-    if unmasked := [check for check in own if check.view.unmasked]:
-        rejected_runs &= {j for check in unmasked for j in runs.offenders(check)}
-    failing = rejected_runs.union(*offenders.values())
-    listed = result.findings.get(comparison.name, ())
-    relaxed = _relaxed(comparison, result)
+    subject, plain, is_same = rejection.subject, comparison.without_rules, likeness == "same"
+    runs = list(map(plain.facts, plain.candidate))
+    offenders = {fact: having(fact, runs) for fact in rejection.facts(comparison) if is_same}
+    facts = [fact for fact, own in offenders.items() if own]
+    failing = _very_runs(rejection, comparison, singly=is_same).union(*offenders.values())
+    findings = *result.findings.get(comparison.name, ()), *_relaxed(comparison, result)
     is_shown = False
-    for finding in (part for each in (*listed, *relaxed) for part in each.with_members):
+    for finding in (part for each in findings for part in each.with_members):
         if finding.id == subject.finding:
-            is_vague = bool(unmasked) or finding.change.kind in _ID_TELLS_TOO_LITTLE
-            tells = is_version_1 or not is_vague
             cannot_be_weighed = likeness == "unsure" and finding.evidence == "unsampled"
-            is_hit = bool(failing) or (tells and (by_checks or cannot_be_weighed))
+            is_hit = bool(failing) or (
+                _id_tells(rejection, finding) and (is_same or cannot_be_weighed)
+            )
         else:
-            is_hit = any(runs.is_shown_by(check, finding) for check in offenders)
+            is_hit = any(rejected_facts.is_shown_by(fact, finding, plain) for fact in facts)
         if is_hit:
             is_shown = True
-            is_same = _is_of(subject, finding) or bool(rejected_runs) or is_version_1
-            yield Hit(finding, rejection, is_same)
+            yield Hit(finding, rejection)
     if failing and not is_shown:
-        yield Hit(_check_finding(subject, offenders, failing, comparison, result), rejection, True)
+        yield Hit(_unlisted(subject, facts, sorted(failing), plain, result), rejection)
 
 
-def _is_of(subject: Subject, finding: Finding) -> bool:
-    """Whether a finding that a rejection applies to is the rejected one.
-
-    An id depends on the scenario's name, so under another name the message decides.
-    """
-    if finding.scenario == subject.scenario:
-        return finding.id == subject.finding
-    return finding.id == subject.finding or finding.message == subject.message
+def _id_tells(rejection: Rejection, finding: Finding) -> bool:
+    """Whether a finding with the rejected one's id is the same change."""
+    if rejection.entry.version == 1:
+        return True
+    is_hidden = any(check.view.unmasked for check in rejection.subject.checks)
+    return not is_hidden and finding.kind not in _ID_TELLS_TOO_LITTLE
 
 
-def _rejected_runs(subject: Subject, identities: list[str], singly: bool) -> set[int]:
+def _very_runs(rejection: Rejection, comparison: Comparison, singly: bool) -> set[int]:
     """Return the candidate's runs that are the very ones that were rejected.
 
     Runs with no reply or figures can be equal by chance. So for a pattern, a run that was rejected
     in three copies counts only in a candidate that again has three, or nothing else.
     """
-    wanted, found = Counter(subject.runs), Counter(identities)
+    digests = comparison.digests
+    if rejection.entry.version < VERSION:
+        digests = old_journals.run_digests(rejection.subject, comparison.without_rules)
+    wanted, found = Counter(rejection.subject.runs), Counter(digests)
     return {
         j
-        for j, run in enumerate(identities)
-        if run in wanted and (singly or found[run] >= min(wanted[run], len(identities)))
+        for j, run in enumerate(digests)
+        if run in wanted and (singly or found[run] >= min(wanted[run], len(digests)))
     }
 
 
-def _check_finding(
-    subject: Subject,
-    offenders: dict[Check, dict[int, list[int]]],
-    failing: set[int],
-    comparison: Comparison,
-    result: Result,
+def _unlisted(
+    subject: Subject, facts: list[Fact], failing: list[int], plain: Comparison, result: Result
 ) -> Finding:
     """Return a finding for rejected behaviour that the comparison itself no longer shows."""
-    check, places = next(((c, at) for c, at in offenders.items() if at), (None, {}))
-    first = min(places or failing)
-    at, path = places.get(first, [checks.WHOLE_RUN])[0], getattr(check, "path", ())
-    calls = comparison.candidate[first].calls
+    run = plain.facts(plain.candidate[failing[0]])
+    fact = next(filter(run.has, facts), None)
+    at = next(iter(run.places(fact)), WHOLE_RUN) if fact and not fact.lacks else WHOLE_RUN
+    path = fact.path if fact and at >= 0 else ()
     row = result.table[subject.row if subject.row in result.table else "args-changed"]
-    change = Change(
-        id=subject.finding,
-        kind="check",
-        row=row.id,
-        message=f"does what was rejected: {visible(subject.message or subject.finding)}",
-        tool=getattr(check, "tool", ""),
-        path=path,
-        after=masked_at(calls[at].args, path) if at >= 0 else ABSENT,
-        right=at,
-    )
-    runs = checks.hashed(comparison, subject.scenario)
-    baseline_hits = len(runs.baseline_offenders(check)) if check else 0
+    golden = having(fact, baseline_facts(plain)) if fact else ()
     return Finding(
-        scenario=comparison.name,
-        change=change,
+        id=subject.finding,
+        scenario=plain.name,
+        kind="check",
+        built_in_row=row.id,
+        text=f"does what was rejected: {visible(subject.message or subject.finding)}",
+        fact=fact,
+        pair=(0, failing[0]),
+        change=Change("check", -1, at, (), path) if at >= 0 else None,
+        tool=run.calls[at].tool if at >= 0 else "",
+        path=path,
+        after=masked_at(run.run.calls[at].args, path) if at >= 0 else ABSENT,
+        showing=tuple(failing),
+        baseline_rate=Rate(len(golden), len(plain.baseline)),
+        candidate_rate=Rate(len(failing), len(plain.candidate)),
         row=row.id,
-        row_severity=row.sensitive or row.severity,
-        baseline_rate=Rate(baseline_hits, len(comparison.baseline)),
-        candidate_rate=Rate(len(failing), len(comparison.candidate)),
-        pairs=tuple((0, j) for j in sorted(failing, key=lambda j: j != first)),
+        row_severity=row.raised_severity or row.severity,
         evidence="confirmed",
     )

@@ -5,19 +5,18 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import product, starmap
 
-from tuireview.compare import equality, origins, renames, roles, writes
-from tuireview.compare.arguments import is_free_text, is_reordered, last_key, path_text
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Change, Finding, Successors, unfolded
-from tuireview.compare.result import Result
-from tuireview.compare.table import built_in, is_built_in
+from tuireview.calls import equality, ids, renames, roles, writes
 from tuireview.config import Alias, AnyOrder, Equal, Ignore, Rule, exactly
 from tuireview.credentials import MASK, without_checks
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.findings import Finding, unfolded
+from tuireview.drift.result import Result
+from tuireview.drift.table import built_in, is_built_in
 from tuireview.errors import Refused
 from tuireview.model import Json
 from tuireview.text import brief, clip, scenario_label, visible
+from tuireview.values import is_reordered, path_text, same
 
-_GENERATED_NAME = re.compile(r"\b(?:(?:request|trace|session|run|span) id|timestamp|ts|seed|uuid)$")
 _SHAPES = (
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.:+Z-]*",
@@ -31,13 +30,13 @@ _INSTEAD = "Accept or reject it, or keep a variant"
 
 def options(findings: Sequence[Finding], result: Result, *, everywhere: bool) -> list[list[Rule]]:
     """Return the ways to relax some findings, the narrowest first. Each is a list of rules."""
-    renamed = {f.change.after: f.change.before for f in findings if f.change.kind == "rename"}
+    renamed = {f.after: f.before for f in findings if f.kind == "rename"}
     aliases: list[Rule] = [*renames.aliases_for(renamed)]
     _refuse_to_hide_writes(findings, result)
     each = [
         _rules(finding, result.comparisons[finding.scenario], everywhere)
         for finding in findings
-        if finding.change.kind != "rename"
+        if finding.kind != "rename"
     ]
     return [
         aliases + list(dict.fromkeys(own[min(step, len(own) - 1)] for own in each))
@@ -77,57 +76,60 @@ def _refuse_to_hide_writes(findings: Sequence[Finding], result: Result) -> None:
 
     A refund that failed and one that worked are both `new-tool`, as are a `GET` and a `DELETE`.
     """
-    calls = [each for each in findings if each.change.kind in ("add", "remove")]
-    writers = {each.change.tool for each in calls if _is_write(each, result)}
+    calls = [each for each in findings if each.kind in ("add", "remove")]
+    writers = {each.tool for each in calls if _is_write(each, result)}
     for finding in calls:
-        change = finding.change
-        if built_in(change.row).hard or change.row in _FAILURE_ROWS or change.role == "neutral":
+        if (
+            built_in(finding.built_in_row).hard
+            or finding.built_in_row in _FAILURE_ROWS
+            or finding.role == "neutral"
+        ):
             continue
-        if change.effect and change.role in ("read", "search"):
+        if finding.changes_effects and finding.role in ("read", "search"):
             raise Refused(f"this call does more than read, so no rule hides it. {_INSTEAD}")
-        is_read = change.row in _READ_ROWS
-        if not is_read and change.tool not in writers and _can_write(finding, result):
-            tool = visible(clip(change.tool, 80))
+        is_read = finding.built_in_row in _READ_ROWS
+        if not is_read and finding.tool not in writers and _can_write(finding, result):
+            tool = visible(clip(finding.tool, 80))
             raise Refused(f"a rule for this would also hide the writes of {tool}. {_INSTEAD}")
 
 
 def _is_write(finding: Finding, result: Result) -> bool:
     """Whether a new or lost call is a write or an edit that succeeded."""
-    change, normalizer = finding.change, result.comparisons[finding.scenario].normalizer
-    is_configured = normalizer.configured_role(change.tool) is not None
-    return not change.failed and (
-        change.role == "edit"
-        or writes.is_write(change.tool, _args(change), change.role or "write", is_configured)
+    interpreter = result.comparisons[finding.scenario].interpreter
+    is_configured = interpreter.configured_role(finding.tool) is not None
+    return not finding.failed and (
+        finding.role == "edit"
+        or writes.is_write(finding.tool, _args(finding), finding.role or "write", is_configured)
     )
 
 
 def _can_write(finding: Finding, result: Result) -> bool:
-    normalizer, args = result.comparisons[finding.scenario].normalizer, _args(finding.change)
-    if (role := normalizer.tool_role(finding.change.tool)) not in ("read", "search"):
+    interpreter, args = result.comparisons[finding.scenario].interpreter, _args(finding)
+    if (role := interpreter.tool_role(finding.tool)) not in ("read", "search"):
         return role in ("write", "edit")
-    is_guessed = normalizer.configured_role(finding.change.tool) is None
+    is_guessed = interpreter.configured_role(finding.tool) is None
     return is_guessed and isinstance(args, dict) and any(starmap(writes.decides_role, args.items()))
 
 
-def _args(change: Change) -> Json:
-    return change.before if change.kind == "remove" else change.after
+def _args(finding: Finding) -> Json:
+    return finding.before if finding.kind == "remove" else finding.after
 
 
 def _rules(finding: Finding, comparison: Comparison, everywhere: bool) -> list[Rule]:
     """Return each rule that would hide one finding, the narrowest first."""
-    change, scenario = finding.change, "*" if everywhere else exactly(finding.scenario)
-    row, tool = built_in(change.row), exactly(change.tool) or "*"
-    if row.hard or change.kind in ("missed", "unexpected", "check"):
+    scenario = "*" if everywhere else exactly(finding.scenario)
+    row, tool = built_in(finding.built_in_row), exactly(finding.tool) or "*"
+    if row.hard or finding.kind in ("missed", "unexpected", "check"):
         hint = "Set `allowed_dirs`" if row.id == "outside-sandbox" else "Accept or reject it"
         raise Refused(f"no rule relaxes {row.id}. {hint}")
     if row.any_order:
-        return [AnyOrder(scenario, roles.PHASES[change.role or "neutral"] or "*")]
+        return [AnyOrder(scenario, roles.PHASES[finding.role or "neutral"] or "*")]
     rules: list[Rule] = []
-    path = exactly(path_text(change.path, generic=True))
-    has_values = change.kind == "argument" and comparison.normalizer.keeps_values
+    path = exactly(path_text(finding.path, generic=True))
+    has_values = finding.kind == "argument" and not comparison.interpreter.outlines
     if has_values and path and not comparison.baseline[0].contract:
         rules += (Equal(scenario, tool, path, **way) for way in _equalities(finding, comparison))
-    if not _is_whole_command(change, comparison):
+    if not _is_whole_command(finding, comparison):
         # The comparison matches a rule against its own row, never against a reviewer's choice.
         own = finding.row if finding.decision is None or not is_built_in(finding.row) else row.id
         rules.append(Ignore(scenario, tool, path=path) if path else Ignore(scenario, tool, row=own))
@@ -136,40 +138,42 @@ def _rules(finding: Finding, comparison: Comparison, everywhere: bool) -> list[R
     return rules
 
 
-def _is_whole_command(change: Change, comparison: Comparison) -> bool:
+def _is_whole_command(finding: Finding, comparison: Comparison) -> bool:
     """Whether ignoring a change would let any command, SQL statement or HTTP method through."""
-    if change.kind == "argument" and change.path:
-        values = change.before, change.after
-        if any(starmap(writes.decides_role, product(change.path, values))):
+    if finding.kind == "argument" and finding.path:
+        values = finding.before, finding.after
+        if any(starmap(writes.decides_role, product(finding.path, values))):
             return True
-    if not change.tool or comparison.normalizer.tool_role(change.tool) != "shell":
+    if not finding.tool or comparison.interpreter.tool_role(finding.tool) != "shell":
         return False
-    if change.kind == "argument":
-        return not change.path or change.path[0] in (*roles.COMMAND_KEYS, "code")
-    is_read = change.role in ("read", "search") and change.row in (*_READ_ROWS, *_FAILURE_ROWS)
-    return change.kind in ("add", "remove") and not is_read
+    if finding.kind == "argument":
+        return not finding.path or finding.path[0] in (*roles.COMMAND_KEYS, "code")
+    is_read = finding.role in ("read", "search") and finding.built_in_row in (
+        *_READ_ROWS,
+        *_FAILURE_ROWS,
+    )
+    return finding.kind in ("add", "remove") and not is_read
 
 
 def _equalities(finding: Finding, comparison: Comparison) -> Iterator[dict[str, Json]]:
     """Yield the fields of each `[[equal]]` rule under which a finding's two values are equal."""
-    change = finding.change
-    before, after = (comparison.normalizer.value(each) for each in (change.before, change.after))
+    before, after = (comparison.interpreter.value(each) for each in (finding.before, finding.after))
     if is_reordered(before, after):
         yield {"way": "set"}
-    elif before != after and without_checks(str(change.before)) == without_checks(
-        str(change.after)
+    elif before != after and without_checks(str(finding.before)) == without_checks(
+        str(finding.after)
     ):
         yield {"way": "any-credential"}
     if not all(
         isinstance(each, str | int | float) and MASK not in str(each) for each in (before, after)
     ):
         return
-    i, j = finding.pairs[0]
+    (i, j), change = finding.pair, finding.change
     runs = comparison.baseline[i], comparison.candidate[j]
-    for run, call in zip(runs, (change.left, change.right), strict=True):
-        if change.path in comparison.normalizer.fresh_ids(run).uses.get(call, ()):
+    for run, call in zip(runs, (change.left, change.right) if change else (), strict=False):
+        if comparison.interpreter.relative_values(run, call).get(finding.path, "").startswith("<"):
             return  # A fresh id is compared by where it came from, and not by its value.
-    is_command = _is_whole_command(change, comparison)
+    is_command = _is_whole_command(finding, comparison)
     if isinstance(before, str) and isinstance(after, str) and not is_command:
         if before != after and before.casefold() == after.casefold():
             yield {"way": "any-case"}
@@ -182,7 +186,7 @@ def _equalities(finding: Finding, comparison: Comparison) -> Iterator[dict[str, 
             yield {"way": "relative-date"}
             return
     # Such a value is another in every run, so a list of two would hold for this run alone.
-    if _is_new_each_time(change) and not is_command:
+    if _is_new_each_time(finding, comparison) and not is_command:
         return
     if before != after and max(len(str(before)), len(str(after))) <= _LONGEST_VALUE:
         yield {"values": (before, after)}
@@ -190,13 +194,11 @@ def _equalities(finding: Finding, comparison: Comparison) -> Iterator[dict[str, 
         yield from _ranges(before, after)
 
 
-def _is_new_each_time(change: Change) -> bool:
-    if origins.is_nonce(change.path):
-        return True
-    if _GENERATED_NAME.search(roles.words(last_key(change.path))):
-        return not change.origin or change.origin.kind != "user"
-    # Under a name such as `query` or `answer`, a text can also be what a write does.
-    return is_free_text(change.path, change.after) and not change.effect
+def _is_new_each_time(finding: Finding, comparison: Comparison) -> bool:
+    if ids.may_be_nonce(finding.path):
+        return not finding.origin or finding.origin.kind != "user"
+    call = comparison.facts(comparison.candidate[finding.pair[1]]).calls[finding.call]
+    return comparison.interpreter.is_free_text(call, finding.path) and not finding.changes_effects
 
 
 def _ranges(before: Json, after: Json) -> Iterator[dict[str, Json]]:
@@ -221,8 +223,16 @@ def hidden_by(rules: Sequence[Rule], result: Result) -> list[Finding]:
     for name, findings in result.findings.items():
         comparison = result.comparisons[name]
         if any(map(comparison.is_subject_to, rules)):
-            after = Successors(Comparison(comparison.scenario, config, result.table).findings)
+            after = Comparison(comparison.scenario, config, result.table).findings
+            left = [part for each in after for part in each.with_members]
             for finding in findings:
-                if not any(map(after.of, (finding, *unfolded([finding])))):
+                if not any(_is_same(one, other) for one in unfolded([finding]) for other in left):
                     hidden.append(finding)
     return hidden
+
+
+def _is_same(one: Finding, other: Finding) -> bool:
+    """Whether two findings are one change. A new rule can give it another id."""
+    if (one.kind, one.tool, one.path) != (other.kind, other.tool, other.path):
+        return False
+    return one.id == other.id or same([one.before, one.after], [other.before, other.after])

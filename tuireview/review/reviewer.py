@@ -1,24 +1,26 @@
 """One person's verdicts. Each is first proposed, which writes nothing, and then committed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from tuireview.compare.findings import Finding, identify
-from tuireview.compare.result import Result
+from tuireview.calls.identity import runs_digest
 from tuireview.credentials import mask
+from tuireview.drift.findings import Finding
+from tuireview.drift.result import Result
 from tuireview.errors import InputError, Refused
-from tuireview.formats.goldens.merge.values import Winner
+from tuireview.model import Verdict
 from tuireview.review import conflicts, decisions, rejections, remainders
-from tuireview.review import rejection_checks as checks
-from tuireview.review.journal import Entry, Subject, golden_digest
+from tuireview.review.entries import Entry, Remainder, Subject
+from tuireview.review.merge.values import Winner
 from tuireview.review.proposal import Proposal, Proposer, Request
-from tuireview.review.remainders import Remainder
+from tuireview.review.sources.side import Reading
 from tuireview.review.workspace import Candidate, Progress, Workspace, counted, no_progress, part_of
 from tuireview.review.writeback import golden_files, path_guard, transaction, undo, validate
+from tuireview.review.writeback.transaction import Write
 from tuireview.text import visible
 
 
@@ -47,7 +49,7 @@ class Reviewer:
         If a file has changed since, the proposal is worked out again, and refused unless it still
         is about the very changes that were shown. `row` replaces the findings' rows.
         """
-        workspace, request = self.workspace, proposal.request
+        request = proposal.request
         if request.verdict == "waive" and not note.strip():
             raise Refused("a waiver needs a note that says why this is a known issue")
         if until and until < date.today():
@@ -57,15 +59,8 @@ class Reviewer:
             raise Refused(causes[0] if causes else "there is nothing to decide")
         with self._locked():
             proposal = self._revalidated(proposal)
-            entry = replace(self._entry(proposal, row), note=mask(note), until=until)
-            writes = proposal.writes
-            undo_data = undo.record(workspace.store, writes) if writes else None
-            try:
-                transaction.commit(workspace.store, entry, writes, undo_data)
-                self.made.append(entry)
-            finally:
-                workspace.take_writes([write.path for write in writes], proposal.dry_run)
-            return entry
+            entry = replace(self._entry(proposal, row, note), until=until)
+            return self._write(entry, proposal.writes, proposal.readings)
 
     def decide(
         self,
@@ -80,44 +75,27 @@ class Reviewer:
 
     def resolve(self, conflict: conflicts.Conflict, side: Winner, note: str = "") -> Entry:
         """Keep one side of a merge conflict in a golden. The journal records it as an accept."""
-        workspace, store = self.workspace, self.workspace.store
         with self._locked():
-            write, subjects, digests = conflicts.resolution(workspace, conflict, side)
-            entry = replace(
-                workspace.journal.new_entry(self.name),
-                verdict="accept",
-                note=mask(note),
-                findings=subjects,
-                goldens=digests,
-                files=(path_guard.relative(store, write.path),),
-            )
-            try:
-                transaction.commit(store, entry, [write], undo.record(store, [write]))
-                self.made.append(entry)
-            finally:
-                workspace.take_writes([write.path])
-            return entry
+            write, subjects, digests = conflicts.resolution(self.workspace, conflict, side)
+            entry = replace(self._blank("accept", note), findings=subjects, goldens=digests)
+            return self._write(entry, [write])
 
-    def accept_removal(self, scenario: str, note: str = "") -> Entry:
-        """Lift the rejections of a scenario that has no golden and no runs any more."""
+    def move(self, old: str, new: str | None, note: str = "") -> Entry:
+        """Move the rejections of a scenario, or of a baseline file, that is gone."""
         workspace = self.workspace
         with self._locked():
-            own = (r for r in workspace.decisions.rejections if r.subject.scenario == scenario)
-            subject = Subject(
-                identify(scenario, "missing"),
-                scenario,
-                "scenario-missing",
-                "it is gone, and its rejections end",
-                lifts=tuple(rejection.key for rejection in own),
-            )
-            blank = workspace.journal.new_entry(self.name)
-            entry = replace(blank, verdict="accept", note=mask(note), findings=(subject,))
-            try:
-                transaction.commit(workspace.store, entry, [])
-                self.made.append(entry)
-            finally:
-                workspace.take_writes([])
-            return entry
+            lost = workspace.decisions.orphans
+            own = [each for each in lost if old in (each.scenario, each.lost_file)]
+            if not own:
+                raise Refused(f"no rejection has lost {visible(old)}. `tuireview diff` names those")
+            subjects = []
+            for each in own:
+                subject, name = each.subject, new or each.scenario
+                if not workspace.has_golden(name) and not (each.lost_file and not new):
+                    raise Refused(f"{visible(name)} has no golden. Name the scenario as it is now")
+                moved = Subject(subject.finding, name, subject.row, subject.message, moves=each.key)
+                subjects.append(moved)
+            return self._write(replace(self._blank("move", note), findings=tuple(subjects)), [])
 
     def undo(self) -> Entry:
         """Take back this reviewer's last verdict. Return it."""
@@ -139,6 +117,21 @@ class Reviewer:
             finally:
                 workspace.take_writes([write.path for write in writes])
             return last
+
+    def _blank(self, verdict: Verdict, note: str) -> Entry:
+        return replace(
+            self.workspace.journal.new_entry(self.name), verdict=verdict, note=mask(note)
+        )
+
+    def _write(self, entry: Entry, writes: Sequence[Write], known: Sequence[Reading] = ()) -> Entry:
+        store = self.workspace.store
+        entry = replace(entry, files=tuple(path_guard.relative(store, w.path) for w in writes))
+        try:
+            transaction.commit(store, entry, writes, undo.record(store, writes) if writes else None)
+            self.made.append(entry)
+        finally:
+            self.workspace.take_writes([write.path for write in writes], known)
+        return entry
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -193,50 +186,52 @@ class Reviewer:
     def _revalidated(self, proposal: Proposal) -> Proposal:
         candidate, request = proposal.candidate, proposal.request
         contents = self._reread(candidate, request)
-        is_current = not proposal.dry_run or self.workspace.is_basis_of(proposal.dry_run)
-        if is_current and candidate.result is proposal.basis and contents == proposal.contents:
+        if candidate.result is proposal.basis and contents == proposal.contents:
             return proposal
         shown = [finding for finding in request.findings if finding.id not in proposal.left_out]
         strict = replace(request, findings=shown, leave_out=False)
         return self._propose(candidate, strict, contents, proposal.basis, no_progress)
 
-    def _entry(self, proposal: Proposal, row: str | None) -> Entry:
-        """Return the journal's line for a proposal, still without its note."""
-        workspace, request, result = self.workspace, proposal.request, proposal.basis
+    def _entry(self, proposal: Proposal, row: str | None, note: str) -> Entry:
+        """Return the journal's line for a proposal."""
+        request, result = proposal.request, proposal.basis
         chosen = result.table[row].id if row else None
         subjects = tuple(self._subject(each, proposal, chosen) for each in proposal.findings)
-        is_pattern = request.as_pattern and request.verdict == "reject"
-        kept = tuple(self._remainders(proposal))
+        pattern = None
+        if request.as_pattern and request.verdict == "reject":
+            pattern = rejections.rejected_pattern(proposal.findings[0], subjects, result)
         return replace(
-            workspace.journal.new_entry(self.name),
-            verdict=request.verdict,
+            self._blank(request.verdict, note),
             findings=subjects,
-            pattern=rejections.rejected_pattern(proposal.findings[0], subjects, result)
-            if is_pattern
-            else None,
-            traits=self._traits(proposal, kept),
+            pattern=pattern,
             taken={
-                name: tuple(checks.hashed(result.comparisons[name]).identities[j] for j in samples)
+                name: tuple(result.comparisons[name].digests[j] for j in samples)
                 for name, samples in proposal.taken.items()
             },
-            goldens=_digests(proposal),
-            files=tuple(path_guard.relative(workspace.store, w.path) for w in proposal.writes),
-            remainders=kept,
+            goldens=self._digests(proposal),
+            remainders=tuple(self._remainders(proposal)),
         )
 
-    def _remainders(self, proposal: Proposal) -> Iterator[Remainder]:
-        known = self.workspace.decisions
-        for candidate, after in proposal.dry_run.results.items() if proposal.dry_run else ():
-            results = known.with_remainders(candidate.compared), known.with_remainders(after)
-            yield from remainders.record(*results, proposal.findings, known.remainders)
+    def _digests(self, proposal: Proposal) -> dict[str, tuple[str, str]]:
+        """Return the digests, before and after, of each golden that a proposal edits."""
+        baseline = self.workspace.baseline
+        after = baseline.runs_as_if(proposal.readings)
+        names = sorted(after.keys() & proposal.request.scenarios)
+        return {
+            name: (runs_digest(baseline.runs(name)), runs_digest(after[name])) for name in names
+        }
 
-    def _traits(self, proposal: Proposal, kept: Iterable[Remainder]) -> dict[str, tuple[str, ...]]:
-        """Return what recognises the rejected scenarios, or the remainders', under other names."""
-        goldens, comparisons = self.workspace.golden_traits, proposal.basis.comparisons
-        if proposal.request.verdict == "reject":
-            return goldens.to_store(comparisons[n] for n in sorted(proposal.request.scenarios))
-        names = sorted({name for remainder in kept for name in remainder.findings})
-        return {name: (goldens.of(name).digest,) for name in names}
+    def _remainders(self, proposal: Proposal) -> list[Remainder]:
+        """Only a verdict that takes a scenario's samples out of the statistics leaves any."""
+        comparisons, verdict = proposal.basis.comparisons, proposal.request.verdict
+        replaced = {name for name in proposal.taken if comparisons[name].baseline}
+        if not replaced and verdict != "relax":
+            return []
+        known, found = self.workspace.decisions.remainders, list[Remainder]()
+        for candidate in self.workspace.candidates:
+            own = replaced if candidate is proposal.candidate and verdict != "variant" else ()
+            found += remainders.record(candidate.result, own, known + found)
+        return found
 
     def _subject(self, finding: Finding, proposal: Proposal, row: str | None) -> Subject:
         verdict, config = proposal.request.verdict, proposal.basis.config
@@ -245,32 +240,17 @@ class Reviewer:
             comparison = proposal.basis.comparisons[finding.scenario]
             other = self.workspace.decisions.letting_pass(subject)
             subject = replace(subject, overrules=other.time if other else None)
-            return rejections.with_checks(subject, finding, comparison, proposal.request.as_pattern)
-        shown = finding.decision
-        lifts, inherited = (shown.rejections, shown.inherited) if shown else ((), ())
+            return rejections.with_facts(subject, finding, comparison, proposal.request.as_pattern)
+        shown = finding.decision.rejections if finding.decision else ()
         if verdict == "defer":  # A deferral lifts nobody else's rejection.
             own = {e.id for e in self.workspace.journal.standing if e.reviewer == self.name}
-            lifts = tuple(key for key in lifts if key.partition(":")[0] in own)
-        ratio = {"latency": config.latency, "cost": config.cost}.get(finding.change.kind, 1)
+            shown = tuple(key for key in shown if key.partition(":")[0] in own)
+        ratio = {"latency": config.latency, "cost": config.cost}.get(finding.kind, 1)
         limit = decisions.size(finding) * ratio
-        subject = replace(subject, failed=finding.change.failed and not finding.changes_effects)
+        subject = replace(subject, failed=finding.failed and not finding.changes_effects)
         if verdict in ("waive", "defer"):
-            comparison = proposal.basis.comparisons[finding.scenario]
-            limit = decisions.size(decisions.at_its_largest(finding, comparison)) * ratio
-            subject = replace(subject, seen_as=(finding.change.row, finding.row_severity))
+            subject = replace(subject, seen_as=(finding.built_in_row, finding.row_severity))
         if verdict == "waive":
-            return replace(subject, suspends=lifts + inherited, limit=limit)
-        return replace(subject, lifts=lifts, limit=None if limit == 1 else limit)
-
-
-def _digests(proposal: Proposal) -> dict[str, tuple[str, str]]:
-    """Return the digests, before and after, of each golden that a proposal edits."""
-    if not proposal.dry_run or not proposal.dry_run.readings:
-        return {}
-    results = proposal.basis, proposal.dry_run.results[proposal.candidate]
-    digests = {}
-    for name in sorted({*proposal.taken, *(each.scenario for each in proposal.findings)}):
-        versions = (result.comparisons.get(name) for result in results)
-        before, after = (golden_digest(each.scenario.baseline if each else ()) for each in versions)
-        digests[name] = before, after
-    return digests
+            facts = (finding.fact,) if finding.fact else ()
+            return replace(subject, facts=facts, suspends=shown, limit=limit)
+        return replace(subject, lifts=shown, limit=None if limit == 1 else limit)

@@ -11,23 +11,24 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 from msgspec.structs import replace
 
 from tuireview import collector
-from tuireview.compare import parallel
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.result import Result
-from tuireview.compare.table import Table
-from tuireview.config import Config, Rule, read_config
-from tuireview.errors import InputError, Problem, Refused
+from tuireview.config import Config, read_config
+from tuireview.drift import parallel
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.result import Result
+from tuireview.drift.table import Table
+from tuireview.errors import InputError, Problem
 from tuireview.formats.loader import ReadOptions, no_calls_notice
 from tuireview.git import Revision
-from tuireview.model import Run, Scenario
+from tuireview.model import Scenario
 from tuireview.review.decisions import Decisions
-from tuireview.review.golden_traits import GoldenTraits
-from tuireview.review.journal import Entry, Journal
+from tuireview.review.entries import Entry
+from tuireview.review.journal import Journal
+from tuireview.review.rejections import Rejection
 from tuireview.review.sources import pairing
 from tuireview.review.sources.revision import open_side
 from tuireview.review.sources.side import Reading, Side, reading_notices, stamp
@@ -73,6 +74,8 @@ class Candidate:
         """The comparison, before any verdict is applied."""
         self.result = self.compared
         """The comparison with the journal's verdicts applied. This is what to show and gate on."""
+        self.orphans: list[Rejection] = []
+        """The rejections that had no golden when the verdicts were applied."""
         self.pairing = pairing.Pairing()
         self.last_arrival: float | None = None
         """While runs are streaming in, when the latest came."""
@@ -94,17 +97,6 @@ class Candidate:
         """Whether a run that is missing may still come, or be in a file that cannot be read."""
         is_coming = self.last_arrival is not None and scenario not in self.seen
         return is_coming or bool(self.side.problems)
-
-
-class DryRun(NamedTuple):
-    """Every candidate as it would be compared after a write. The workspace itself is unchanged."""
-
-    basis: dict[Candidate, Result]
-    """Each candidate's comparison, as it was when this was worked out."""
-    results: dict[Candidate, Result]
-    """Each candidate's comparison afterwards, before any verdict is applied."""
-    readings: dict[Path, Reading]
-    """The goldens as they would be read."""
 
 
 class Workspace:
@@ -138,7 +130,6 @@ class Workspace:
         ]
         self.store = Store(baseline)
         self.journal = Journal(self.store, baseline if isinstance(baseline, Revision) else None)
-        self.golden_traits = GoldenTraits(self.baseline)
         self.decisions = Decisions()
 
     @property
@@ -176,7 +167,7 @@ class Workspace:
         """Finish a write whose process was killed."""
         transaction.recover_if_needed(self.store, self.config.file)
 
-    def take(self, side: Side, readings: Iterable[Reading], dry_run: DryRun | None = None) -> None:
+    def take(self, side: Side, readings: Iterable[Reading]) -> None:
         """Store new readings of a side's files, and compare the scenarios that they change."""
         with self.lock:
             had_problems, names_version = bool(side.problems), side.names_version
@@ -193,21 +184,22 @@ class Workspace:
                     is_first_arrival = self._note_arrivals(candidate, touched)
                     if is_first_arrival or had_problems != bool(side.problems):
                         touched |= candidate.absent
-                self._compare(candidate, touched, known=dry_run and dry_run.results[candidate])
+                self._compare(candidate, touched)
 
-    def take_writes(self, paths: Sequence[Path], dry_run: DryRun | None = None) -> None:
+    def take_writes(self, paths: Sequence[Path], known: Iterable[Reading] = ()) -> None:
         """Take in the journal and the files that this process has written.
 
-        Whatever came out as the dry run expected is not read or compared again.
+        `known` are readings of what was to be written, which save parsing it again.
         """
         with self.lock:
             self.refresh_journal()
-            self.refresh_config(dry_run)
-            side, known = self.written, dry_run.readings if dry_run else {}
+            self.refresh_config()
+            side, by_path = self.written, {reading.path: reading for reading in known}
             goldens = [path for path in paths if path.suffix != ".toml"]
             goldens = goldens if side.root.is_dir() or not goldens else [side.root]
-            readings = [side.read(p, transaction.contents(p), known.get(p)) for p in goldens]
-            self.take(side, readings, dry_run)
+            self.take(
+                side, [side.read(p, transaction.contents(p), by_path.get(p)) for p in goldens]
+            )
 
     def refresh_journal(self) -> list[Entry]:
         """Take in what reviewers have decided since the last time. Return the new entries."""
@@ -220,7 +212,7 @@ class Workspace:
                 candidate.result = self.decisions.apply(candidate.compared)
             return fresh
 
-    def refresh_config(self, dry_run: DryRun | None = None) -> bool:
+    def refresh_config(self) -> bool:
         """Compare again if the configuration's file changed. Return whether it did."""
         with self.lock:
             file = self.config.file
@@ -236,10 +228,8 @@ class Workspace:
             self.config = replace(config, **self._overrides)
             for side in self.sides:
                 side.read_by(config.name_field)
-            is_known = dry_run and self.is_basis_of(dry_run)
             for candidate in self.candidates:
-                known = dry_run.results[candidate] if dry_run and is_known else candidate.compared
-                self._publish(candidate, self._reconfigured(known, self.config, no_progress))
+                self._publish(candidate, self._reconfigured(candidate.compared))
             return True
 
     def refresh_waiting(self) -> None:
@@ -251,44 +241,6 @@ class Workspace:
                     candidate.last_arrival = None
                     self._compare(candidate, list(candidate.absent))
 
-    def dry_run_goldens(
-        self, files: Mapping[Path, bytes | None], progress: Progress, earlier: DryRun | None = None
-    ) -> DryRun:
-        """Compare as if these goldens held these bytes or, with `None`, were gone."""
-        baseline, known = self.baseline, earlier.readings if earlier else {}
-        readings = {
-            path: baseline.read_as_if(path, files[path], known.get(path))
-            for path in counted(files, part_of(progress, 0, 10))
-        }
-        for path, reading in readings.items():
-            if reading.file is None and path == baseline.root:
-                raise Refused(f"that would leave nothing in {path}. Accept a new scenario first")
-            if reading.file and reading.file.problem:
-                raise Refused(
-                    f"the golden would become unreadable ({reading.file.problem.message})"
-                )
-        runs, results = baseline.runs_as_if(readings.values()), {}
-        for number, candidate in enumerate(self.candidates):
-            stage = part_of(part_of(progress, 1, 10, 9), number, len(self.candidates))
-            known_result = earlier and earlier.results[candidate]
-            results[candidate] = self._updated(candidate, runs, stage, known_result)
-        return DryRun(self._basis(), results, readings)
-
-    def dry_run_rules(self, rules: Sequence[Rule], progress: Progress) -> DryRun:
-        """Compare as if the configuration had these rules too."""
-        config, count = self.config.with_rules(rules), len(self.candidates)
-        results = {
-            candidate: self._reconfigured(
-                candidate.compared, config, part_of(progress, number, count)
-            )
-            for number, candidate in enumerate(self.candidates)
-        }
-        return DryRun(self._basis(), results, {})
-
-    def is_basis_of(self, dry_run: DryRun) -> bool:
-        """Whether no comparison has changed since a dry run was worked out."""
-        return dry_run.basis == self._basis()
-
     def problems(self, candidate: Candidate | None = None) -> list[Problem]:
         """Return what could not be read: of one candidate and the baseline, or of everything."""
         sides = [self.baseline, candidate.side] if candidate else self.sides
@@ -298,7 +250,6 @@ class Workspace:
     def notices(self, candidate: Candidate) -> list[str]:
         """Say where reviewers disagree, and where it took a guess to understand the files."""
         notices = [str(each) for each in self.decisions.disagreements()]
-        notices += self.decisions.rejected_scenarios.notices(candidate.result)
         notices += [candidate.pairing.notice] if candidate.pairing.notice else []
         files = self.baseline.files + candidate.side.files
         runs = [run for file in files for run in file.runs]
@@ -311,15 +262,17 @@ class Workspace:
                 notices.append(notice)
         return notices + reading_notices(files)
 
-    def _decisions(self) -> Decisions:
-        return Decisions(self.journal.standing, goldens=self.golden_traits)
+    def has_golden(self, scenario: str) -> bool:
+        """Whether a scenario has a golden, or may have one in a file that cannot be read."""
+        return scenario in self.written.names or bool(self.written.problems)
 
-    def _basis(self) -> dict[Candidate, Result]:
-        return {candidate: candidate.compared for candidate in self.candidates}
+    def _decisions(self) -> Decisions:
+        return Decisions(self.journal.standing, self.journal.rejections, self.has_golden)
 
     def _publish(self, candidate: Candidate, compared: Result) -> None:
-        if compared is not candidate.compared:
+        if compared is not candidate.compared or self.decisions.orphans != candidate.orphans:
             candidate.compared, candidate.result = compared, self.decisions.apply(compared)
+            candidate.orphans = self.decisions.orphans
 
     def _pair(self, candidate: Candidate) -> set[str]:
         """Choose how runs find their scenarios. Return the names that this touches."""
@@ -341,39 +294,22 @@ class Workspace:
         candidate: Candidate,
         names: Iterable[str],
         progress: Progress = no_progress,
-        known: Result | None = None,
         for_command: bool = False,
     ) -> None:
         """Compare some scenarios again, as their files now have them."""
-        goldens = {name: self.baseline.runs(name) for name in names}
-        for name, golden in goldens.items():
+        changed: dict[str, Comparison | None] = dict.fromkeys(names)
+        stale: list[Scenario] = []
+        for name in changed:
+            golden, runs = self.baseline.runs(name), candidate.side.runs(name)
             candidate.absent.discard(name)
-            if name in candidate.side.names:
+            if runs:
                 candidate.seen.add(name)
             elif golden and not candidate.partial:
                 candidate.absent.add(name)
-        self._publish(candidate, self._updated(candidate, goldens, progress, known, for_command))
-
-    def _updated(
-        self,
-        candidate: Candidate,
-        goldens: Mapping[str, tuple[Run, ...]],
-        progress: Progress,
-        known: Result | None,
-        for_command: bool = False,
-    ) -> Result:
-        """Return a candidate's comparison against these goldens. Reuse what `known` has of it."""
+            if runs or name in candidate.absent:
+                stale.append(Scenario(name, golden, runs))
         result = candidate.compared
         config, table = result.config, result.table
-        changed: dict[str, Comparison | None] = {}
-        stale: list[Scenario] = []
-        for name, golden in goldens.items():
-            runs = candidate.side.runs(name)
-            scenario = Scenario(name, golden if runs or not candidate.partial else (), runs)
-            earlier = known.comparisons.get(name) if known and runs else None
-            changed[name] = earlier if earlier and earlier.is_of(scenario, config) else None
-            if not changed[name] and (scenario.baseline or runs):
-                stale.append(scenario)
 
         def compare(scenario: Scenario) -> Comparison:
             awaited = self._live and candidate.awaits(scenario.name)
@@ -381,16 +317,11 @@ class Workspace:
 
         fresh = parallel.compare_each(stale, config, table) if for_command else map(compare, stale)
         changed |= _collected(fresh, len(stale), progress)
-        if (
-            known
-            and known.config == config
-            and known.comparisons == {**result.comparisons, **changed}
-        ):
-            return known
-        return result.updated(changed) if changed else result
+        self._publish(candidate, result.updated(changed) if changed else result)
 
-    def _reconfigured(self, result: Result, config: Config, progress: Progress) -> Result:
-        """Compare under another configuration; if only its rules differ, just where they apply."""
+    def _reconfigured(self, result: Result) -> Result:
+        """Compare under a new configuration; if only its rules differ, just where they apply."""
+        config = self.config
         if config == result.config:
             return result
         rules, table = result.config.rules_differing_from(config), Table(config)
@@ -403,7 +334,7 @@ class Workspace:
             Comparison(each.scenario, config, table, live=self._live, awaited=each.waiting)
             for each in stale
         )
-        return result.updated(_collected(fresh, len(stale), progress), config)
+        return result.updated(_collected(fresh, len(stale), no_progress), config)
 
 
 def _collected(

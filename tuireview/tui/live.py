@@ -9,10 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from tuireview import collector
-from tuireview.compare.result import Result
+from tuireview.drift.result import Result
 from tuireview.errors import Problem, Refused
 from tuireview.report.disagreements import DifferingVerdicts, disagreements
-from tuireview.review.journal import Entry
+from tuireview.review.entries import Entry
 from tuireview.review.presence import Presence, ReviewerPosition
 from tuireview.review.reviewer import Reviewer
 from tuireview.review.watcher import Poll, Watcher

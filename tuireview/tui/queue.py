@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import product
 from typing import Any, NamedTuple, TypeAlias
 
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Finding, PatternKey, urgency
-from tuireview.compare.impact import GROUPS, Group, group_of
-from tuireview.compare.patterns import Pattern
-from tuireview.compare.result import Result
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.findings import Finding, PatternKey, urgency
+from tuireview.drift.impact import GROUPS, Group, group_of
+from tuireview.drift.patterns import Pattern
+from tuireview.drift.result import Result
 from tuireview.text import natural
 
 LineKey: TypeAlias = str | PatternKey
@@ -45,7 +45,7 @@ def _effects_first(finding: Finding) -> tuple[bool, bool, bool]:
     """Rank changes of effects first, and of those a final patch, which sums up the others."""
     is_telling = finding.matters or finding.is_waived
     is_effect = is_telling and finding.changes_effects
-    return not is_telling, not is_effect, not (is_effect and finding.change.kind == "reply")
+    return not is_telling, not is_effect, not (is_effect and finding.kind == "reply")
 
 
 class Filter(NamedTuple):

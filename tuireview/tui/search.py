@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Finding
-from tuireview.compare.impact import Group
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.findings import Finding
+from tuireview.drift.impact import Group
 from tuireview.model import Run
 from tuireview.text import literal
 from tuireview.tui.queue import HEADINGS, LineKey, Queue
@@ -48,7 +48,7 @@ def _matches(query: str, queue: Queue, advice: Callable[[Finding], str]) -> Iter
 
 def _names(finding: Finding, query: str) -> bool:
     """Whether the query is the finding's id, or names its row, tool or argument."""
-    title = f"{finding.row} {finding.change.tool} {finding.path}".casefold()
+    title = f"{finding.row} {finding.tool} {finding.path_text}".casefold()
     return query in title or (len(query) >= _SHORTEST_ID and finding.id.startswith(query))
 
 
@@ -62,9 +62,8 @@ def _line_text(key: LineKey, heading: Group | None, queue: Queue) -> str:
 
 
 def _text(finding: Finding, advice: str) -> str:
-    change = finding.change
     verdict = (finding.decision.reviewer, finding.decision.note) if finding.decision else ()
-    values = literal(change.before), literal(change.after)
+    values = literal(finding.before), literal(finding.after)
     facts = finding.severity, finding.evidence, advice, str(finding.origin or "")
     return "\n".join((finding.message, *verdict, *values, *facts)).casefold()
 

@@ -5,12 +5,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from tuireview.compare.advice import advice
-from tuireview.compare.findings import Finding
-from tuireview.compare.impact import group_of
-from tuireview.compare.result import Result
+from tuireview.drift.advice import advice
+from tuireview.drift.findings import Finding
+from tuireview.drift.impact import group_of
+from tuireview.drift.result import Result
 from tuireview.errors import Problem, Refused
-from tuireview.review.journal import Entry
+from tuireview.review.entries import Entry
 from tuireview.review.presence import ReviewerPosition
 from tuireview.review.reviewer import Reviewer
 from tuireview.text import PAST, clip, plural, scenario_label

@@ -8,7 +8,7 @@ from pathlib import Path
 from tuireview.atomic import save
 from tuireview.errors import InputError
 from tuireview.formats.goldens import events_writer
-from tuireview.formats.goldens.events import fingerprint
+from tuireview.formats.goldens.event_types import fingerprint
 from tuireview.formats.loader import ReadOptions, load_file
 from tuireview.formats.source import Source
 from tuireview.model import Json, Probe, Run

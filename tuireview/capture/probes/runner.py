@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import NamedTuple
 
 from tuireview.capture.probes.script_process import Script
-from tuireview.compare.arguments import differences, path_text
-from tuireview.formats.goldens.events import fingerprint
+from tuireview.formats.goldens.event_types import fingerprint
 from tuireview.model import Json, Probe
+from tuireview.values import differences, path_text
 
 
 class ProbeResult(NamedTuple):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tuireview.credentials import mask
 from tuireview.errors import UserError
-from tuireview.formats.goldens.events import fingerprint
+from tuireview.formats.goldens.event_types import fingerprint
 from tuireview.formats.source import read_value
 from tuireview.model import Json
 from tuireview.text import brief, clip

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tuireview.calls.malformed import CALL_AS_TEXT, is_call_as_text
 from tuireview.capture.api_errors import decode
 from tuireview.capture.chat_format import chat_tools, request_messages
 from tuireview.capture.proxy.output import Output
 from tuireview.capture.proxy.responses import UNREADABLE, ModelResult, decompressor
-from tuireview.compare.malformed import CALL_AS_TEXT, is_call_as_text
 from tuireview.credentials import mask, mask_api_keys
 from tuireview.errors import UserError
 from tuireview.formats.goldens import events_writer as events

@@ -7,21 +7,22 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tuireview.atomic import save
-from tuireview.compare.arguments import path_text
-from tuireview.compare.expected_args import ExpectedArgs
-from tuireview.compare.malformed import CALL_AS_TEXT, fault, is_call_as_text
-from tuireview.compare.normalize import Normalizer
+from tuireview.calls.expected_args import ExpectedArgs
+from tuireview.calls.interpreter import Interpreter
+from tuireview.calls.malformed import CALL_AS_TEXT, fault, is_call_as_text
 from tuireview.config import Config
 from tuireview.credentials import mask, mask_at
 from tuireview.errors import InputError
 from tuireview.formats.goldens import events
 from tuireview.formats.goldens.cases import Case
+from tuireview.formats.goldens.event_types import fingerprint
 from tuireview.formats.goldens.events_writer import encode, file_name, masked_run, scenario_records
 from tuireview.formats.json_fields import Record, count, dig
 from tuireview.formats.messages import Transcript, chat, responses
 from tuireview.formats.source import Source
 from tuireview.model import Call, Run, Scenario
 from tuireview.text import contrast
+from tuireview.values import path_text
 
 
 def answer_run(body: Record, latency_ms: float) -> Run:
@@ -65,8 +66,8 @@ def remarks(case: Case, run: Run, body: Record) -> Iterator[str]:
 
 
 def _wrong_values(case: Case, call: Call) -> Iterator[str]:
-    normalizer = Normalizer(Scenario("", (Run(schemas=case.schemas),)), Config())
-    if found := ExpectedArgs(case.contract, call.tool, normalizer).mismatch(call.args):
+    interpreter = Interpreter(Scenario("", (Run(schemas=case.schemas),)), Config())
+    if found := ExpectedArgs(case.contract, call.tool, interpreter).mismatch(call.args):
         for path in found.paths:
             before, after = contrast(mask_at(found.closest, path), mask_at(call.args, path))
             yield f"{call.tool} {path_text(path)}: {before} → {after}"
@@ -82,7 +83,7 @@ class AnswerFile:
         self._path = folder / file_name(self.name)
         self._model = model
         self._wanted = wanted
-        self._digest = events.fingerprint(request)
+        self._digest = fingerprint(request)
         self._is_saved = self._path.exists()
         self._runs = self._load() if self._is_saved else []
 

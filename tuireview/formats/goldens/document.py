@@ -16,8 +16,8 @@ class GoldenDocument:
         self._newline = "\r\n" if "\r\n" in source.text else "\n"
         self._changed: dict[int, str] = {}
         self._removed: set[int] = set()
-        self._added: dict[int, list[str | int]] = defaultdict(list)
-        """After each record: the text of new records, and the indexes of moved ones."""
+        self._added: dict[int, list[str]] = defaultdict(list)
+        """After each record, the text of new ones."""
         self._discarded = False
 
     def assign(self, record: int, path: KeyPath, value: Json) -> None:
@@ -35,10 +35,6 @@ class GoldenDocument:
         else:
             text = Style(",", ": ", "  ", self._newline).dumps(value, "  ")
         self._added[after].append(text)
-
-    def move(self, record: int, after: int) -> None:
-        self._added[after].append(record)
-        self.remove(record)
 
     def discard(self) -> None:
         self._discarded = True
@@ -65,7 +61,7 @@ class GoldenDocument:
         """Join the records. Each keeps the gap before it, and a removed one its blank lines."""
         text, spans = self.source.text, self.source.spans
         usual = self._usual_gap()
-        parts = [part for added in self._following(-1) for part in (usual, added)]
+        parts = [part for added in self._added.get(-1, ()) for part in (usual, added)]
         spare = usual
         for index, (start, _) in enumerate(spans):
             gap = text[spans[index - 1][1] : start] if index else usual
@@ -73,12 +69,9 @@ class GoldenDocument:
             spare = gap if index in self._removed else usual
             if index not in self._removed:
                 parts += (gap, self._text(index))
-            for added in self._following(index):
+            for added in self._added.get(index, ()):
                 parts += (usual, added)
         return "".join(parts[1:])
-
-    def _following(self, record: int) -> list[str]:
-        return [self._text(at) if isinstance(at, int) else at for at in self._added.get(record, ())]
 
     def _usual_gap(self) -> str:
         text, spans = self.source.text, self.source.spans

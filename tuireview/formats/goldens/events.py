@@ -1,7 +1,7 @@
 """Reads the native format: JSON Lines of events, the same as whatbroke's with a few more fields.
 
 A `message` event comes before the `tool_call` that follows it in the run's lines, so a message
-has no index to keep up to date when calls are inserted, moved or removed.
+has no index to keep up to date. `event_types` lists the events.
 
 A system prompt that several runs of a file share is stored once, in an event of no run:
 
@@ -14,7 +14,6 @@ that `unused_prompts` returns. To add a run, pass `shared_prompts(events)` to
 `events_writer.run_records`, which then refers to a prompt that the file has, and spells out others.
 """
 
-import hashlib
 import io
 import json
 import os
@@ -26,134 +25,36 @@ from functools import cache, partial
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
-from typing import Literal, TypeAlias, TypeVar, get_args
+from typing import Literal, TypeVar, get_args
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from tuireview.errors import InputError
 from tuireview.formats import limits
+from tuireview.formats.goldens import amendments
+from tuireview.formats.goldens.event_types import (
+    AMENDED_VERSION,
+    AcceptedEvent,
+    Event,
+    LlmCallEvent,
+    MessageEvent,
+    OutputEvent,
+    ProbeEvent,
+    RunEndEvent,
+    RunStartEvent,
+    SystemPromptEvent,
+    ToolCallEvent,
+    ToolResultEvent,
+    fingerprint,
+)
 from tuireview.formats.json_fields import ARGUMENT_KEYS, arguments, number, objects, string
 from tuireview.formats.result_errors import error_in
 from tuireview.formats.scenario_names import split_sample
 from tuireview.formats.source import Source
 from tuireview.model import NOT_RUN, Call, Json, Message, Probe, PytestTest, Run, Usage
 
-VERSION = 1
-
 N = TypeVar("N", int, float)
-
-
-class _Event(Struct, tag_field="type", gc=False):
-    run: str | int | None = None
-
-
-class RunStartEvent(_Event, tag="run_start"):
-    """Starts a run. `meta` has its model, prompt and other facts."""
-
-    version: int = VERSION
-    meta: dict[str, Json] | None = None
-
-
-class Tokens(Struct, gc=False):
-    """The token counts of a model call."""
-
-    input: int | None = None
-    output: int | None = None
-
-
-class LlmCallEvent(_Event, tag="llm_call"):
-    """One request to the model, or the totals of all of them."""
-
-    model: str | None = None
-    latency_ms: float | None = None
-    tokens: Tokens | None = None
-    cost_usd: float | None = None
-    messages: Json = None
-    """What was new in the request, as chat messages. The proxy writes it."""
-    tools: Json = None
-    """The tools' definitions, where they differ from those of the run's previous request."""
-
-
-class ToolCallEvent(_Event, tag="tool_call", kw_only=True):
-    """One tool call, with its result if that was known when it was written."""
-
-    name: str
-    args: Json = None
-    result: Json = None
-    error: Json = None
-    latency_ms: float | None = None
-    batch: int | str | None = None
-    agent: Json = None
-    not_run: Json = None
-    abandoned: Json = None
-    args_partial: Json = None
-    signature: Json = None
-    # Other writers use a provider's word for `args`.
-    arguments: Json = None
-    input: Json = None
-    parameters: Json = None
-    params: Json = None
-
-
-class MessageEvent(_Event, tag="message"):
-    """A message of the conversation. It has its `content`, or the `ref` of a shared prompt."""
-
-    role: Json = None
-    content: Json = None
-    ref: Json = None
-
-
-class SystemPromptEvent(_Event, tag="system_prompt"):
-    """A system prompt that `message` events refer to. It belongs to the file, not to a run."""
-
-    id: Json = None
-    content: Json = None
-
-
-class ToolResultEvent(_Event, tag="tool_result", kw_only=True):
-    """Completes the run's `call`th call, for writers that learn a result later."""
-
-    call: int
-    result: Json = None
-    error: Json = None
-    latency_ms: float | None = None
-
-
-class OutputEvent(_Event, tag="output"):
-    """The reply, or a part of it."""
-
-    content: Json = None
-
-
-class ProbeEvent(_Event, tag="probe"):
-    """The output of a probe."""
-
-    result: Json = None
-    digest: str | None = None
-    """The fingerprint of the result before it was masked, where masking changed it."""
-
-
-class RunEndEvent(_Event, tag="run_end"):
-    """Ends a run. Any status but `ok` is a failure."""
-
-    status: str | None = None
-    error: Json = None
-
-
-Event: TypeAlias = (
-    RunStartEvent
-    | MessageEvent
-    | SystemPromptEvent
-    | LlmCallEvent
-    | ToolCallEvent
-    | ToolResultEvent
-    | OutputEvent
-    | ProbeEvent
-    | RunEndEvent
-)
-
 _TYPES = tuple(kind.__struct_config__.tag for kind in get_args(Event))
 _ROLES: dict[str, Literal["system", "user", "assistant", "reasoning"]] = {
     "system": "system",
@@ -166,6 +67,9 @@ _OPENING = re.compile(rb'\{\s*"type":\s*"(?:run_start"|llm_call"|system_prompt",
 _NO_SUCH_PROMPT = (
     'refers to a system prompt that is not in the file. Restore its "system_prompt" line, '
     "or remove this one"
+)
+_MISFIT = (
+    "accepts a change that does not fit the call above it. Move it below its call, or remove it"
 )
 _NO_SUCH_CALL = (
     'is ignored, since it is the result of no earlier call of its run. "call" counts from 0'
@@ -212,16 +116,24 @@ def read(source: Source) -> Iterator[Run]:
     _check_unknown_events(source, events)
     prompts = cache(partial(shared_prompts, events))
     unmatched: list[ToolResultEvent] = []
+    is_amended = AcceptedEvent in map(type, events)
     for positions in split_runs(events):
         first = events[positions[0]]
-        if isinstance(first, RunStartEvent) and first.version > VERSION:
+        if isinstance(first, RunStartEvent) and first.version > AMENDED_VERSION:
             message = f"is in version {first.version} of the format. Upgrade tuireview to read it"
             raise source.error(positions[0], message)
         try:
-            run = _run(list(map(events.__getitem__, positions)), prompts, unmatched)
-        except _MissingPrompt as missing:
-            position = next(at for at in positions if events[at] is missing.args[0])
-            raise source.error(position, _NO_SUCH_PROMPT) from None
+            own = list(map(events.__getitem__, positions))
+            run = _run(own, prompts, unmatched)
+            run = (
+                _with_amendments(run, own, prompts)
+                if is_amended and AcceptedEvent in map(type, own)
+                else run
+            )
+        except (_MissingPrompt, amendments.Misfit) as error:
+            position = next(at for at in positions if events[at] is error.args[0])
+            cause = _NO_SUCH_PROMPT if isinstance(error, _MissingPrompt) else _MISFIT
+            raise source.error(position, cause) from None
         if source.name_field and isinstance(first, RunStartEvent):
             run = replace(run, scenario=source.name({"meta": first.meta}) or run.scenario)
         if isinstance(first, RunStartEvent) and first.meta and "test" in first.meta:
@@ -420,6 +332,13 @@ def _run(
     )
 
 
+def _with_amendments(
+    recorded: Run, events: Sequence[Event | None], prompts: Callable[[], dict[str, str]]
+) -> Run:
+    run, kept = amendments.amended(recorded, events)
+    return replace(run, messages=_run(kept, prompts, []).messages)
+
+
 def _arguments(event: ToolCallEvent) -> dict[str, Json] | str | None:
     if event.args is not None:
         return _text(event.args)
@@ -518,8 +437,3 @@ def _text(value: Json) -> str | None:
 def _field(meta: dict[str, Json], key: str, kind: type) -> Json:
     value = meta.get(key)
     return value if isinstance(value, kind) else None
-
-
-def fingerprint(result: Json) -> str:
-    """Return the SHA-256 digest of a JSON value, whatever the order of its keys."""
-    return hashlib.sha256(json.dumps(result, sort_keys=True).encode()).hexdigest()

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from tuireview.credentials import mask
-from tuireview.formats.goldens.events import VERSION
+from tuireview.formats.goldens.event_types import VERSION
 from tuireview.formats.json_editor import COMPACT
 from tuireview.formats.json_fields import Record
 from tuireview.model import ABSENT, Call, Json, Message, Run, Usage

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from tuireview.errors import Refused
 from tuireview.formats.goldens.document import GoldenDocument
-from tuireview.formats.goldens.edits import AddRun, Edit, RemoveRun, SetProbe
+from tuireview.formats.goldens.edits import AddRun, Edit, RemoveRun
 from tuireview.formats.source import Source
-from tuireview.model import ABSENT, Json, Probe, Run
+from tuireview.model import ABSENT, Amendment, Json, Probe, Run
 
 _DIGEST = re.compile(r"[0-9a-fA-F]{64}")
 
@@ -38,7 +38,7 @@ def edit(document: GoldenDocument, edits: Mapping[int, Sequence[Edit]]) -> None:
     for index, changes in edits.items():
         for change in changes:
             match change:
-                case SetProbe((), digest):
+                case Amendment("probe", path=(), now=digest):
                     document.assign(0, (names[index],), digest)
                 case RemoveRun():
                     document.assign(0, (names[index],), ABSENT)

@@ -7,16 +7,9 @@ from msgspec.structs import replace
 from tuireview.credentials import mask
 from tuireview.errors import Refused
 from tuireview.formats.goldens.document import GoldenDocument
-from tuireview.formats.goldens.edits import (
-    Edit,
-    PlaceCall,
-    RemoveCall,
-    RemoveRun,
-    SetArgument,
-    SetTool,
-)
+from tuireview.formats.goldens.edits import AddCall, Edit, RemoveRun
 from tuireview.formats.source import Source
-from tuireview.model import Call, Json, Run, Usage
+from tuireview.model import Amendment, Call, Json, Run, Usage
 
 FIELDS = ("arg_keys", "arg_paths")
 
@@ -75,17 +68,15 @@ def as_snapshot(run: Run) -> Run:
 def edit(document: GoldenDocument, edits: Mapping[int, Sequence[Edit]]) -> None:
     for change in edits[0]:
         match change:
-            case SetArgument(call, path, value):
+            case Amendment("argument", path=path, now=value, call=call):
                 document.assign(call, path, value)
-            case SetTool(call, tool):
+            case Amendment("rename", now=tool, call=call):
                 document.assign(call, ("tool",), tool)
-            case RemoveCall(call):
+            case Amendment("remove", call=call):
                 document.remove(call)
-            case PlaceCall(int(call), after):
-                document.move(call, -1 if after is None else after)
-            case PlaceCall(Call(tool, args), after):
+            case AddCall(Call(tool, args), after):
                 kept = args if isinstance(args, dict) else outline(args)
-                document.insert({"tool": tool, **kept}, -1 if after is None else after)
+                document.insert({"tool": tool, **kept}, after)
             case RemoveRun():
                 document.discard()
             case _:

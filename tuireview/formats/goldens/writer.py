@@ -66,6 +66,8 @@ def why_not_whole(run: Run) -> str | None:
         return _ONLY_A_SNAPSHOT
     if run.probe and not _has_output(run):
         return _ONLY_A_FINGERPRINT
+    if run.amendments:
+        return "the candidate is a golden with accepted changes, and no recording"
     if run.contract:
         return "the candidate is a case, with no run in it"
     return None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
-from tuireview.compare.normalize import signature
+from tuireview.calls.identity import same_runs
 from tuireview.errors import Problem
 from tuireview.formats.goldens.snapshot import most_detailed
 from tuireview.formats.loader import ReadOptions, TraceFile, dependents, load_file, walk
@@ -93,11 +93,11 @@ class Side:
                 return Reading(path, each.file, seen, moment, digest)
         return Reading(path, load_file(path, self.root, self.options, data), seen, moment, digest)
 
-    def read_as_if(self, path: Path, data: bytes | None, known: Reading | None = None) -> Reading:
+    def read_as_if(self, path: Path, data: bytes | None) -> Reading:
         """Read a file as if it held these bytes or, with `None`, were gone."""
         if data is None:
             return Reading(path, None, stamp(path), time.monotonic_ns())
-        return self.read(path, data, known)
+        return self.read(path, data)
 
     def runs_as_if(self, readings: Iterable[Reading]) -> dict[str, tuple[Run, ...]]:
         """Return the runs of each scenario that taking in these readings would change."""
@@ -105,7 +105,7 @@ class Side:
         for path, file, *_ in readings:
             before, after = self._grouped(self.file(path)), self._grouped(file)
             for name in before.keys() | after.keys():
-                if not same_runs(before.get(name, []), after.get(name, [])):
+                if not _are_same(before.get(name, []), after.get(name, [])):
                     files = changed.setdefault(name, dict(self._runs.get(name, {})))
                     files[path] = after.get(name, [])
         return {n: _in_order({p: r for p, r in own.items() if r}) for n, own in changed.items()}
@@ -167,7 +167,7 @@ class Side:
         for name, runs in after.items():
             self.names_version += name not in self._runs
             self._runs.setdefault(name, {})[path] = runs
-            if name not in before or not same_runs(before[name], runs):
+            if name not in before or not _are_same(before[name], runs):
                 yield name
 
     def _grouped(self, file: TraceFile | None) -> dict[str, list[Run]]:
@@ -211,8 +211,10 @@ def _own_name(run: Run) -> str:
     return run.scenario
 
 
-def same_runs(one: list[Run], other: list[Run]) -> bool:
-    """Whether runs are equal. To Python `1 == True`, so their signatures must agree too."""
+def _are_same(one: list[Run], other: list[Run]) -> bool:
+    """Whether runs are equal, and were read at the same places."""
     if len(one) == len(other) and all(a is b for a, b in zip(one, other, strict=True)):
         return True
-    return one == other and list(map(signature, one)) == list(map(signature, other))
+    return [run.location for run in one] == [run.location for run in other] and same_runs(
+        one, other
+    )

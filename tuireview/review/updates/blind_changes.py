@@ -10,29 +10,22 @@ Any other change is confirmed and at least `changed`, so it fails the check.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import (
-    CALL_KINDS,
-    Change,
-    Finding,
-    Rate,
-    identify,
-    unfolded,
-    urgency,
-    worst,
-)
-from tuireview.compare.normalize import signature
-from tuireview.compare.result import Result
-from tuireview.compare.table import Table
+from tuireview.calls.identity import identify, runs_digest, signature
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.findings import CALL_KINDS, Finding, Rate, unfolded, urgency, worst
+from tuireview.drift.result import Result
+from tuireview.drift.table import Table
 from tuireview.model import Decision, Run, Scenario
+from tuireview.review import old_journals
 from tuireview.review.decisions import Decisions, outgrows
-from tuireview.review.golden_traits import GoldenTraits
-from tuireview.review.journal import Entry, Subject, golden_digest
+from tuireview.review.entries import Entry, Subject
+from tuireview.review.journal import Journal
+from tuireview.review.orphans import ORPHANED
 from tuireview.review.rejections import Rejection
 from tuireview.review.updates.losses import losses
 from tuireview.text import visible
@@ -49,16 +42,17 @@ class UpdateDecisions(Decisions):
 
     def __init__(
         self,
-        standing: Sequence[Entry],
+        journal: Journal,
         new: Sequence[Entry],
         removed: Sequence[Rejection],
-        goldens: GoldenTraits,
+        has_golden: Callable[[str], bool],
     ) -> None:
         """`new` are the verdicts given since the revision, and `removed` its lost rejections."""
-        super().__init__([entry for entry in standing if entry.verdict != "waive"], goldens=goldens)
+        standing = [entry for entry in journal.standing if entry.verdict != "waive"]
+        super().__init__(standing, journal.rejections, has_golden)
         self._removed: dict[str, list[Rejection]] = defaultdict(list)
         for rejection in removed:
-            self._removed[rejection.subject.scenario].append(rejection)
+            self._removed[rejection.scenario].append(rejection)
         self._rejected = {each.subject.finding: each for each in self.rejections}
         self._accepted: dict[str, tuple[Entry, Subject]] = {}
         self._steps: dict[str, list[Entry]] = defaultdict(list)
@@ -71,7 +65,7 @@ class UpdateDecisions(Decisions):
     def apply(self, compared: Result) -> Result:
         decided = super().apply(compared)
         changed = {}
-        for name, comparison in compared.comparisons.items():
+        for name, comparison in decided.comparisons.items():
             listed = decided.findings.get(name, ())
             judged = [
                 *self._changes(comparison, listed, compared.table),
@@ -88,10 +82,11 @@ class UpdateDecisions(Decisions):
         findings = changes_between(comparison, listed)
         if not findings and _keys(scenario.baseline) == _keys(scenario.candidate):
             return []
-        old, new = golden_digest(scenario.baseline), golden_digest(scenario.candidate)
-        if old == new:
-            return []
-        last = self._last_step(scenario.name, old, new)
+        if runs_digest(scenario.baseline) == runs_digest(scenario.candidate):
+            return [each for each in findings if each.built_in_row == ORPHANED]
+        last = self._last_step(scenario, runs_digest) or self._last_step(
+            scenario, old_journals.golden_digest
+        )
         judged = {finding.id: self._judged(finding, last) for finding in findings}
         if not last:
             if comparison not in _OF_SINGLE_RUNS:
@@ -107,26 +102,28 @@ class UpdateDecisions(Decisions):
             finding = _weaker(comparison, lost_rejection(rejection), rejection.key)
             yield self._judged(finding, None)
 
-    def _last_step(self, name: str, old: str, new: str) -> Entry | None:
-        """Return the last of the verdicts that lead from one digest to another, if some do."""
-        reached: dict[str, Entry | None] = {old: None}
-        for entry in self._steps.get(name, ()):
-            before, after = entry.goldens[name]
+    def _last_step(
+        self, scenario: Scenario, digest: Callable[[Sequence[Run]], str]
+    ) -> Entry | None:
+        """Return the last of the verdicts that lead from the old golden to the new, if some do."""
+        reached: dict[str, Entry | None] = {digest(scenario.baseline): None}
+        for entry in self._steps.get(scenario.name, ()):
+            before, after = entry.goldens[scenario.name]
             if before in reached:
                 reached[after] = entry
-        return reached.get(new)
+        return reached.get(digest(scenario.candidate))
 
     def _judged(self, finding: Finding, last: Entry | None) -> Finding:
         finding = replace(finding, evidence="confirmed")
         if finding.is_rejected:
             return finding
-        if finding.change.row == _WEAKER and (rejection := self._rejected.get(finding.id)):
+        if finding.built_in_row == _WEAKER and (rejection := self._rejected.get(finding.id)):
             decision = rejection.entry.decision(rejection.subject)
             return replace(finding, decision=replace(decision, rejections=(rejection.key,)))
         if verdict := self._verdict(finding, last):
             return replace(finding, decision=verdict)
         # A new golden takes nothing from the gate, and `pin` and pytest write one with no verdict.
-        is_pinned = finding.change.kind == "new"
+        is_pinned = finding.kind == "new"
         severity = "info" if is_pinned else worst(finding.row_severity, "changed")
         return replace(finding, row_severity=severity)
 
@@ -148,7 +145,7 @@ def changes_between(comparison: Comparison, listed: Sequence[Finding]) -> list[F
     scenario = comparison.scenario
     findings = [each for each in listed if _is_change(each, scenario)]
     for loss in losses(scenario) if comparison.is_paired else ():
-        findings.append(_weaker(comparison, loss, golden_digest(scenario.candidate)))
+        findings.append(_weaker(comparison, loss, old_journals.golden_digest(scenario.candidate)))
     return findings
 
 
@@ -169,11 +166,14 @@ def _changes_of_single_runs(comparison: Comparison, table: Table) -> Iterator[Fi
             continue
         pairs = (Scenario(name, (sample, *variants), (run,)) for sample in samples)
         found = [
-            [f for f in unfolded(each.findings) if f.change.kind in (*CALL_KINDS, "status")]
+            [f for f in unfolded(each.findings) if f.kind in (*CALL_KINDS, "status")]
             for each in (Comparison(pair, comparison.config, table) for pair in pairs)
         ]
         closest = min(range(len(found)), key=lambda i: len(found[i]))
-        yield from (replace(finding, pairs=((closest, j),)) for finding in found[closest])
+        yield from (
+            replace(finding, pair=(closest, j), lacking=(closest,), showing=(j,))
+            for finding in found[closest]
+        )
 
 
 def _key(run: Run) -> tuple[object, ...]:
@@ -186,7 +186,7 @@ def _keys(runs: Sequence[Run]) -> list[tuple[object, ...]]:
 
 def lost_rejection(rejection: Rejection) -> str:
     """Say that a rejection's line is gone from the journal."""
-    entry, subject = rejection
+    entry, subject = rejection.entry, rejection.subject
     note = f" ({entry.note})" if entry.note else ""
     return visible(
         f"a rejection by {entry.reviewer}{note} was taken out of the journal: {subject.message}"
@@ -195,20 +195,22 @@ def lost_rejection(rejection: Rejection) -> str:
 
 def _is_change(finding: Finding, scenario: Scenario) -> bool:
     """Whether a finding is a difference between the two versions of a golden."""
-    if finding.change.kind == "check":
-        return finding.candidate_rate.share > finding.baseline_rate.share
+    if finding.kind == "check":
+        is_new = finding.candidate_rate.share > finding.baseline_rate.share
+        return is_new or finding.built_in_row == ORPHANED
     # The comparison takes the new version of a case for a run that made no calls.
-    return finding.change.is_one_sided or not scenario.baseline[0].contract
+    return finding.is_one_sided or not scenario.baseline[0].contract
 
 
 def _weaker(comparison: Comparison, message: str, identity: str) -> Finding:
     """Return a finding for a change to the golden or the journal that shows in no call."""
     name, row = comparison.name, _WEAKER
     return Finding(
+        id=identify(name, row, message, identity),
         scenario=name,
-        change=Change(
-            id=identify(name, row, message, identity), kind="check", row=row, message=message
-        ),
+        kind="check",
+        built_in_row=row,
+        text=message,
         row=row,
         row_severity="breaking",
         baseline_rate=Rate(0, len(comparison.baseline)),

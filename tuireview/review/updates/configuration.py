@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from tuireview.compare.table import Table
 from tuireview.config import FILE_NAME, Config, read_config
+from tuireview.drift.table import Table
 from tuireview.errors import InputError
 from tuireview.formats.source import Encoding
 from tuireview.git import Revision

@@ -4,8 +4,8 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from tuireview.compare.timing import user_messages
 from tuireview.credentials import MASK
+from tuireview.drift.facts import user_messages
 from tuireview.formats.goldens.snapshot import is_snapshot
 from tuireview.model import Contract, Json, Run, Scenario
 from tuireview.text import plural, visible
@@ -44,8 +44,14 @@ def _lost_facts(old: Sequence[Run], new: Sequence[Run]) -> Iterator[str]:
         )
         if had and not had & has:
             yield f"the golden has lost its {figure}, so a rise goes unnoticed"
+    if sum(map(_timing, new)) > sum(map(_timing, old)):
+        yield "the golden accepts that a call comes earlier, or in another batch"
     if any(map(_has_turns, old)) and not any(map(_has_turns, new)):
         yield "the golden has lost the user's messages, so a write may come before any of them"
+
+
+def _timing(run: Run) -> int:
+    return sum(each.kind in ("turn", "batch") for each in run.amendments)
 
 
 def _has_turns(run: Run) -> bool:

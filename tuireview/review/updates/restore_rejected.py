@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from tuireview.compare.arguments import same
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Change, Finding, by_scenario, unfolded
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.findings import Finding, by_scenario, unfolded
 from tuireview.errors import Refused
 from tuireview.formats.goldens.edits import AddRun, RemoveRun
+from tuireview.formats.goldens.writer import require_whole
 from tuireview.model import Scenario
 from tuireview.review.sources.revision import RevisionSide
 from tuireview.review.sources.side import Side
@@ -20,6 +20,7 @@ from tuireview.review.writeback import golden_files, plan, transaction
 from tuireview.review.writeback.plan import Plan
 from tuireview.review.writeback.transaction import Write
 from tuireview.text import visible
+from tuireview.values import same
 
 _OPPOSITE = {"add": "remove", "remove": "add"}
 
@@ -86,6 +87,7 @@ def _whole_runs(name: str, old: Side, new: Side) -> Plan:
         places = [*edits, *(file.runs[-1].location for file in files if file and file.runs)]
         if not places or not places[0]:
             raise Refused(f"the file of {visible(name)} held other scenarios. Reject those too")
+        require_whole(old.runs(name))
         edits.setdefault(places[0], []).extend(map(AddRun, old.runs(name)))
     return edits
 
@@ -97,7 +99,7 @@ def _single_changes(findings: Sequence[Finding], workspace: Workspace) -> Plan:
     comparison = Comparison(swapped, result.config, result.table)
     reverse = []
     for finding in unfolded(findings):
-        found = [f for f in unfolded(comparison.findings) if _reverses(f.change, finding.change)]
+        found = [f for f in unfolded(comparison.findings) if _reverses(f, finding)]
         found.sort(key=lambda each: each.id != finding.id)
         if not found or plan.obstacles(found[:1], comparison):
             raise Refused(
@@ -108,7 +110,7 @@ def _single_changes(findings: Sequence[Finding], workspace: Workspace) -> Plan:
     return plan.for_findings(reverse, comparison)
 
 
-def _reverses(one: Change, other: Change) -> bool:
+def _reverses(one: Finding, other: Finding) -> bool:
     kind = _OPPOSITE.get(other.kind, other.kind)
     if (one.kind, one.tool, one.path) != (kind, other.tool, other.path):
         return False

@@ -12,7 +12,7 @@ from tuireview.review.rejections import Rejection
 from tuireview.review.sources.side import Side
 from tuireview.review.updates import configuration
 from tuireview.review.updates.blind_changes import UpdateDecisions, lost_rejection
-from tuireview.review.workspace import Candidate, DryRun, Workspace
+from tuireview.review.workspace import Candidate, Workspace
 from tuireview.text import plural, scenario_label, visible
 
 
@@ -50,7 +50,7 @@ class UpdateWorkspace(Workspace):
         super().__init__(baseline, [candidate], old, overrides=overrides, partial=partial)
         self._revision = baseline
         self._old = Journal.of_revision(self.store, baseline)
-        self._old_rejections = Decisions(self._old.standing).rejections
+        self._old_rejections = self._old.rejections
         self._committed = None
         """The journal of the right-hand side, if that is a revision too."""
         if isinstance(candidate, Revision):
@@ -62,7 +62,7 @@ class UpdateWorkspace(Workspace):
     def written(self) -> Side:
         return self.candidates[0].side
 
-    def refresh_config(self, dry_run: DryRun | None = None) -> bool:
+    def refresh_config(self) -> bool:
         return False
 
     def problems(self, candidate: Candidate | None = None) -> list[Problem]:
@@ -72,11 +72,11 @@ class UpdateWorkspace(Workspace):
             Problem(
                 self.store.journal,
                 None,
-                f"in {visible(each.subject.scenario)}, {lost_rejection(each)}."
+                f"in {visible(each.scenario)}, {lost_rejection(each)}."
                 f" Put back the line with the id {each.entry.id}",
             )
             for each in self._removed_rejections()
-            if each.subject.scenario not in names
+            if each.scenario not in names
         ]
 
     def notices(self, candidate: Candidate) -> list[str]:
@@ -89,7 +89,7 @@ class UpdateWorkspace(Workspace):
         standing = {rejection.key for rejection in self.decisions.rejections}
         removed = {rejection.key for rejection in self._removed_rejections()}
         for rejection in self._old_rejections:
-            entry, subject = rejection
+            entry, subject = rejection.entry, rejection.subject
             if rejection.key not in standing | removed:
                 notices.append(
                     f"In {scenario_label(subject.scenario)}, a rejection by {entry.reviewer} was"
@@ -113,9 +113,7 @@ class UpdateWorkspace(Workspace):
     def _decisions(self) -> Decisions:
         known = {entry.id for entry in self._old.entries}
         new = [entry for entry in self.journal.standing if entry.id not in known]
-        return UpdateDecisions(
-            self.journal.standing, new, self._removed_rejections(), self.golden_traits
-        )
+        return UpdateDecisions(self.journal, new, self._removed_rejections(), self.has_golden)
 
     def _removed_rejections(self) -> list[Rejection]:
         """Return the revision's rejections whose lines are gone or altered. None ever should be."""

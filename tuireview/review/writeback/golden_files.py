@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from tuireview.compare.comparison import Comparison
+from tuireview import atomic
+from tuireview.drift.comparison import Comparison
 from tuireview.errors import Refused
 from tuireview.formats.goldens import writer
 from tuireview.formats.goldens.edits import AddRun, Edit
@@ -47,7 +48,9 @@ def unwritable(baseline: Side, paths: Iterable[Path]) -> str | None:
 
 
 def render(
-    plan: Plan, contents: Mapping[Path, bytes], progress: Callable[[int, int], None]
+    plan: Plan,
+    contents: Mapping[Path, bytes],
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Write]:
     """Apply a plan to the bytes from which its runs were read."""
     by_file: dict[tuple[Path, str], dict[int, list[Edit]]] = defaultdict(dict)
@@ -75,7 +78,9 @@ def new_scenario(baseline: Side, comparison: Comparison) -> tuple[Plan, list[Wri
     (path,) = paths_for(baseline, comparison.name, runs)
     if os.path.lexists(path):
         raise Refused(f"{path} exists and holds another scenario. Rename it first")
-    return {}, [Write(path, None, writer.new_file(runs))]
+    sources = [run.location.path for run in runs if run.location]
+    mode = baseline.root.stat().st_mode & atomic.mode_of_copy(sources, baseline.root)
+    return {}, [Write(path, None, writer.new_file(runs), mode)]
 
 
 def _shared_file(baseline: Side, run: Run) -> Path | None:

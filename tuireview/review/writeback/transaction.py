@@ -19,7 +19,7 @@ from msgspec import Meta, Struct
 
 from tuireview.atomic import OWNER_ONLY, flush, write_new
 from tuireview.errors import InputError, Refused, UserError
-from tuireview.review.journal import Entry
+from tuireview.review.entries import Entry
 from tuireview.review.store import Store, is_writable, set_permissions
 from tuireview.review.writeback import path_guard
 

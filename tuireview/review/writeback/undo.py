@@ -19,7 +19,7 @@ from tuireview import distance
 from tuireview.errors import Refused
 from tuireview.formats.loader import ReadOptions, load_file
 from tuireview.formats.source import Encoding
-from tuireview.review.journal import CONFLICT_ROW, Entry
+from tuireview.review.entries import CONFLICT_ROW, Entry
 from tuireview.review.store import Store
 from tuireview.review.writeback import path_guard
 from tuireview.review.writeback.transaction import Write, contents, digest

@@ -1,18 +1,13 @@
-"""The checks before a verdict is written: it is about what was shown, and it resolves that."""
+"""The check before a verdict is written: it is still about what was shown."""
 
-from collections.abc import Iterator, Sequence
-
-from msgspec.structs import replace
-
-from tuireview.compare.arguments import same
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Finding, by_scenario, unfolded
-from tuireview.compare.result import Result
-from tuireview.errors import Obstacle, Refused
+from tuireview.calls.identity import same_runs
+from tuireview.drift.findings import Finding
+from tuireview.drift.result import Result
+from tuireview.errors import Refused
 from tuireview.model import Decision
 from tuireview.review.journal import Journal
-from tuireview.review.sources.side import same_runs
 from tuireview.text import PAST, visible
+from tuireview.values import same
 
 
 def current(shown: Finding, result: Result, journal: Journal, reviewer: str) -> Finding:
@@ -26,29 +21,16 @@ def current(shown: Finding, result: Result, journal: Journal, reviewer: str) -> 
     return now
 
 
+def has_same_runs(name: str, shown: Result, now: Result) -> bool:
+    """Whether a scenario's candidate runs are still those that were shown."""
+    old, new = shown.comparisons.get(name), now.comparisons.get(name)
+    return bool(old and new and new.candidate and same_runs(old.candidate, new.candidate))
+
+
 def require_same_runs(name: str, shown: Result, now: Result) -> None:
-    """Refuse if a scenario's candidate runs, which are to be written whole, were recorded anew."""
-    old, new = (
-        [replace(run, location=None) for run in each.candidate] if each else []
-        for each in (shown.comparisons.get(name), now.comparisons.get(name))
-    )
-    if not new or not same_runs(old, new):
+    """Refuse if runs that are to be written whole were recorded anew."""
+    if not has_same_runs(name, shown, now):
         raise outdated(name)
-
-
-def unresolved(
-    accepted: Sequence[Finding], before: Result, after: Result
-) -> Iterator[tuple[str, Obstacle]]:
-    """Yield each scenario in which an accepted finding would still show after its edits."""
-    for name, findings in by_scenario(accepted).items():
-        if comparison := after.comparisons.get(name):
-            left = {part.id for part in unfolded(comparison.findings)}
-            for finding in unfolded(findings):
-                if finding.id in left and not _came_closer(
-                    finding, before.comparisons[name], comparison
-                ):
-                    cause = "no single edit resolves this"
-                    yield name, Obstacle(cause, finding.message, has_other_ways=True)
 
 
 def outdated(scenario: str) -> Refused:
@@ -64,16 +46,4 @@ def _when(decision: Decision | None) -> tuple[str, str] | None:
 
 def _substance(finding: Finding) -> list[object]:
     """Return what a reviewer saw of a finding, beyond its id."""
-    return [[part.id, part.count, part.change.after] for part in finding.members or [finding]]
-
-
-def _came_closer(finding: Finding, before: Comparison, after: Comparison) -> bool:
-    """Whether a single pair of runs now has fewer changes of a finding's kind.
-
-    In a very long loop of equal calls, the moves that are left can have the id of those just made.
-    """
-    old, new = (
-        sum(f.count for f in unfolded(each.findings) if f.change.kind == finding.change.kind)
-        for each in (before, after)
-    )
-    return len(before.baseline) == len(before.candidate) == 1 and new < old
+    return [[part.id, part.count, part.after] for part in finding.members or [finding]]

@@ -5,9 +5,9 @@ from functools import partial
 from itertools import chain
 from typing import ClassVar
 
-from tuireview.formats.goldens.merge.values import SIDES, Winner
 from tuireview.report.golden_text import Version, differing_lines
 from tuireview.review.conflicts import Conflict, find_conflicts, side_names
+from tuireview.review.merge.values import SIDES, Winner
 from tuireview.text import plural, scenario_label, visible
 from tuireview.tui.actions import bindings
 from tuireview.tui.live import Job

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 
-from tuireview.compare.origins import Origin
+from tuireview.calls.origins import Origin
 from tuireview.errors import Refused
 from tuireview.model import Run
 from tuireview.report import conversation

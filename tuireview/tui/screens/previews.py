@@ -10,9 +10,9 @@ from textual.binding import Binding
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Finding, unfolded
-from tuireview.compare.result import Result
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.findings import Finding, unfolded
+from tuireview.drift.result import Result
 from tuireview.errors import Refused
 from tuireview.model import Verdict
 from tuireview.report import aligned_calls, phrases
@@ -175,11 +175,11 @@ def _change(comparison: Comparison, finding: Finding) -> Iterator[Item]:
     if decision := finding.decision:
         facts.append((visible(f"{decision.reviewer} {PAST[decision.verdict]} it"), "changed"))
     yield [marks.of_finding(finding), (" ", ""), *joined(facts)]
-    if finding.change.kind == "new":
+    if finding.kind == "new":
         yield from runs(comparison, range(len(comparison.candidate)))
     else:
         yield from list(_values(comparison, finding)) or [[(f"  {finding.message}", "")]]
-    if finding.change.kind == "missing":
+    if finding.kind == "missing":
         count = plural(len(comparison.scenario.baseline), "run")
         yield [(f"  Accepting removes its {count} from the baseline.", "changed")]
 

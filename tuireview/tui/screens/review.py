@@ -7,9 +7,9 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from tuireview.compare.findings import Finding, by_scenario
-from tuireview.compare.patterns import Pattern
 from tuireview.credentials import mask
+from tuireview.drift.findings import Finding, by_scenario
+from tuireview.drift.patterns import Pattern
 from tuireview.errors import Refused
 from tuireview.model import Verdict
 from tuireview.report import conversation

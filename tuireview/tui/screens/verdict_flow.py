@@ -11,11 +11,11 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from tuireview.compare.findings import Finding
+from tuireview.drift.findings import Finding
 from tuireview.errors import Obstacle, Obstructed, Refused
 from tuireview.model import Verdict
 from tuireview.review import adopt, relax
-from tuireview.review.journal import Entry
+from tuireview.review.entries import Entry
 from tuireview.review.proposal import Proposal, Request, why_not_whole
 from tuireview.text import PAST, clip, plural, scenario_label, visible
 from tuireview.tui.live import Cancelled, Job
@@ -153,7 +153,7 @@ class VerdictFlow:
     async def _accept(self, finding: Finding) -> None:
         session, proposal = self._session, await self._propose(Request("accept", [finding]))
         chosen = session.rows.get(session.subject)
-        if finding.members or finding.change.is_one_sided:
+        if finding.members or finding.is_one_sided:
             await self._preview_changes(proposal)
         elif session.cursor.pair not in finding.pairs:
             session.cursor.show_pair(finding.pairs[0])
@@ -215,7 +215,7 @@ class VerdictFlow:
 
     async def _keep_variant(self, finding: Finding) -> None:
         pair = self._session.cursor.pair
-        shown = replace(finding, pairs=(pair if pair in finding.pairs else finding.pairs[0],))
+        shown = replace(finding, pair=pair if pair in finding.pairs else finding.pair)
         proposal, name = await self._propose(Request("variant", [shown])), finding.scenario
         lead = "This run joins the golden as an alternative. Runs like it will have no findings."
         runs = previews.runs(proposal.basis.comparisons[name], proposal.taken[name])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import PurePath
 from typing import TypeAlias
 
-from tuireview.compare.impact import Group
+from tuireview.drift.impact import Group
 from tuireview.errors import Problem
 from tuireview.review.updates.workspace import UpdateWorkspace
 from tuireview.text import clip, plural, scenario_label, visible

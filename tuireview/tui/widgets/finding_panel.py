@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from tuireview.compare.advice import row_advice
-from tuireview.compare.comparison import Comparison
-from tuireview.compare.findings import Finding
-from tuireview.compare.patterns import Pattern
+from tuireview.drift.advice import row_advice
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.findings import Finding
+from tuireview.drift.patterns import Pattern
 from tuireview.report import conversation
 from tuireview.report.phrases import EVIDENCE_WORDS, brief_rates, rates_scope, reach
 from tuireview.review.store import is_pending
@@ -109,7 +109,7 @@ class FindingPanel(Pane):
 
     def _finding_head(self, finding: Finding) -> Line:
         (mark, style), origin = marks.of_finding(finding), finding.origin
-        is_news = origin and finding.change.kind == "argument" and not finding.change.invented
+        is_news = origin and finding.kind == "argument" and not finding.invented
         others = len({f.scenario for f in self.session.result.findings_of(finding.pattern)}) - 1
         parts = (
             self._row(finding.row, style),
@@ -163,7 +163,7 @@ class FindingPanel(Pane):
         if session.workspace.is_update:
             if finding and finding.needs_verdict:
                 yield "changed with no verdict", "changed"
-        elif finding and finding.change.kind in ("latency", "cost"):
+        elif finding and finding.kind in ("latency", "cost"):
             yield "accepting scales the golden's figures to match", "dim"
         if changed := conversation.setup_changes(*runs_at(session.cursor)):
             what = changed[0][0] + (f" and {len(changed) - 1} more" if changed[1:] else "")
@@ -190,10 +190,10 @@ class FindingPanel(Pane):
 
 
 def _evidence(finding: Finding) -> str:
-    if finding.change.is_one_sided:
+    if finding.is_one_sided:
         return ""
     if max(finding.baseline_rate.runs, finding.candidate_rate.runs) > 1:
-        separator = ", " if finding.change.kind == "remove" else " "
+        separator = ", " if finding.kind == "remove" else " "
         return EVIDENCE_WORDS[finding.evidence] + separator + brief_rates(finding)
     return "" if finding.evidence == "unsampled" else finding.evidence
 

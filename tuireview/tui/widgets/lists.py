@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from functools import lru_cache
 
-from tuireview.compare import summary
-from tuireview.compare.findings import PatternKey
-from tuireview.compare.result import Result
+from tuireview.drift import summary
+from tuireview.drift.findings import PatternKey
+from tuireview.drift.result import Result
 from tuireview.text import clip, plural, scenario_label, visible
 from tuireview.tui.queue import HEADINGS
 from tuireview.tui.styled_lines import Line, Piece, fit, rule, spread, wrap

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tuireview.compare.findings import Finding
+from tuireview.drift.findings import Finding
 from tuireview.model import Severity
 from tuireview.tui.queue import is_open
 from tuireview.tui.styled_lines import Line, Piece

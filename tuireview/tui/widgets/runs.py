@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
-from tuireview.compare.findings import Finding
-from tuireview.compare.origins import Origin
+from tuireview.calls.origins import Origin
+from tuireview.drift.findings import Finding
 from tuireview.model import Run
 from tuireview.report import aligned_calls, conversation
 from tuireview.report.cells import AlignedRow
@@ -201,7 +201,7 @@ class RunsView(RowsView):
 
 
 def _is_reply(finding: Finding) -> bool:
-    return finding.change.kind == "reply" and finding.severity == "info"
+    return finding.kind == "reply" and finding.severity == "info"
 
 
 def _start_of_last_stretch(rows: list[int]) -> int:

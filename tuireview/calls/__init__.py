@@ -1,0 +1,13 @@
+"""What one call means. Each notion is defined here once, and nothing here compares two runs.
+
+| notion | module |
+|---|---|
+| a role, and whether a call writes | `roles`, `writes`, `statements`, `shell/` |
+| a failure | `failure` |
+| free text | `free_text` |
+| an id, a nonce | `ids`; where an id came from is in `origins` and `fresh_ids` |
+| equal values | `values`, `equality`, `paths` |
+| the same run | `identity` |
+
+`interpreter` puts these together, and gives each call its `Meaning`.
+"""

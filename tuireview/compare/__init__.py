@@ -1,1 +1,0 @@
-"""Compares runs and weighs the findings. It reads no files. Start at `result.compare`."""

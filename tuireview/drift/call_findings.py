@@ -1,0 +1,186 @@
+"""The findings about calls: each fact that the candidate's runs have more often, worded once."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterator, Mapping
+from typing import NamedTuple
+
+from tuireview.credentials import mask
+from tuireview.drift import rows, wording
+from tuireview.drift.changes import Change, ChangeKey, Pair
+from tuireview.drift.facts import Fact
+from tuireview.drift.findings import SEVERITIES, Finding, rate
+from tuireview.drift.inventions import Inventions
+from tuireview.drift.sides import Sides
+from tuireview.drift.table import built_in
+from tuireview.text import clip, visible
+
+
+class _Sighting(NamedTuple):
+    """A change in one pair of runs."""
+
+    at: tuple[int, int]
+    pair: Pair
+    change: Change
+    row: str
+    remark: str
+    is_grave: bool
+    copies: int
+    """How often the pair has the identical change."""
+
+    @property
+    def rank(self) -> int:
+        """The place of its severity, from 0 for the gravest."""
+        row = built_in(self.row)
+        return SEVERITIES.index((self.is_grave and row.raised_severity) or row.severity)
+
+
+class CallFindings:
+    """Finds one scenario's findings about calls."""
+
+    def __init__(
+        self,
+        sides: Sides,
+        pairs: Mapping[tuple[int, int], Pair],
+        known_tools: frozenset[str],
+        unmatched: Container[int],
+        inventions: Inventions,
+    ) -> None:
+        """`unmatched` are the candidate's runs whose effects no golden run has."""
+        self._sides, self._pairs, self._known_tools = sides, pairs, known_tools
+        self._unmatched, self._inventions = unmatched, inventions
+
+    def __iter__(self) -> Iterator[Finding]:
+        sightings: dict[ChangeKey, list[_Sighting]] = defaultdict(list)
+        for at, pair in self._pairs.items():
+            copies: dict[ChangeKey, list[Change]] = defaultdict(list)
+            for change in pair.changes:
+                copies[change.key].append(change)
+            for key, own in copies.items():
+                seen = [self._sighting(at, pair, change, len(own)) for change in own]
+                sightings[key].append(min(seen, key=_rank) if len(seen) > 1 else seen[0])
+        found: dict[str, Finding] = {}
+        for alike in sightings.values():
+            if finding := self._finding(alike):
+                found.setdefault(finding.id, finding)
+        return iter(found.values())
+
+    def _sighting(self, at: tuple[int, int], pair: Pair, change: Change, copies: int) -> _Sighting:
+        row, remark = rows.row_of(pair, change, self._known_tools)
+        return _Sighting(at, pair, change, row, remark, pair.is_grave(change), copies)
+
+    def _finding(self, sightings: list[_Sighting]) -> Finding | None:
+        sides, seen = self._sides, self._typical(sightings)
+        pair, change = seen.pair, seen.change
+        fact = pair.facts(change)[0]
+        ways = dict.fromkeys(way for each in sightings for way in _ways_to_count(each))
+        counted = {way: sides.having(way) for way in ways}
+        best = max(counted.values(), key=sides.rise)
+        if sides.rise(best) <= 0:
+            return None
+        call, shown = pair.call(change), counted[fact,]
+        in_effect = [
+            each
+            for each in sightings
+            if each.at[1] in self._unmatched and each.pair.changes_effects(each.change)
+        ]
+        before, after = wording.before_and_after(pair, change)
+        text = wording.message(pair, change, before, after)
+        origin, is_invented = self._inventions.behind(change, pair.new)
+        side, index = (pair.old, change.left) if change.right < 0 else (pair.new, change.right)
+        showing = tuple(sorted({seen.at[1], *shown.candidate}))
+        return Finding(
+            id=wording.change_id(pair, change),
+            scenario=sides.name,
+            kind=change.kind,
+            built_in_row=seen.row,
+            text=f"{text}: {visible(clip(mask(seen.remark), 160))}" if seen.remark else text,
+            fact=fact,
+            change=change,
+            tool=call.tool,
+            role=call.role,
+            path=change.path,
+            before=before,
+            after=after,
+            count=max([each.copies for each in sightings]),
+            is_grave=seen.is_grave or any(each.is_grave for each in in_effect),
+            changes_effects=bool(in_effect),
+            failed=index in side.failures,
+            origin=origin,
+            invented=is_invented,
+            pair=seen.at,
+            lacking=tuple([i for i in range(len(sides.baseline)) if i not in shown.baseline]),
+            showing=showing,
+            baseline_rate=rate(len(best.baseline), len(sides.baseline)),
+            candidate_rate=rate(len(best.candidate), sides.runs),
+            varies=bool(best.baseline) or self._varies(seen),
+            disputed=self._is_disputed(seen, showing),
+        )
+
+    def _typical(self, sightings: list[_Sighting]) -> _Sighting:
+        """Return the sighting to word a finding by: the closest of those of the middle severity.
+
+        The same new call can be a lookup in one run, and a loop or a failure in the next. One
+        outline can even stand for `ls` and for `git push`, so there the gravest counts.
+        """
+        if len(sightings) == 1:
+            return sightings[0]
+        by_run = {each.at[1]: each for each in reversed(sightings)}
+        runs = self._sides.candidate.values()
+        ranks = sorted(
+            each.rank
+            for each in by_run.values()
+            for run in runs
+            if run.shape == each.pair.new.shape
+        )
+        is_outline = sightings[0].pair.interpreter.outlines
+        middle = ranks[0 if is_outline else (len(ranks) - 1) // 2]
+        return next(each for each in sightings if each.rank == middle)
+
+    def _varies(self, seen: _Sighting) -> bool:
+        """Whether the baseline's samples differ among themselves in what a change is about."""
+        change, call = seen.change, seen.pair.call(seen.change)
+        baseline = self._sides.baseline
+        if len(baseline) == 1:
+            return False
+        if seen.row == "repeated-call":
+            return len({run.has(Fact("repeat", call.tool)) for run in baseline}) > 1
+        if change.kind in ("add", "remove"):
+            use = Fact("tool", call.tool, role=call.role)
+            return len({len(run.places(use)) for run in baseline}) > 1
+        if change.kind == "argument":
+            passed = {frozenset(run.values(call.tool, change.path)) for run in baseline}
+            return len(passed - {frozenset()}) > 1
+        return False
+
+    def _is_disputed(self, seen: _Sighting, showing: Container[int]) -> bool:
+        """Whether some run of the candidate's could show a change, and does not."""
+        tool, is_about_any_run = seen.pair.call(seen.change).tool, seen.change.kind in _WHOLE_CALLS
+        others = (run for j, run in self._sides.candidate.items() if j not in showing)
+        return any(is_about_any_run or tool in run.by_tool for run in others)
+
+
+_WHOLE_CALLS = ("add", "remove")
+
+
+def _rank(sighting: _Sighting) -> tuple[int, bool]:
+    """Of a change that is made twice, as in a failed attempt and its retry, the gravest counts."""
+    return sighting.rank, not sighting.pair.changes_effects(sighting.change)
+
+
+def _ways_to_count(seen: _Sighting) -> Iterator[tuple[Fact, ...]]:
+    """Yield sets of facts that all say what a change says. The one that rose most gives its rates.
+
+    A cancellation that every baseline run words anew is lost in 0/3 → 3/3 by its tool, although
+    each wording by itself was already missing from two runs.
+    """
+    pair, change = seen.pair, seen.change
+    facts = pair.facts(change)
+    yield from ((fact,) for fact in facts)
+    if built_in(seen.row).counts_tool:
+        call = pair.call(change)
+        use = Fact("tool", call.tool, role=call.role)
+        yield from ((each,) for each in (pair.gained if change.kind == "add" else pair.lost)(use))
+    elif change.kind == "argument":
+        yield from (
+            (facts[0], old) for old in pair.lost(pair.old.argument(change.left, change.path))
+        )

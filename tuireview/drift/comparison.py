@@ -1,0 +1,374 @@
+"""Compares the runs of one scenario, and measures what they add to the suite's evidence."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import inf, isfinite
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tuireview.calls.identity import calls_digest, digest
+from tuireview.calls.interpreter import Interpreter, renamed
+from tuireview.calls.roles import PHASES
+from tuireview.config import Alias, AnyOrder, Config, Rule, matches
+from tuireview.drift import case_findings, different_path, run_findings, task_mismatch
+from tuireview.drift.call_findings import CallFindings
+from tuireview.drift.changes import Pair
+from tuireview.drift.effects import Effects
+from tuireview.drift.facts import Facts
+from tuireview.drift.findings import CALL_KINDS, Finding
+from tuireview.drift.inventions import Inventions
+from tuireview.drift.rows import tool_words
+from tuireview.drift.sides import Sides
+from tuireview.drift.stats.features import Measurements, measure
+from tuireview.drift.stats.shifts import shifts_of
+from tuireview.drift.stats.statistics import Stratum
+from tuireview.drift.table import Table, built_in
+from tuireview.memo import memoized
+from tuireview.model import Call, Run, Scenario
+from tuireview.values import spellings
+
+Outcome: TypeAlias = Literal["better", "worse", "same"]
+
+
+class Analysis(Struct, frozen=True):
+    """The part of a comparison that takes time. It holds no run, so it is small to keep or send."""
+
+    findings: tuple[Finding, ...] = ()
+    relaxed: tuple[Finding, ...] = ()
+    """The findings that a rule of the configuration hides."""
+    changes_effects: bool = False
+    """Whether some candidate run did something that no baseline run or variant did."""
+    measurements: Measurements = Measurements()
+    names: dict[str, str] = {}
+    """The baseline's name for each tool that has an alias or looks renamed."""
+    has_equal_calls: bool = False
+    """The samples of both sides all make the same calls."""
+    has_different_tasks: bool = False
+    """The runs seem to have been given different tasks under one name."""
+    has_invented_value: bool = False
+    """A candidate run uses an invented id that the baseline does not make up too."""
+    file_changes: tuple[Effects, ...] = ()
+    """For each baseline and then each candidate run, if it has findings and changed files."""
+
+
+class Comparison:
+    """One scenario, compared. It never changes, and knows of no other scenario and no verdict.
+
+    Its findings have no evidence yet. `Result` gives them that, since it takes the whole suite.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        config: Config,
+        table: Table,
+        *,
+        live: bool = False,
+        awaited: bool = False,
+        analysis: Analysis | None = None,
+    ) -> None:
+        """Compare the scenario's runs at once.
+
+        With `live`, a run that has no end counts as still going, and not as failed. With
+        `awaited`, a scenario that has no candidate run counts as waiting, and not as missing.
+        `analysis` is that of an earlier comparison of the same runs, which saves the work.
+        """
+        self.name, self.scenario, self.config, self._table = scenario.name, scenario, config, table
+        self.interpreter = Interpreter(scenario, config)
+        golden, recorded = self.interpreter.scenario.baseline, self.interpreter.scenario.candidate
+        self.baseline = [run for run in golden if not run.variant] or list(golden)
+        """The baseline's samples, without its variants."""
+        can_tell_running = live and (not golden or any(r.ended or r.contract for r in golden))
+        self.running = [run for run in recorded if can_tell_running and not run.ended]
+        self.candidate = [run for run in recorded if run.ended or not can_tell_running]
+        self.waiting = not self.candidate and (awaited or bool(self.running))
+        self._facts: dict[int, Facts] = {}
+        self.analysis = analysis or self._analyse()
+        self.findings, self.measurements = self.analysis.findings, self.analysis.measurements
+        self.changes_effects = self.analysis.changes_effects
+        self.outcome = _outcome(self.baseline, self.candidate)
+        """How the candidate's mean score compares with the baseline's, if both have scores."""
+
+    @property
+    def is_paired(self) -> bool:
+        """Whether both sides have a run."""
+        return bool(self.baseline and self.candidate)
+
+    @property
+    def unstable(self) -> bool:
+        """Whether no two of its runs agree, on either side."""
+        return self.measurements.unstable
+
+    @cached_property
+    def calls_digest(self) -> str:
+        """A hash of the calls in the candidate's runs, which tells if they were recorded anew."""
+        return calls_digest(self.scenario.candidate)
+
+    @cached_property
+    def digests(self) -> list[str]:
+        """A hash of each of the candidate's runs, which tells the very same recording."""
+        return list(map(digest, self.candidate))
+
+    @cached_property
+    def outcome_stratum(self) -> Stratum | None:
+        """What the scenario adds to the test of whether the suite's scores fell."""
+        old, new = (_scores(side) for side in (self.baseline, self.candidate))
+        ranks = {score: rank for rank, score in enumerate(sorted({*old, *new}, reverse=True))}
+        return Stratum.of_scores([ranks[each] for each in old], [ranks[each] for each in new])
+
+    def facts(self, run: Run) -> Facts:
+        """Return the facts of one of either side's runs."""
+        if id(run) not in self._facts:  # They keep the run, so its id is not reused.
+            self._facts[id(run)] = Facts(run, self.interpreter)
+        return self._facts[id(run)]
+
+    def pair(self, baseline: Run, candidate: Run) -> Pair:
+        """Align one of the baseline's runs with one of the candidate's."""
+        return self._pair(self.facts(baseline), self.facts(candidate))
+
+    @memoized
+    def _pair(self, old: Facts, new: Facts) -> Pair:
+        return Pair(old, new)
+
+    @cached_property
+    def without_rules(self) -> "Comparison":
+        """The same runs under no rule that evens out or hides a value. It has no findings."""
+        config = replace(self.config, ignore=(), equal=())
+        if config == self.config:
+            return self
+        is_live = bool(self.running)
+        return Comparison(self.scenario, config, self._table, live=is_live, analysis=Analysis())
+
+    def calls_of(self, side: list[Run]) -> list[tuple[Sequence[Call], int]]:
+        """Return a side's calls under the baseline's names, and how many runs make just those."""
+        if self.analysis.has_equal_calls:
+            return [(self.baseline[0].calls, len(side))]
+        return [(renamed(run, self.analysis.names).calls, 1) for run in side]
+
+    def is_subject_to(self, rule: Rule) -> bool:
+        """Whether adding or removing a rule could change this comparison."""
+        if not isinstance(rule, Alias) and not matches(rule.scenario, self.name):
+            return False
+        if isinstance(rule, AnyOrder):
+            return True
+        pattern = rule.candidate if isinstance(rule, Alias) else rule.tool
+        runs = self.scenario.baseline + self.scenario.candidate
+        tools = {call.tool for run in runs for call in run.calls}
+        tools.update(self.interpreter.aliases.values())
+        return pattern == "*" or any(matches(pattern, tool) for tool in tools)
+
+    # From runs to findings
+
+    def _analyse(self) -> Analysis:
+        if self.waiting or not (self.baseline or self.candidate):
+            return Analysis()
+        if not self.candidate:
+            return self._analysis([run_findings.missing(self.name, len(self.baseline))])
+        if not self.baseline:
+            return self._analysis([run_findings.new(self.name, len(self.candidate))])
+        runs = dict(enumerate(self.candidate))
+        if contract := self.baseline[0].contract:
+            sides = self._sides(self.baseline, runs)
+            breaches = case_findings.breaches(sides, contract)
+            return self._analysis(breaches + run_findings.failed_runs(sides))
+        if probe := self.baseline[0].probe:
+            sides = self._sides(self.baseline, runs)
+            return self._analysis(run_findings.probes(sides, probe, self.interpreter))
+        variants = {j: own for j, run in runs.items() if (own := self._variants_like(run))}
+        samples = {j: run for j, run in runs.items() if j not in variants}
+        rises = self._rises_past(variants)
+        return self._compare_samples(samples, rises) if samples else self._analysis(rises)
+
+    def _sides(self, baseline: Sequence[Run], candidate: dict[int, Run]) -> Sides:
+        new = {j: self.facts(run) for j, run in candidate.items()}
+        return Sides(self.name, list(map(self.facts, baseline)), new, len(self.candidate))
+
+    def _compare_samples(self, samples: dict[int, Run], rises: list[Finding]) -> Analysis:
+        """Compare the baseline with the candidate's runs that match no variant, by their index.
+
+        `rises` are the findings of the other runs.
+        """
+        sides, runs = self._sides(self.baseline, samples), [*self.baseline, *samples.values()]
+        figures = run_findings.figures(self.baseline, samples, self.config)
+        # If all runs make the same calls none is interpreted, which is why large suites are quick.
+        differ = self.interpreter.may_differ(runs)
+        unmatched: set[int] = set()
+        if differ or any(map(self.interpreter.patch, runs)):
+            unmatched = {j for j, run in samples.items() if not self._has_known_effects(run)}
+        inventions = Inventions(sides.baseline)
+        findings = self._call_findings(sides, unmatched, inventions) if differ else []
+        findings += run_findings.failed_runs(sides)
+        for figure in figures:
+            findings += run_findings.rise(self.name, figure)
+        if self.config.outputs:
+            for reply in run_findings.replies(sides, self.interpreter):
+                is_effect = reply.is_patch and not unmatched.isdisjoint(reply.showing)
+                findings.append(replace(reply, changes_effects=is_effect))
+        findings += [rise for rise in rises if all(rise.id != each.id for each in findings)]
+        measurements = self._measure(sides, figures, differ)
+        analysis = self._analysis(findings, measurements)
+        return replace(
+            analysis,
+            findings=tuple(self._folded(analysis.findings, sides)),
+            changes_effects=bool(unmatched),
+            names=self.interpreter.names if differ else {},
+            has_equal_calls=not differ and len(samples) == len(self.candidate),
+            has_invented_value=differ and any(map(inventions.new_in, sides.candidate.values())),
+            file_changes=self._file_changes() if findings else (),
+        )
+
+    def _call_findings(
+        self, sides: Sides, unmatched: set[int], inventions: Inventions
+    ) -> list[Finding]:
+        pairs = {(i, j): self._pair(sides.baseline[i], sides.candidate[j]) for i, j in sides.pairs}
+        return list(CallFindings(sides, pairs, self._recorded_tools, unmatched, inventions))
+
+    def _folded(self, findings: Sequence[Finding], sides: Sides) -> Sequence[Finding]:
+        """Fold the many findings of runs in which under half of the calls pair up."""
+        if sum(each.kind in CALL_KINDS for each in findings) < different_path.MANY_CHANGES:
+            return findings
+        pairs = [self._pair(sides.baseline[i], sides.candidate[j]) for i, j in sides.pairs]
+        runs = sides.candidate.values()
+        best = [max(p.paired for p in pairs if p.new.shape == run.shape) for run in runs]
+        if sum(best) >= len(best) / 2:
+            return findings
+        return different_path.fold(findings, pairs[0], sides, self._table)
+
+    def _measure(
+        self, sides: Sides, figures: list[run_findings.Figure], differ: bool
+    ) -> Measurements:
+        """Measure the runs as they were recorded, so that an accept takes no evidence away."""
+        runs = list(sides.candidate.values())
+        measured = measure(sides.baseline, runs, figures, differ)
+        if not any(run.recorded for run in self.baseline):
+            return measured
+        recorded = [self.facts(run.recorded or run) for run in self.baseline]
+        return measure(recorded, runs, figures, True).with_shifts_of(measured)
+
+    def _analysis(
+        self, findings: list[Finding], measurements: Measurements | None = None
+    ) -> Analysis:
+        """Give findings their rows and severities, and set aside those that a rule hides."""
+        measurements = measurements or Measurements()
+        kept: list[Finding] = []
+        relaxed: list[Finding] = []
+        for each in findings:
+            finding = self._graded(each, measurements)
+            (relaxed if self._is_relaxed(finding) else kept).append(finding)
+        return Analysis(
+            tuple(kept),
+            tuple(relaxed),
+            changes_effects=any(each.changes_effects for each in kept),
+            measurements=measurements,
+            has_different_tasks=task_mismatch.differ(self.baseline, self.candidate),
+        )
+
+    def _file_changes(self) -> tuple[Effects, ...]:
+        runs = self.baseline + self.candidate
+        effects = [replace(self.facts(run).effects, by_call={}, counts={}) for run in runs]
+        return tuple(effects) if any(each.files for each in effects) else ()
+
+    @cached_property
+    def _recorded_tools(self) -> frozenset[str]:
+        runs = (run.recorded or run for run in self.scenario.baseline)
+        tools = {call.tool for run in runs for call in run.calls}
+        return frozenset([tool_words(self.interpreter.names.get(tool, tool)) for tool in tools])
+
+    # One run against one golden run
+
+    def _changes(self, golden: Run, run: Run) -> list[Finding]:
+        """Return the findings about calls that no rule hides, as if these were the only runs."""
+        sides = Sides(self.name, [self.facts(golden)], {0: self.facts(run)}, 1)
+        found = self._call_findings(sides, {0}, Inventions(sides.baseline))
+        graded = (self._graded(each, Measurements()) for each in found)
+        return [each for each in graded if not self._is_relaxed(each)]
+
+    def _has_known_effects(self, run: Run) -> bool:
+        """Whether a run's effects are those of a golden run, as far as they are compared."""
+        effects, golden = self.facts(run).effects, self.interpreter.scenario.baseline
+        if any(effects.matches(self.facts(each).effects) for each in golden):
+            return True
+        has_unknown = any(call.args is None for each in (run, *golden) for call in each.calls)
+        if not self.interpreter.ignores and not has_unknown:
+            return False
+        alike = (each for each in golden if self.facts(each).effects.patch == effects.patch)
+        return any(not any(f.changes_effects for f in self._changes(each, run)) for each in alike)
+
+    def _variants_like(self, run: Run) -> list[Run]:
+        """Return the golden's accepted alternatives that a candidate run matches."""
+        golden = self.interpreter.scenario.baseline
+        if len(self.baseline) == len(golden):
+            return []
+        return [each for each in golden if each.variant and self._matches(each, run)]
+
+    def _matches(self, variant: Run, run: Run) -> bool:
+        if (variant.status, variant.ended) != (run.status, run.ended):
+            return False
+        if self.interpreter.patch(variant) != self.interpreter.patch(run):
+            return False
+        changes = self._changes(variant, run)
+        # A variant without the user's messages does not say that a write may come before one.
+        if not self.facts(variant).user_messages:
+            for sample in self.baseline:
+                changes += [each for each in self._changes(sample, run) if each.kind == "turn"]
+        return all(each.kind == "batch" and not each.is_grave for each in changes)
+
+    def _rises_past(self, variants: dict[int, list[Run]]) -> list[Finding]:
+        """Return each rise in time or cost that is over the limit against the variants too."""
+        runs, found = {j: self.candidate[j] for j in variants}, []
+        for figure in run_findings.figures(self.baseline, runs, self.config) if runs else ():
+            allowed = [
+                max(getattr(variant.usage, figure.field) or inf for variant in variants[j])
+                for j in figure.after
+            ]
+            spent = run_findings.median(list(figure.after.values()))
+            if spent > figure.limit * run_findings.median(allowed):
+                found += run_findings.rise(self.name, figure)
+        return found
+
+    # The project's table and rules
+
+    def _graded(self, finding: Finding, measurements: Measurements) -> Finding:
+        """Return a finding with its row and severity in the project's table."""
+        own = self._table.own_row(self.name, finding.kind, finding.tool, finding.path)
+        if own and finding.built_in_row != "outside-sandbox":
+            row, severity = own, own.severity
+        else:
+            row = self._table[finding.built_in_row]
+            severity = (finding.is_grave and row.raised_severity) or row.severity
+            if finding.role == "neutral" and not row.hard:
+                severity = "info"
+        shifts = shifts_of(finding, measurements.strata)
+        return replace(finding, row=row.id, row_severity=severity, shifts=shifts)
+
+    def _is_relaxed(self, finding: Finding) -> bool:
+        """Whether an `any_order` or `ignore` rule hides a finding."""
+        row, interpreter = built_in(finding.built_in_row), self.interpreter
+        if row.any_order:
+            phases = ("*", PHASES[finding.role or "neutral"])
+            rules = self.config.any_order
+            if any(r.phase in phases and matches(r.scenario, self.name) for r in rules):
+                return True
+        if not interpreter.ignores or finding.kind == "forbidden":
+            return False
+        if finding.kind in CALL_KINDS and not row.hard and interpreter.ignores_tool(finding.tool):
+            return True
+        return any(
+            rule.row == finding.row
+            and matches(rule.tool, finding.tool)
+            and any(matches(rule.path or "*", path) for path in spellings(finding.path))
+            for rule in interpreter.ignores
+        )
+
+
+def _scores(runs: list[Run]) -> list[float]:
+    return [run.outcome for run in runs if run.outcome is not None and isfinite(run.outcome)]
+
+
+def _outcome(baseline: list[Run], candidate: list[Run]) -> Outcome | None:
+    if not (old := _scores(baseline)) or not (new := _scores(candidate)):
+        return None
+    rise = sum(new) / len(new) - sum(old) / len(old)
+    return "better" if rise > 1e-9 else "worse" if rise < -1e-9 else "same"

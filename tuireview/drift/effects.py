@@ -1,0 +1,106 @@
+"""A run's effects: what it changed in the world, however it got there.
+
+Effects are the writes and edits that succeeded. Their order and their free text do not count. A
+shell command counts unless it is known to be harmless. A coding agent's final patch stands in for
+its edits of the files that it names, and the result of its last test counts too.
+"""
+
+from collections.abc import Container, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from tuireview.calls import patches, roles, shell
+from tuireview.calls.interpreter import Interpreter
+from tuireview.calls.meaning import CallKey, Meaning
+from tuireview.calls.patches import Patch
+from tuireview.calls.paths import is_scratch, relative
+from tuireview.credentials import mask
+from tuireview.drift.patch_cover import PatchCover
+from tuireview.model import Run
+from tuireview.text import clip, listed, visible
+
+
+class Effect(NamedTuple):
+    """What one call did. Only a command counts although it failed, since it may have done half."""
+
+    call: CallKey
+    failed: bool
+
+
+class Effects(Struct, frozen=True, gc=False):
+    """The effects of one run."""
+
+    by_call: dict[int, Effect]
+    counts: dict[Effect, int]
+    patch: Patch | None
+    files: tuple[str, ...]
+    """The files that the patch changes or, without one, that the calls edit."""
+    tests_passed: bool | None
+    """Whether the last test passed. `None` if the run has no test."""
+
+    def tests_differ(self, baseline: "Effects") -> bool:
+        """Whether the last test ended otherwise. A pass where there was no test does not count."""
+        both = baseline.tests_passed, self.tests_passed
+        return both[0] != both[1] and both != (None, True)
+
+    def beyond(self, other: "Effects") -> set[int]:
+        """Return the indexes of the calls whose effect this run has more often than another."""
+        own, others = self.counts, other.counts
+        return {at for at, effect in self.by_call.items() if own[effect] > others.get(effect, 0)}
+
+    def matches(self, baseline: "Effects") -> bool:
+        is_same = self.patch == baseline.patch and self.counts == baseline.counts
+        return is_same and not self.tests_differ(baseline)
+
+    def describe(self) -> str:
+        """Say what a coding agent changed in the repository, and how its last test went."""
+        names = listed([visible(clip(mask(file), 80)) for file in self.files])
+        tests = {True: "last test passed", False: "last test failed", None: "ran no test"}
+        changed = patches.describe(self.patch) if self.patch else names or "no file"
+        return f"changed {changed}; {tests[self.tests_passed]}"
+
+
+def effects_of(
+    run: Run, calls: Sequence[Meaning], failures: Container[int], interpreter: Interpreter
+) -> Effects:
+    patch = interpreter.patch(run)
+    covered = PatchCover(run, calls, patch)
+    by_call: dict[int, Effect] = {}
+    counts: dict[Effect, int] = {}
+    files: dict[str, None] = {}
+    tests_passed = None
+    for index, call in enumerate(calls):
+        if call.role == "test":
+            tests_passed = index not in failures
+        if _has_effect(call, index in failures, covered):
+            effect = by_call[index] = Effect(interpreter.effect(call), index in failures)
+            counts[effect] = counts.get(effect, 0) + 1
+            for file in call.files.edits:
+                files[relative(file, run.cwd)] = None
+    names = tuple(file.name for file in patch) if patch else tuple(files)
+    return Effects(by_call, counts, patch, names, tests_passed)
+
+
+def is_irreversible(call: Meaning) -> bool:
+    """Whether a shell command, or the removal of a folder, is as grave as a write."""
+    if call.tool_role == "edit":
+        paths = call.files.paths or ["."]
+        return roles.removes_folder(call.tool) and not all(map(is_scratch, paths))
+    command = roles.command_of(call.recorded_args) if call.tool_role == "shell" else None
+    return command is not None and shell.is_irreversible(command)
+
+
+def _has_effect(call: Meaning, failed: bool, covered: PatchCover) -> bool:
+    if call.role == "neutral":
+        return False
+    command = roles.command_of(call.recorded_args) if call.tool_role == "shell" else None
+    if command is not None:
+        changed = shell.reach(command)
+    elif failed:
+        return False
+    elif call.role == "edit":
+        changed = call.files.paths or None
+    else:
+        return call.role == "shell" or call.is_write
+    return changed is None or not all(path in covered for path in changed)

@@ -1,0 +1,358 @@
+"""Facts about a run. This is the only place that judges one.
+
+A `Fact` is a statement that any run either bears out or does not, such as "calls `issue_refund`
+with `amount` 425". A finding is a fact whose share of a scenario's runs rose. A rejection is a fact
+that no run may have, and a waiver is one that may pass.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Literal, TypeAlias, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tuireview.calls import malformed
+from tuireview.calls.failure import failure
+from tuireview.calls.identity import digest, identify
+from tuireview.calls.interpreter import Interpreter
+from tuireview.calls.meaning import CallKey, Meaning
+from tuireview.calls.paths import Files
+from tuireview.drift.effects import Effects, effects_of
+from tuireview.memo import memoized
+from tuireview.model import ABSENT, AmendmentKind, Json, KeyPath, Message, Role, Run, batches
+from tuireview.values import json_key, unmet, value_at
+
+FactKind: TypeAlias = Literal[
+    "tool",  # calls `tool`, in this `role` if there is one
+    "name",  # calls a tool by the name in `tool`, which may not be the baseline's
+    "call",  # calls `tool` with exactly the arguments in `value`
+    "call-with",  # calls `tool` with the arguments in `value`, and perhaps more
+    "argument",  # passes `value` at `path` to `tool`; without a value, leaves that argument out
+    "error",  # the call in `of` fails, with the error in `value` if there is one
+    "success",  # the call in `of` succeeds
+    "malformed",  # sends `tool` arguments that it cannot take
+    "outside",  # gives `tool` a path outside the sandbox
+    "repeat",  # makes a write of `tool` twice, or one call of it in a loop
+    "before",  # makes the first call in `of` before the second
+    "parallel",  # makes the first call in `of` in one batch with the second
+    "early",  # makes the call in `of` before the user's message number `value`
+    "edits-first",  # edits a file before it has run a test
+    "tests-fail",  # its last test fails
+    "failed",  # ends in an error
+    "unfinished",  # never ends
+    "reply",  # gives the reply in `value`
+    "probe",  # outputs `value` at `path`; without a path, has that fingerprint
+    "figure",  # spends at least `value` of the time, money or tokens that `path` names
+    "calls",  # makes exactly the calls whose hash is `value`
+    "recording",  # is the very run whose `digest` is `value`
+    "all",  # has every fact in `of`
+]
+
+_Key = TypeVar("_Key")
+
+WHOLE_RUN = -1
+"""In place of a call's index, where a fact is about no single call."""
+LOOP = 3
+"""This many equal calls in a row are a loop."""
+
+
+class Fact(Struct, frozen=True, gc=False, cache_hash=True, omit_defaults=True):
+    """Something that a run does at least `times` times or, if it `lacks` it, fewer times."""
+
+    kind: FactKind
+    tool: str = ""
+    path: KeyPath = ()
+    value: str = ""
+    """As JSON, so that a fact can be hashed. It is empty where there is none."""
+    role: Role | None = None
+    of: tuple["Fact", ...] = ()
+    """The calls that it is about. Their `times` say which of several equal calls is meant."""
+    times: int = 1
+    lacks: bool = False
+
+    @property
+    def parsed(self) -> Json:
+        return json.loads(self.value) if self.value else ABSENT
+
+    @property
+    def subject(self) -> "Fact":
+        """The same thing, however often it is done."""
+        return replace(self, times=1, lacks=False)
+
+
+class Facts:
+    """One run, reduced. `has` tells whether it bears out a fact, and `places` where."""
+
+    def __init__(self, run: Run, interpreter: Interpreter) -> None:
+        self.run, self.interpreter = run, interpreter
+
+    @cached_property
+    def calls(self) -> tuple[Meaning, ...]:
+        return self.interpreter.meanings(self.run)
+
+    @cached_property
+    def by_key(self) -> dict[CallKey, list[int]]:
+        return _indexes([call.key for call in self.calls])
+
+    @cached_property
+    def by_tool(self) -> dict[str, list[int]]:
+        return _indexes([call.tool for call in self.calls])
+
+    @cached_property
+    def by_role(self) -> dict[Role, list[int]]:
+        return _indexes([call.role for call in self.calls])
+
+    @cached_property
+    def last_test(self) -> int | None:
+        return self.by_role["test"][-1] if "test" in self.by_role else None
+
+    @cached_property
+    def failures(self) -> dict[int, str]:
+        """Why calls failed, by index. Tests fail while an agent works, so only the last counts."""
+        found = {}
+        for index, (call, meaning) in enumerate(zip(self.run.calls, self.calls, strict=True)):
+            counts = meaning.role != "test" or call.error or index == self.last_test
+            if counts and (cause := failure(call, meaning.role)):
+                found[index] = cause
+        return found
+
+    @cached_property
+    def batches(self) -> list[int]:
+        """For each call, the index of the first call of its batch."""
+        return batches(self.run.calls)
+
+    @cached_property
+    def has_batches(self) -> bool:
+        return len(set(self.batches)) < len(self.batches)
+
+    # Judging
+
+    def has(self, fact: Fact) -> bool:
+        return (len(self.places(fact)) >= fact.times) != fact.lacks
+
+    def places(self, fact: Fact) -> Sequence[int]:
+        """Return the calls at which the run does what a fact is about, or `[WHOLE_RUN]`."""
+        if fact.kind == "call":
+            return self.by_key.get((fact.tool, fact.value), ())
+        if fact.kind == "argument":
+            return self.values(fact.tool, fact.path).get(fact.value, ())
+        if fact.kind == "all":
+            return [WHOLE_RUN] if all(map(self.has, fact.of)) else []
+        if fact.of:
+            return self._places_among(fact)
+        if fact.tool:
+            return self._places_of_tool(fact)
+        return [WHOLE_RUN] if self._is_true_of_run(fact) else []
+
+    def _places_of_tool(self, fact: Fact) -> Sequence[int]:
+        own, calls = self.by_tool.get(fact.tool, []), self.calls
+        match fact.kind:
+            case "tool":
+                return [at for at in own if calls[at].role == fact.role] if fact.role else own
+            case "name":
+                return [at for at, call in enumerate(calls) if call.called == fact.tool]
+            case "call-with":
+                wanted = fact.parsed
+                return [at for at in own if not any(unmet(wanted, calls[at].args))]
+            case "malformed":
+                return [at for at in own if self.fault(at)]
+            case "outside":
+                return [at for at in own if at in self.escapes]
+            case "repeat":
+                return [at for at in own if at in self.repeats]
+        return []
+
+    def _places_among(self, fact: Fact) -> Sequence[int]:
+        first, last, batch = self.places(fact.of[0]), self.places(fact.of[-1]), self.batches
+        match fact.kind:
+            case "error":
+                failing = [at for at in first if at in self.failures]
+                return [at for at in failing if fact.value in ("", self.error_key(at))]
+            case "success":
+                return [at for at in first if at not in self.failures]
+            case "before" if len(first) >= fact.of[0].times and len(last) >= fact.of[-1].times:
+                one, other = first[fact.of[0].times - 1], last[fact.of[-1].times - 1]
+                return [one] if batch[one] < batch[other] else []
+            case "parallel":
+                return [at for at in first if any(batch[n] == batch[at] and n != at for n in last)]
+            case "early" if fact.parsed in range(1, len(self.user_messages) + 1):
+                return [at for at in first if self.turn(at) < fact.parsed]
+        return []
+
+    def _is_true_of_run(self, fact: Fact) -> bool:
+        run = self.run
+        match fact.kind:
+            case "edits-first":
+                return self.first("edit") < self.first("test")
+            case "tests-fail":
+                return self.last_test in self.failures
+            case "failed":
+                return run.status == "error"
+            case "unfinished":
+                return not run.ended
+            case "reply":
+                return self.reply_key == fact.value
+            case "probe" if run.probe and fact.path:
+                output = self.interpreter.value(run.probe.result)
+                return json_key(value_at(output, fact.path)) == fact.value
+            case "probe" if run.probe:
+                return json_key(run.probe.digest) == fact.value
+            case "figure":
+                spent, least = getattr(run.usage, str(fact.path[0]), None), fact.parsed
+                return isinstance(spent, int | float) and spent >= least
+            case "calls":
+                return self.all_calls.value == fact.value
+            case "recording":
+                return json_key(digest(run)) == fact.value
+        return False
+
+    # Stating
+
+    def call(self, index: int) -> Fact:
+        """Return the fact that the run makes a call, as often as it has by that point."""
+        key = self.calls[index].key
+        return Fact("call", key[0], value=key[1], times=self.by_key[key].index(index) + 1)
+
+    def argument(self, index: int, path: KeyPath) -> Fact:
+        call = self.calls[index]
+        return Fact("argument", call.tool, path, json_key(value_at(call.args, path)))
+
+    def error_key(self, index: int) -> str:
+        return json_key(self.interpreter.value(self.failures[index]))
+
+    @cached_property
+    def reply_key(self) -> str:
+        return json_key(self.interpreter.value(self.run.reply))
+
+    @cached_property
+    def all_calls(self) -> Fact:
+        return Fact("calls", value=json_key(identify([call.key for call in self.calls])))
+
+    @cached_property
+    def shape(self) -> object:
+        """It is equal for runs that have the same facts about their calls."""
+        turns = tuple([each.before_call for each in self.user_messages[1:]])
+        patched = tuple([file.name for file in self.interpreter.patch(self.run) or ()])
+        amended = len(self.run.amendments)
+        return (
+            self.calls,
+            tuple(self.batches),
+            tuple(self.failures.items()),
+            turns,
+            patched,
+            amended,
+        )
+
+    # What the calls add up to
+
+    @cached_property
+    def effects(self) -> Effects:
+        return effects_of(self.run, self.calls, self.failures, self.interpreter)
+
+    @memoized
+    def values(self, tool: str, path: KeyPath) -> dict[str, list[int]]:
+        """Return the calls of a tool by the JSON of their value at a path."""
+        found: dict[str, list[int]] = {}
+        for at in self.by_tool.get(tool, ()):
+            if (args := self.calls[at].args) is not None:
+                found.setdefault(json_key(value_at(args, path)), []).append(at)
+        return found
+
+    def fault(self, index: int) -> str | None:
+        """Say what is wrong with a call's arguments, if anything is."""
+        call = self.calls[index]
+        schema = self.interpreter.schema(call.tool)
+        return call.garbled or malformed.violation(call.recorded_args, schema)
+
+    def first(self, *roles: Role) -> int:
+        """Return the index of the first call in one of some roles, or else the number of calls."""
+        found = [self.by_role[role][0] for role in roles if role in self.by_role]
+        return min(found, default=len(self.calls))
+
+    @property
+    def tests_first(self) -> bool | None:
+        """Whether tests ran before the first edit; `None` unless the run has both."""
+        has_both = "test" in self.by_role and "edit" in self.by_role
+        return self.first("test") < self.first("edit") if has_both else None
+
+    @memoized
+    def amended(self, kind: AmendmentKind) -> dict[int, Json]:
+        """Return, by call, what a golden run's accepted changes of one kind now expect."""
+        return {each.call: each.now for each in self.run.amendments if each.kind == kind}
+
+    @cached_property
+    def user_messages(self) -> list[Message]:
+        return user_messages(self.run)
+
+    def turn(self, index: int) -> int:
+        """Return how many messages of the user's come before a call."""
+        recorded = sum(each.before_call <= index for each in self.user_messages)
+        return int(self.amended("turn").get(index, recorded))
+
+    def copies(self, index: int) -> list[int]:
+        """Return the calls that are known to be the very same as one. An outline is not enough."""
+        call = self.calls[index]
+        if call.recorded_args is None:
+            return []
+        own = self.by_key[call.key]
+        if not self.interpreter.outlines:
+            return own
+        return [at for at in own if self.calls[at].recorded_args == call.recorded_args]
+
+    @cached_property
+    def loops(self) -> set[int]:
+        """The calls that have `LOOP` copies or more in a row."""
+        found: set[int] = set()
+        if len(self.calls) - len(self.by_key) < LOOP - 1:
+            return found
+        telling = [at for at, call in enumerate(self.calls) if call.role != "neutral"]
+        for start, index in enumerate(telling[: 1 - LOOP]):
+            row = telling[start : start + LOOP]
+            if index not in found and len({self.calls[at].key for at in row}) == 1:
+                copies = set(self.copies(index))
+                found |= copies if copies.issuperset(row) else set()
+        return found
+
+    @cached_property
+    def repeats(self) -> set[int]:
+        """The calls in loops, and the writes that are made twice."""
+        twice = [at for at in self.by_role.get("write", ()) if len(self.copies(at)) > 1]
+        return self.loops.union(twice)
+
+    @cached_property
+    def escapes(self) -> dict[int, str]:
+        """By index, the first path of each call that lies outside the allowed directories."""
+        named = {at: call.files.paths for at, call in enumerate(self.calls) if call.files.paths}
+        found = {at: self.escape(paths) for at, paths in named.items()}
+        return {at: path for at, path in found.items() if path}
+
+    def escape(self, paths: Sequence[str]) -> str | None:
+        return self.interpreter.sandbox.escape(paths, self.run.cwd)
+
+    def unread_edits(self, existing: Files) -> Iterator[tuple[int, str]]:
+        """Yield each call that edits an existing file before any has read it, with the file."""
+        seen = Files()
+        for index, call in enumerate(self.calls):
+            seen.update(call.files.reads)
+            for path in call.files.edits:
+                if path not in seen and (path in call.files.modifies or path in existing):
+                    yield index, path
+            seen.update(call.files.edits)
+
+    @cached_property
+    def invented(self) -> list[tuple[int, KeyPath]]:
+        """The call and the path of each id that appears nowhere earlier in the run."""
+        return self.interpreter.origins(self.run).invented
+
+
+def user_messages(run: Run) -> list[Message]:
+    return [message for message in run.messages if message.role == "user"]
+
+
+def _indexes(keys: list[_Key]) -> dict[_Key, list[int]]:
+    found: dict[_Key, list[int]] = {}
+    for index, key in enumerate(keys):
+        found.setdefault(key, []).append(index)
+    return found

@@ -1,0 +1,78 @@
+"""What a comparison means for one scenario: its impact and outcome, and what changed in words."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+from tuireview.drift.comparison import Comparison, Outcome
+from tuireview.drift.findings import Finding
+from tuireview.drift.table import built_in
+from tuireview.text import clip, natural, visible
+
+Impact: TypeAlias = Literal["effects", "path", "same"]
+Group: TypeAlias = Literal["worse", "missing", "effects", "new", "better", "same", "waiting"]
+
+GROUPS: dict[Group, str] = {
+    "worse": "worse",
+    "missing": "missing",
+    "effects": "with other effects",
+    "new": "new",
+    "better": "better",
+    "same": "with the same effects",
+    "waiting": "waiting",
+}
+"""The groups in the order in which scenarios are listed, each with the words after its count."""
+_RANKS = {group: rank for rank, group in enumerate(GROUPS)}
+
+
+class ScenarioResult(NamedTuple):
+    """One scenario of a result, summed up."""
+
+    name: str
+    impact: Impact
+    outcome: Outcome | None
+    group: Group
+    what_changed: str
+    """A few words on its most important change, safe to show. Empty if it has no finding."""
+
+    @property
+    def rank(self) -> tuple[int, bool, bool, str]:
+        """A sort key that puts the scenarios that got worse first."""
+        impact = self.impact != "effects", self.impact == "same"
+        return _RANKS[self.group], *impact, natural(self.name)
+
+
+def summarise(comparison: Comparison, findings: Sequence[Finding]) -> ScenarioResult:
+    """`findings` are the comparison's with their evidence and verdicts, the worst first."""
+    group = group_of(comparison)
+    impact: Impact = "effects"
+    if not comparison.changes_effects and group != "new":
+        impact = "path" if any(f.severity != "info" or f.is_rejected for f in findings) else "same"
+    return ScenarioResult(comparison.name, impact, comparison.outcome, group, _words(findings))
+
+
+def group_of(comparison: Comparison) -> Group:
+    """Return a scenario's group: by its outcome if that changed, and else by its effects."""
+    if not comparison.is_paired:
+        return "waiting" if comparison.waiting else "new" if comparison.candidate else "missing"
+    if comparison.outcome == "worse" or comparison.outcome == "better":
+        return comparison.outcome
+    return "effects" if comparison.changes_effects else "same"
+
+
+def _words(findings: Sequence[Finding]) -> str:
+    effects = [finding for finding in findings if finding.changes_effects]
+    leading = sorted(effects, key=lambda finding: finding.kind != "reply") or findings[:1]
+    phrases = list(dict.fromkeys(_phrase(finding) for finding in leading))
+    if len(phrases) > 2:
+        return f"{phrases[0]}, and {len(phrases) - 1:,} more"
+    return "; ".join(phrases)
+
+
+def _phrase(finding: Finding) -> str:
+    tool = visible(clip(finding.tool, 60))
+    if finding.kind == "argument" and finding.built_in_row == "args-changed":
+        name = next((key for key in finding.path if isinstance(key, str)), "arguments")
+        return f"{'invented' if finding.invented else 'other'} {visible(clip(name, 40))} in {tool}"
+    if finding.changes_effects and finding.kind in ("add", "remove", "reply"):
+        return {"add": f"adds {tool}", "remove": f"skips {tool}"}.get(finding.kind, "another patch")
+    return built_in(finding.built_in_row).phrase.replace("{}", tool) or clip(finding.text, 60)

@@ -1,0 +1,46 @@
+"""Notices when the two sides of a scenario were given plainly different tasks.
+
+That happens when runs are paired by a position or a file name that has since shifted. A simulated
+user words one task anew each time, so different wording alone proves nothing.
+"""
+
+import re
+from collections.abc import Sequence
+
+from tuireview.model import Run
+from tuireview.values import leaves
+
+_COMMON = frozenset(
+    re.findall(
+        r"\w+",
+        "the and you your for with can could would like please help need want have has had that"
+        " this there hello thanks thank are was were not but from about just some what how get",
+    )
+)
+_WORD = r"[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]{2}|\w{3,}"
+_MOST_SHARED = 0.12
+_LONGEST = 2000
+
+
+def differ(baseline: Sequence[Run], candidate: Sequence[Run]) -> bool:
+    """Whether the sides share few of their opening words, and none of their ids."""
+    before, after = ({run.prompt for run in side if run.prompt} for side in (baseline, candidate))
+    if not before or not after or not before.isdisjoint(after):
+        return False
+    old, new = _words(before), _words(after)
+    if len(old & new) >= _MOST_SHARED * min(len(old), len(new)):
+        return False
+    return _values(baseline).isdisjoint(_values(candidate))
+
+
+def _words(prompts: set[str]) -> set[str]:
+    words = set(re.findall(_WORD, " ".join([each[:_LONGEST] for each in prompts]).casefold()))
+    return {word[:5] for word in words - _COMMON}
+
+
+def _values(runs: Sequence[Run]) -> set[str]:
+    """Return the id-like values in the runs' calls and in what their users said."""
+    values = [repr(item) for run in runs for call in run.calls for _, item in leaves(call.args)]
+    said = (each.content for run in runs for each in run.messages if each.role == "user")
+    values += (repr(word) for text in said for word in re.findall(r"\w{5,}", text[:_LONGEST]))
+    return {text for text in values if len(text) > 4 and re.search(r"\d", text)}

@@ -1,0 +1,139 @@
+"""States a rejected finding as facts, and finds the runs and findings that have such a fact.
+
+Both happen under none of the project's rules, and without a look at what the golden expects. So no
+later accept or relax can make a rejected run pass.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from tuireview.calls import renames
+from tuireview.calls.normal_form import normalized
+from tuireview.calls.paths import Roots
+from tuireview.config import aliased
+from tuireview.drift.changes import Change, Pair
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.facts import Fact, Facts
+from tuireview.drift.findings import CALL_KINDS, Finding
+from tuireview.values import json_key
+
+_ROWS = {
+    "calls": ("different-path", "scenario-new"),
+    "edits-first": ("test-moved",),
+    "tests-fail": ("tool-error",),
+}
+_OF_ONE_CALL = ("call", "call-with", "argument", "tool", "error", "success", "outside")
+
+
+def state(finding: Finding, comparison: Comparison) -> tuple[Fact, ...]:
+    """Return facts of which each run that shows a finding has one."""
+    plain, (i, j), change = comparison.without_rules, finding.pair, finding.change
+    if finding.kind in ("new", "path"):
+        runs = (plain.facts(plain.candidate[j]) for j in finding.showing)
+        return tuple(dict.fromkeys(run.all_calls for run in runs))
+    if not change or finding.kind not in CALL_KINDS:
+        return (finding.fact,) if finding.fact else ()
+    if plain.baseline[0].contract:
+        return (plain.facts(plain.candidate[j]).argument(change.right, change.path),)
+    pair, golden = plain.pair(plain.baseline[i], plain.candidate[j]), baseline_facts(plain)
+    ways = [way for way in _ways(finding, change, pair, comparison) if pair.new.has(way)]
+    # The most general way that no golden sample has, or else that the one on the screen lacks.
+    unknown = [way for way in ways if not any(run.has(way) for run in golden)]
+    return tuple(unknown or [way for way in ways if not pair.old.has(way)])[:1]
+
+
+def _ways(finding: Finding, change: Change, pair: Pair, comparison: Comparison) -> Iterator[Fact]:
+    """Yield ways to say what a change does, the most general first."""
+    if finding.built_in_row == "test-moved":
+        yield Fact("edits-first")
+    if change.kind == "remove":
+        call = pair.old.call(change.left)
+        no_other = Fact("tool", call.tool, times=len(pair.new.by_tool.get(call.tool, ())) + 1)
+        for fact in (_general(call, pair.old, comparison), call):
+            for lack in pair.lost(fact)[:1]:
+                yield Fact("all", of=(lack, replace(no_other, lacks=True)))
+    elif (own := pair.facts(change)[0]).lacks:
+        yield Fact("all", of=(own, *own.of))
+    else:
+        for fact in pair.statements(change):
+            yield from pair.gained(_general(fact, pair.new, comparison))[:1]
+            yield from pair.gained(fact)[:1]
+
+
+def _general(fact: Fact, run: Facts, comparison: Comparison) -> Fact:
+    """Leave out of a fact's calls what the reviewer did not judge: free text and ignored paths."""
+    if fact.kind != "call":
+        return replace(fact, of=tuple(_general(each, run, comparison) for each in fact.of))
+    call = run.calls[run.places(fact)[0]]
+    args = run.interpreter.substance(call) if call.acts else call.args
+    args = normalized(args, Roots((), ()), comparison.interpreter.ignored_paths(call.tool))
+    return (
+        fact
+        if json_key(args) == fact.value
+        else replace(fact, kind="call-with", value=json_key(args))
+    )
+
+
+def baseline_facts(plain: Comparison) -> list[Facts]:
+    """Return the facts of the golden's samples. A case has no runs."""
+    return [plain.facts(run) for run in plain.baseline if not run.contract]
+
+
+def having(fact: Fact, runs: Sequence[Facts]) -> list[int]:
+    """Return the runs that have a fact. A time or a cost counts only if the median run has it."""
+    found = [at for at, run in enumerate(runs) if run.has(fact)]
+    if fact.kind != "figure":
+        return found
+    known = sum(bool(getattr(run.run.usage, str(fact.path[0]), None)) for run in runs)
+    return found if 2 * len(found) >= known else []
+
+
+def under_current_names(fact: Fact, comparison: Comparison) -> Fact:
+    """Return a fact with the names that a candidate's tools are compared under.
+
+    Otherwise a model that calls `mcp__post__send_email` could send what was rejected.
+    """
+    parts = tuple(under_current_names(each, comparison) for each in fact.of)
+    tool = fact.tool if fact.kind == "name" else current_name(fact.tool, comparison)
+    return replace(fact, tool=tool, of=parts)
+
+
+def current_name(tool: str, comparison: Comparison) -> str:
+    names = comparison.interpreter.names
+    old, new = (
+        {names.get(call.tool, call.tool) for run in side for call in run.calls}
+        for side in (comparison.scenario.baseline, comparison.scenario.candidate)
+    )
+    tool = names.get(tool) or aliased(tool, comparison.config.aliases)
+    if not tool or tool in old | new:
+        return tool
+    return next(iter(renames.guess([tool], sorted(new - old))), tool)
+
+
+def is_shown_by(fact: Fact, finding: Finding, plain: Comparison) -> bool:
+    """Whether a finding is what a fact is about, whatever the finding's id."""
+    (i, j), change = finding.pair, finding.change
+    if not plain.candidate or not (run := plain.facts(plain.candidate[j])).has(fact):
+        return False
+    fact = fact.of[0] if fact.kind == "all" else fact
+    if fact.kind in _ROWS:
+        return finding.built_in_row in _ROWS[fact.kind]
+    places = run.places(fact)
+    golden = plain.facts(plain.baseline[i]).places(fact) if plain.baseline else ()
+    if change and finding.kind == "remove":
+        return fact.lacks and not fact.of and change.left in golden
+    if change and finding.kind in ("add", "argument") and fact.kind in _OF_ONE_CALL:
+        is_elsewhere = fact.path and finding.path and fact.path != finding.path
+        is_new_here = change.right in places and change.left not in golden
+        return is_new_here and not (fact.lacks or is_elsewhere)
+    if not (own := finding.fact):
+        return False
+    is_at_its_call = not change or fact.lacks or change.right in places or change.other in places
+    is_alike = (own.kind, own.tool, own.path, own.lacks) == (
+        fact.kind,
+        fact.tool,
+        fact.path,
+        fact.lacks,
+    )
+    return is_alike and is_at_its_call
