@@ -3,17 +3,18 @@ from random import Random
 import pytest
 from msgspec.structs import astuple
 
-from tuireview.calls.interpreter import Normalizer
+from tuireview.calls.interpreter import Interpreter
 from tuireview.config import Config
-from tuireview.drift.align import Aligner
+from tuireview.drift.align import align
+from tuireview.drift.facts import Facts
 from tuireview.model import Call, Run, Scenario, batches
 
 
 def slots(old, new):
     runs = Run(calls=tuple(old)), Run(calls=tuple(new))
     scenario = Scenario("task", runs[:1], runs[1:])
-    normalizer = Normalizer(scenario, Config())
-    return list(map(astuple, Aligner().align(*map(normalizer.normalize, runs))))
+    interpreter = Interpreter(scenario, Config())
+    return list(map(astuple, align(*(Facts(run, interpreter) for run in runs))))
 
 
 def changes(old, new):

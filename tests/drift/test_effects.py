@@ -159,7 +159,7 @@ def test_a_key_that_every_run_makes_up_is_no_effect_and_no_invention():
     result = weigh(sampled("s", map(paying, "abc"), map(paying, "xyz")))
     assert result.scenario("s").impact != "effects"
     assert not result.comparisons["s"].analysis.has_invented_value
-    assert {(finding.origin, finding.pattern[0]) for finding in result} == {(None, "args-changed")}
+    assert list(result) == []
 
 
 POLL = c("get_job", id=7)
@@ -351,5 +351,5 @@ def test_invented_ids_lead_a_short_list_of_patterns_in_a_bad_swap():
 def test_a_credential_in_the_name_of_an_edited_file_is_masked():
     edit = c("write_file", path="notes/sk-Ab3dEf6hIj9kLm2nOp5qRs8t.txt", content="x")
     comparison = weigh(sampled("s", [[]], [[edit]])).comparisons["s"]
-    described = comparison.effects(comparison.candidate[0]).describe()
+    described = comparison.facts(comparison.candidate[0]).effects.describe()
     assert described == "changed notes/[masked]#330.txt; ran no test"

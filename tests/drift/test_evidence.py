@@ -58,7 +58,7 @@ def test_rewording_does_not_hide_a_tenfold_refund():
 
     tenfold = sampled("a", refunds(42.5, "old"), refunds(425, "new"))
     suite = weigh(tenfold, sampled("b", refunds(1, "old"), refunds(1, "new")))
-    assert [f.path for f in suite if f.fails("changed")] == ["amount"]
+    assert [f.path_text for f in suite if f.fails("changed")] == ["amount"]
 
 
 def test_rewording_does_not_hide_a_dropped_call_or_a_new_one():
@@ -220,7 +220,7 @@ def test_the_first_patterns_of_a_real_swap_tell_its_story():
     assert {
         "calls transfer_to_human_agents in 88% of runs, was 24%",
         "calls get_reservation_details in 19% of runs, was 82%",
-        "book_reservation: sends passengers, total_baggages, payment_methods and 2 more as strings",
+        "book_reservation: sends passengers, total_baggages, nonfree_baggages and 2 more as strings",
     } <= set(confirmed[:10])
 
 
@@ -286,4 +286,4 @@ def test_one_mild_sample_does_not_hide_what_most_do_with_the_same_call(grave, ro
 
 def test_a_finding_points_at_its_call_in_the_pair_that_it_is_shown_in():
     (finding,) = weigh(sampled("s", [[LOOKUP, LOOKUP], [LOOKUP]], [[], [LOOKUP]]))
-    assert (finding.pairs[0], finding.change.left) == ((1, 0), 0)
+    assert (finding.pair, finding.change.left) == ((0, 0), 0)

@@ -46,5 +46,4 @@ IDS = {
 @pytest.mark.parametrize("kind", CHANGES)
 def test_a_change_has_the_id_that_it_always_had(kind):
     (finding,) = findings(*CHANGES[kind])
-    change = finding.change
-    assert (change.kind, change.id) == (kind, IDS[kind])
+    assert (finding.kind, finding.id) == (kind, IDS[kind])

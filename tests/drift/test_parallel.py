@@ -66,7 +66,7 @@ def test_a_comparison_from_an_analysis_can_still_align_its_runs():
     scenario = noisy_scenarios()[0]
     (light,) = parallel.compare_each([scenario], CONFIG, Table(CONFIG))
     whole, runs = Comparison(scenario, CONFIG, Table(CONFIG)), scenario.baseline[:2]
-    assert light.changes(*runs) == whole.changes(*runs) != []
+    assert light.pair(*runs).changes == whole.pair(*runs).changes != []
 
 
 def test_long_runs_that_are_far_apart_still_show_a_lost_write_and_a_bad_call():
@@ -81,7 +81,7 @@ def test_long_runs_that_are_far_apart_still_show_a_lost_write_and_a_bad_call():
         (0, 3),
         (3, 3),
     )
-    assert len(found["dropped-call"].pairs) == 3
+    assert found["dropped-call"].showing == (0, 1, 2)
     assert found["outside-sandbox"].evidence == "confirmed"
 
 

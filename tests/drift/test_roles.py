@@ -1,8 +1,9 @@
 import pytest
 
 from tests.support import TRACES, diff, needs_traces
+from tuireview.calls.failure import reports_failure
 from tuireview.calls.roles import classify, configured_role
-from tuireview.calls.shell import reach, reports_failure
+from tuireview.calls.shell import reach
 
 NAMES = {
     "read": "read_file Read get_user getOrderStatus lookup_order mcp__crm__get_contact open"

@@ -139,7 +139,7 @@ def test_a_writes_changed_value_is_breaking_unless_it_is_free_text(
 def test_each_path_is_a_finding_and_its_pattern_has_no_index():
     before = c("book", flights=[{"date": 1}, {"date": 2}], gone=1, **{"a.b": 1})
     after = c("book", flights=[{"date": 3}, {"date": 4}], **{"a.b": 2})
-    found = {finding.path: finding.pattern[2] for finding in findings([before], [after])}
+    found = {finding.path_text: finding.pattern[2] for finding in findings([before], [after])}
     generic = "flights[].date"
     assert found == {
         "flights[0].date": generic,
@@ -262,7 +262,7 @@ def test_a_project_changes_severities_and_adds_rows():
 
 def test_every_row_says_what_it_means_and_what_to_do():
     table = list(Table(Config()))
-    assert len(table) == 32
+    assert len(table) == 33
     assert all(row.observed and row.meaning and row.action for row in table)
 
 

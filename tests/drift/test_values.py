@@ -70,7 +70,7 @@ def test_a_fault_has_its_row(tmp_path, folder, prefix, candidate, row, severity)
 def paths(before, after, *rules, **config):
     equal = tuple(Equal(path="x", **rule) for rule in rules)
     found = findings([c("put", x=before)], [c("put", x=after)], equal=equal, **config)
-    return [finding.path for finding in found]
+    return [finding.path_text for finding in found]
 
 
 @pytest.mark.parametrize(
@@ -151,7 +151,7 @@ def test_a_value_that_a_call_returned_is_not_always_a_fresh_id(lookups, key, val
         [Call("find", *lookup), c("pay", **{key: value})]
         for lookup, value in zip(lookups, values, strict=True)
     )
-    assert [each.path for each in findings(old, new) if each.changes_effects] == [key]
+    assert [each.path_text for each in findings(old, new) if each.changes_effects] == [key]
 
 
 def test_identical_calls_differ_only_in_an_id_that_no_earlier_call_returned():
@@ -244,7 +244,7 @@ def test_only_a_write_that_joins_an_earlier_read_is_batched():
     look, other, send = c("get_slots"), c("get_room"), c("send_invite")
     assert rows([look, send], together(send, look)) == ["batched"]
     assert rows([look, other, send], [*together(look, other), send]) == []
-    (moved,) = findings(
+    moved, _ = findings(
         [look, other, c("get_user"), send], [other, c("get_user"), *together(look, send)]
     )
     assert (moved.row, moved.severity) == ("batched", "breaking")

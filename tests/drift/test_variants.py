@@ -23,8 +23,8 @@ def found(baseline, *candidate):
 def test_a_cost_counts_if_it_is_high_against_the_variant_too(of_variant, cost, is_costlier):
     golden = [run(REFUND, cost=1), run(REFUND, MAIL, cost=of_variant, variant=True)]
     like_variant = run(REFUND, MAIL, cost=cost)
-    assert found(golden, like_variant) == [("costlier", ((0, 0),))] * is_costlier
-    assert found(golden, golden[0], like_variant) == [("costlier", ((0, 1),))] * is_costlier
+    assert found(golden, like_variant) == [("costlier", [(0, 0)])] * is_costlier
+    assert found(golden, golden[0], like_variant) == [("costlier", [(0, 1)])] * is_costlier
 
 
 def test_a_rise_in_both_kinds_of_run_is_one_finding():

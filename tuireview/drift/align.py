@@ -93,10 +93,20 @@ def _common_calls(old: Facts, new: Facts) -> dict[int, int]:
         ]
         for run in (old, new)
     )
-    # Parallel calls have no order, so each batch takes that of the other run.
+    in_order = _common(left, right, range(len(left)), range(len(right)))
+    if not (old.has_batches or new.has_batches):
+        return in_order
+    # Parallel calls have no order, so each batch may take that of the other run.
     rights = _in_line(new, dict(enumerate(right)))
     firsts = {right[j]: place for place, j in reversed(list(enumerate(rights)))}
     lefts = _in_line(old, {i: firsts[number] for i, number in enumerate(left) if number in firsts})
+    return max(in_order, _common(left, right, lefts, rights), key=len)
+
+
+def _common(
+    left: list[int], right: list[int], lefts: Sequence[int], rights: Sequence[int]
+) -> dict[int, int]:
+    """Return a longest common subsequence of two lists, each read in the order of some indexes."""
     script = distance.Indel.editops([left[i] for i in lefts], [right[j] for j in rights])
     blocks = script.as_matching_blocks()
     return {lefts[each.a + n]: rights[each.b + n] for each in blocks for n in range(each.size)}

@@ -54,7 +54,10 @@ class CallFindings:
         for at, pair in self._pairs.items():
             copies: dict[ChangeKey, list[Change]] = defaultdict(list)
             for change in pair.changes:
-                copies[change.key].append(change)
+                # A garbled call is one finding, whether it replaces a call or is one more.
+                call = pair.call(change)
+                is_garbled = call.garbled and change.kind in ("add", "argument")
+                copies[("add", call.key) if is_garbled else change.key].append(change)
             for key, own in copies.items():
                 seen = [self._sighting(at, pair, change, len(own)) for change in own]
                 sightings[key].append(min(seen, key=_rank) if len(seen) > 1 else seen[0])

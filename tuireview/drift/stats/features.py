@@ -1,9 +1,8 @@
 """Counts facts as features, so that the same change can be tested across scenarios.
 
-A feature is a fact without its scenario and its value. It is one number for each run,
-such as whether it calls `cancel_order`, or how long the list
-in `book.flights` is. Where a scenario's runs differ in a feature, the scenario gives one stratum to
-that feature's permutation test.
+A feature is a fact without its scenario and its value. It is one number for each run, such as
+whether it calls `cancel_order`, or how long the list in `book.flights` is. Where a scenario's runs
+differ in a feature, the scenario gives one stratum to that feature's permutation test.
 """
 
 from bisect import bisect_left
