@@ -71,7 +71,7 @@ def test_accepting_one_call_of_a_new_tool_leaves_the_next_breaking(sides):
     write(sides[1] / "oak.jsonl", run("oak", call("pay", amount=1), *shells))
     tuireview("decide", *sides, "accept", diff(*sides)["findings"][0]["id"])
     report = diff(*sides)
-    assert [(f["row"], f["severity"]) for f in report["findings"]] == [("extra-call", "breaking")]
+    assert [(f["row"], f["severity"]) for f in report["findings"]] == [("new-tool", "breaking")]
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,12 @@ from tuireview.errors import InputError
 
 @pytest.fixture
 def project(tmp_path):
-    for side, nonce in (("golden", "p"), ("runs", "q")):
-        write(tmp_path / side / "s.jsonl", run("s", call("ship", crate=7, meta={"nonce": nonce})))
+    for side, berth in (("golden", "p"), ("runs", "q")):
+        write(tmp_path / side / "s.jsonl", run("s", call("ship", crate=7, meta={"berth": berth})))
     return tmp_path
 
 
-RULE = '[[ignore]]\npath = "meta.nonce"\n'
+RULE = '[[ignore]]\npath = "meta.berth"\n'
 EQUAL = '[[equal]]\npath = "a"\nas = "set"\n[[equal]]\npath = "b"\n'
 
 
@@ -33,7 +33,7 @@ def test_an_ignored_argument_passes_and_any_other_still_fails(project, name, dat
     (project / name).write_bytes(data)
     assert diff("golden", "runs", cwd=project)["findings"] == []
     assert diff(project / "golden", project / "runs")["findings"] == []
-    write(project / "runs/s.jsonl", run("s", call("ship", crate=8, meta={"nonce": "q"})))
+    write(project / "runs/s.jsonl", run("s", call("ship", crate=8, meta={"berth": "q"})))
     report = diff("golden", "runs", cwd=project)
     assert (report["status"], [f["path"] for f in report["findings"]]) == (1, ["crate"])
 

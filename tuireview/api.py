@@ -21,8 +21,10 @@ from tuireview.git import Revision
 from tuireview.model import FailOn, Run
 from tuireview.report import json as json_report
 from tuireview.report import text as text_report
-from tuireview.report.report_data import Gate, Report
+from tuireview.report.report_data import Gate
+from tuireview.reporting import report_on
 from tuireview.review.opening import open_workspace
+from tuireview.text import plural
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def compare(
         if not was_frozen:  # Loading freezes the heap, which suits only a command's own process.
             gc.unfreeze()
         gate = Gate(fail_on or workspace.config.fail_on)
-        report = Report.of(workspace, workspace.candidates[0], gate)
+        report = report_on(workspace, workspace.candidates[0], gate)
         if report.problems:
             raise InputError(*report.problems[0])
         document = json.loads(json_report.render([report]))
@@ -92,26 +94,29 @@ def _as_paths(
     before, after = as_path(baseline), as_path(candidate)
     name_field = (read_config(config) if config else find_config(before)).name_field
     old, new = runs_of(baseline, name_field), runs_of(candidate, name_field)
-    if after:
-        old = _renamed(old, like=new)
-    else:
+    if not after:
         new = _renamed(new, like=old)
+    if not before:
+        old = _renamed(old, like=new)
     partial = bool(before) and len(_names(new)) == 1
     if partial and not _names(new) <= _names(old):
         raise UserError(
-            f"{before} holds {len(_names(old))} scenarios, and not exactly one starts with the"
-            " candidate's first user message. Pass the file of the golden to compare it with"
+            f"{before} holds {plural(len(_names(old)), 'scenario')}, and not exactly one has the"
+            " candidate's name or prompt. Pass the file of the golden to compare it with"
         )
     paths = before or _saved(old, scratch / "baseline"), after or _saved(new, scratch / "candidate")
     return list(paths), partial
 
 
 def _renamed(runs: Sequence[Run], like: Sequence[Run]) -> list[Run]:
-    """Name each run as the other side does: by its prompt or, with one scenario a side, as that."""
+    """Name each run as the other side does: by its prompt or, with one scenario a side, as that.
+
+    A run that a dict's key names keeps that name.
+    """
     is_one_each = len(_names(runs)) == len(_names(like)) == 1
 
     def name(run: Run) -> str:
-        if run.named_by == "content" and not is_one_each and run.scenario in _names(like):
+        if run.named_by == "content":
             return run.scenario
         prompt = prompt_name(run)
         names = _names([r for r in like if is_one_each or (prompt and prompt_name(r) == prompt)])

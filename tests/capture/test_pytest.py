@@ -59,7 +59,8 @@ class Project:
             chdir(self.root),
             redirect_stdout(io.StringIO()) as output,
         ):
-            pytest.main(["-q", "-Werror", f"--basetemp={self.root}-temp", *plugin, *quick, *flags])
+            usual = "-q", "-Werror", f"--basetemp={self.root}-temp"
+            self.status = pytest.main([*usual, *plugin, *quick, *flags])
         for file in self.root.rglob("*.py"):
             sys.modules.pop(file.stem, None)
         self.output = output.getvalue()
@@ -161,25 +162,32 @@ def test_deleting_the_golden_does_not_pin_a_rejected_run(drifted):
     assert (drifted.pytest(calls=[LOOKUP, REFUND]), golden.exists()) == ("1 skipped", True)
 
 
-def test_renaming_the_test_does_not_pin_a_rejected_run(drifted):
+def test_renaming_the_test_fails_until_its_rejection_is_moved(drifted):
     drifted.decide("reject")
+    (old,) = drifted.golden.glob("*.jsonl")
     drifted.write(ONE_TEST.replace("test_refund", "test_money_back"))
+    for counts in ("1 skipped", "1 passed"):
+        assert (drifted.pytest(calls=[LOOKUP, TENFOLD]), drifted.status) == (counts, 1)
+        assert f"{old.name} has a rejection" in drifted.output
+    old.unlink()
     assert drifted.pytest(calls=[LOOKUP, TENFOLD]) == "1 failed"
-    assert ("what looks like a rename" in drifted.output, len(drifted.goldens())) == (True, 1)
-    # If it is another task after all, the advice gives it a golden.
-    assert "tuireview pin golden/.tuireview/pending/" in drifted.output
-    (pending,) = drifted.pending.glob("*money_back*")
-    assert tuireview("pin", pending, "--to", drifted.golden).returncode == 0
-    assert drifted.pytest(calls=[LOOKUP, TENFOLD]) == "1 passed"
+    assert "tuireview move BASELINE test_agent::test_refund NEW_NAME" in drifted.output
+    names = "test_agent::test_refund", "test_agent::test_money_back"
+    assert tuireview("move", drifted.golden, *names).returncode == 0
+    assert drifted.pytest(calls=[LOOKUP, TENFOLD]) == "1 failed"
+    assert "rejected" in drifted.output
 
 
-def test_a_rejection_that_finds_no_scenario_is_listed_once(drifted):
+def test_the_rejection_of_a_deleted_test_fails_until_it_is_ended(drifted):
     drifted.decide("reject")
-    next(drifted.golden.glob("*.jsonl")).unlink()
-    drifted.write("".join(ONE_TEST.replace("refund", name) for name in ("one", "two")))
-    assert drifted.pytest(calls=[LOOKUP]) == "2 skipped"
-    assert drifted.pytest(calls=[LOOKUP]) == "2 passed"
-    assert drifted.output.count("rejections of 1 scenario are not checked") == 1
+    for folder in (drifted.golden, drifted.pending):
+        next(folder.glob("*.jsonl")).unlink()
+    drifted.write(ONE_TEST.replace("refund", "other"))
+    assert drifted.pytest(calls=[LOOKUP]) == "1 failed"
+    assert "BASELINE is golden, and CANDIDATE is golden/.tuireview/pending" in drifted.output
+    assert [each["row"] for each in drifted.findings()] == ["orphaned-rejection"]
+    drifted.decide("accept")
+    assert (drifted.pytest(calls=[LOOKUP]), drifted.status) == ("1 skipped", 0)
 
 
 def test_no_rule_hides_a_rejected_finding(drifted):

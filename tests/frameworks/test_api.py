@@ -107,6 +107,16 @@ def test_a_side_can_be_a_git_revision(tmp_path):
     assert changes(tuireview.compare("HEAD:golden", "new")) == [("amount", 1, 2)]
 
 
+def test_the_commit_that_first_adds_goldens_can_be_checked(tmp_path):
+    made = shell("git init -q && git -c user.name=a -c user.email=a@b commit --allow-empty -m a")
+    assert made.returncode == 0, made.stderr
+    write(tmp_path / "golden" / "s.jsonl", run("s", call("issue_refund", amount=1)))
+    report = tuireview.compare("HEAD:golden", "golden")
+    assert (report.failed, [each["row"] for each in report.findings]) == (False, ["scenario-new"])
+    with pytest.raises(UserError, match="HEAD:goldne"):
+        tuireview.compare("HEAD:goldne", "golden")
+
+
 def test_a_recorder_and_messages_pair_although_only_one_has_a_prompt():
     recorder = tuireview.ToolRecorder({"issue_refund": lambda amount: "ok"})
     recorder.call("issue_refund", {"amount": 1})
@@ -144,6 +154,21 @@ def test_a_dict_of_results_is_scenarios_by_name(runner, samples):
     failures = [each for each in report.findings if each["row"] == "run-failed"]
     assert (report.failed, [each["scenario"] for each in failures]) == (True, ["small"])
     assert "TimeoutError: no answer" in str(report)
+
+
+def test_a_dicts_keys_stay_its_names_whatever_the_prompts(tmp_path):
+    def rows(before, after):
+        return {(f["scenario"], f["row"]) for f in tuireview.compare(before, after).findings}
+
+    other = {"b": refunds(5, "Refund B-2")}
+    # Two keys with one prompt are two scenarios, although the baseline has that prompt once.
+    added = rows({"a": refunds(1), **other}, {"a": refunds(1), "c": refunds(9), **other})
+    assert added == {("c", "scenario-new")}
+    assert rows(refunds(1), {"a": refunds(2)}) == {("a", "args-changed")}
+    assert rows({"a": refunds(1)}, refunds(2)) == {("a", "args-changed")}
+    golden = write(tmp_path / "golden" / "a.jsonl", run("a", prompt="Refund A-1"), run("b")).parent
+    with pytest.raises(UserError, match="Pass the file of the golden"):
+        tuireview.compare(golden, {"c": refunds(1)})
 
 
 def test_a_dict_with_something_else_in_it_names_the_key():
@@ -246,7 +271,7 @@ failed: bool = compare("a", "b", fail_on="changed").failed
 compare("a")
 """
     # These files decide what the name means. The rest of the package would take long to check.
-    for name in ("__init__.py", "api.py", "compare/__init__.py"):
+    for name in ("__init__.py", "api.py"):
         (tmp_path / "tuireview" / name).parent.mkdir(exist_ok=True)
         shutil.copy(PROJECT / "tuireview" / name, tmp_path / "tuireview" / name)
     flags = ["--strict", "--follow-imports=silent", "--no-site-packages", "--cache-dir=/dev/null"]

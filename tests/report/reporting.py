@@ -9,8 +9,12 @@ from markdown_it import MarkdownIt
 from tests import support
 from tests.in_process import diff, tuireview
 from tests.support import PROJECT, call, run, write
-from tuireview.report.report_data import Gate, Report
+from tuireview.report import review_summary
+from tuireview.report.report_data import Gate
+from tuireview.reporting import report_on
+from tuireview.review.journal import Journal
 from tuireview.review.opening import open_workspace
+from tuireview.review.store import Store
 
 SAMPLES = PROJECT / "sample_traces" / "golden", PROJECT / "sample_traces" / "candidate"
 FORMATS = ("text", "md", "junit", "html")
@@ -73,7 +77,14 @@ def words(format, source):
 def reports(*paths, gate=None, **options):
     workspace = open_workspace(paths, **options)
     workspace.load()
-    return [Report.of(workspace, each, gate or Gate()) for each in workspace.candidates]
+    return [report_on(workspace, each, gate or Gate()) for each in workspace.candidates]
+
+
+def summary(*paths, gate=None, **options):
+    """Return the review's summary, as `e` writes it."""
+    journal = Journal(Store(paths[0]))
+    journal.refresh()
+    return review_summary.render(reports(*paths, gate=gate, **options), journal)
 
 
 def refunds(path, *amounts, **meta):

@@ -5,11 +5,13 @@ import re
 import pytest
 
 from tests.in_process import tuireview
-from tests.report.reporting import decide, refunds, report, reports, words
+from tests.report.reporting import decide, refunds, report, reports, summary, words
 from tests.support import TRACES, call, needs_traces, run, write
 from tuireview.report import review_summary
 from tuireview.report.report_data import Gate
 from tuireview.report.scoreboard import grid, scoreboard, short_grid
+from tuireview.review.journal import Journal
+from tuireview.review.store import Store
 
 
 def model(home, name, amount, city, tokens):
@@ -28,10 +30,6 @@ def models(tmp_path):
         model(tmp_path, "same", 1, "York", 900),
         model(tmp_path, "small", 10, "Hull", 800),
     )
-
-
-def summary(*paths, **options):
-    return review_summary.render(reports(*paths, **options))
 
 
 def test_the_scoreboard_starts_with_the_baseline(models):
@@ -71,7 +69,7 @@ def test_a_scenario_may_be_awaited_or_not_run(models, tmp_path):
     found = reports(models[0], late, live=True)
     assert grid(found)[1:] == [["look", "…"], ["pay", "…"]]
     assert scoreboard(found)[2][1] == "WAIT"
-    assert "## Wait" in review_summary.render(found)
+    assert "## Wait" in review_summary.render(found, Journal(Store(models[0])))
     assert grid(reports(*models[:2], late, partial=True))[1] == ["look", "=", "-"]
 
 

@@ -10,11 +10,10 @@ from tests.report.reporting import (
     markdown_page,
     refunds,
     report,
-    reports,
+    summary,
     words,
 )
 from tests.support import TRACES, call, diff, needs_traces, run, write
-from tuireview.report import review_summary
 
 every_format = pytest.mark.parametrize("format", FORMATS)
 
@@ -125,7 +124,7 @@ def test_trace_text_stays_text(format, hostile):
 
 
 def test_trace_text_stays_text_in_the_summary(hostile):
-    source = review_summary.render(reports(*hostile))
+    source = summary(*hostile)
     assert_as_typed(source, words("md", source))
     assert_plain_markdown(source)
 

@@ -15,14 +15,19 @@ def rows(folder):
     return [finding["row"] for finding in diff("golden", "candidate", cwd=folder)["findings"]]
 
 
+def accepted(golden):
+    records = map(json.loads, golden.read_text().splitlines())
+    return [(r["change"], r.get("was"), r.get("now")) for r in records if r["type"] == "accepted"]
+
+
 @needs_traces
-def test_accepting_the_tenfold_refund_changes_one_number_and_undo_takes_it_back(tmp_path, terminal):
+def test_accepting_the_tenfold_refund_takes_its_run_and_undo_takes_it_back(tmp_path, terminal):
     golden = tmp_path / "golden.jsonl"
     shutil.copyfile(TRACES / "whatbroke/support-agent-gpt4o.jsonl", golden)
     before = golden.read_bytes()
     screen = terminal(golden, TRACES / "whatbroke/support-agent-gpt5mini.jsonl")
     screen.press("/amount", ENTER, "a", ENTER).shows("Accepted args-changed in refund-flow")
-    assert golden.read_bytes() == before.replace(b'"amount":42.5', b'"amount":425')
+    assert (b'"amount":425' in golden.read_bytes(), accepted(golden)) == (True, [])
     screen.press("u").shows("Undone")
     assert golden.read_bytes() == before
     assert "Nothing was decided" in screen.quit()
@@ -44,9 +49,8 @@ def test_git_shows_the_accepted_changes_of_a_real_trial_and_no_others(tmp_path, 
     for number, finding in enumerate(drops):
         screen.press("/", finding["id"], ENTER, "r" if number % 2 else "a" + ENTER)
         screen.shows("Rejected" if number % 2 else "Accepted")
-    # The call's line goes, and the run's first line loses its outcome.
-    changed = sorted(f"1\t2\tgolden/{finding['scenario']}.jsonl" for finding in drops[::2])
-    assert sorted(git("diff", "--numstat").splitlines()) == changed
+    changed = sorted(f"golden/{finding['scenario']}.jsonl" for finding in drops[::2])
+    assert sorted(git("diff", "--name-only").splitlines()) == changed
     after = diff("golden", trials / "trial-1.json", cwd=tmp_path)["findings"]
     assert {f["id"] for f in drops[::2]}.isdisjoint(f["id"] for f in after)
     assert {f["id"] for f in after if f["decision"]} == {f["id"] for f in drops[1::2]}
@@ -57,9 +61,9 @@ def test_one_change_of_a_trace_is_accepted_and_the_next_refused(samples, termina
     screen = terminal().press("/amount", ENTER, "mten times too much", ENTER, "r")
     screen.shows("Rejected", "add_ticket_note text").press("a").shows("Accepted", "8 to judge")
     name = "refund-damaged-item.jsonl"
-    expected = before[name].replace(b"arrived cracked, full", b"arrived damaged, full")
-    expected = expected.replace(b',"outcome":1', b"")  # No run was scored with this very note.
-    assert contents(samples / "golden") == before | {name: expected}
+    [(_, was, now)] = accepted(samples / "golden" / name)
+    assert now == was.replace("cracked", "damaged") != was
+    assert contents(samples / "golden") | {name: b""} == before | {name: b""}
     made = [(each["verdict"], each["note"]) for each in decisions(samples / "golden")]
     assert made == [("reject", "ten times too much"), ("accept", "")]
     printed = screen.press("e").shows("Wrote").quit()
@@ -150,14 +154,14 @@ def sampled(folder, baseline, candidate):
 
 
 def test_samples_that_disagree_are_offered_a_variant(tmp_path, review):
-    sampled(tmp_path, [1, 1, 1], [1, 7, 7])
+    sampled(tmp_path, [1, 1, 1, 1], [1, 7, 7])  # Taking the runs whole would lose a sample.
     screen = (
         review()
-        .shows("0/3 → 2/3", "candidate #2/3")
+        .shows("0/4 → 2/3", "candidate #2/3")
         .press("a")
         .shows("samples disagree", "w a takes the whole scenario")
     )
-    screen.press(".").shows("candidate #1/3").press("v").shows("Keep this run as a variant?")
+    screen.press("v").shows("Keep this run as a variant?")
     screen.press(ENTER).shows("Kept as a variant")
     assert rows(tmp_path) == []
 
@@ -277,7 +281,7 @@ def test_paths_come_from_the_configuration(samples, review):
 
 def test_a_scenario_that_cannot_take_a_pattern_does_not_stop_the_others(tmp_path, review):
     for side, scenarios in (
-        ("golden", {"oak": "BBB", "elm": "BBB"}),
+        ("golden", {"oak": "BBB", "elm": "BBBB"}),
         ("candidate", {"oak": "AAA", "elm": "BAA"}),
     ):
         for name, orders in scenarios.items():
@@ -286,9 +290,29 @@ def test_a_scenario_that_cannot_take_a_pattern_does_not_stop_the_others(tmp_path
     before = contents(tmp_path / "golden")
     screen = review().shows("1 of 1 pattern").press("a")
     screen.shows("Accept 1 of 2", "1 left out: the candidate's samples disagree")
-    screen.press(ENTER).shows("Accepted")
-    after = contents(tmp_path / "golden")
-    assert after == before | {"oak.jsonl": before["oak.jsonl"].replace(b'"B"', b'"A"')}
+    screen.shows("The golden takes the whole runs of 1 scenario").press(ENTER).shows("Accepted")
+    assert contents(tmp_path / "golden")["elm.jsonl"] == before["elm.jsonl"]
+    left = diff("golden", "candidate", cwd=tmp_path)["findings"]
+    assert {finding["scenario"] for finding in left} == {"elm"}
+
+
+def test_the_last_accept_says_that_it_takes_the_run(samples, review):
+    screen = review().press("/add_ticket_note", ENTER, "a").shows("Accepted")
+    assert "whole" not in screen.text.replace("w whole", "")
+    screen.press("/amount", ENTER, "a").shows("so the golden takes the whole run")
+    screen.shows("amended", "✓ accepted: text was")
+    screen.press(ENTER).shows("The golden took the whole run.")
+    assert accepted(samples / "golden/refund-damaged-item.jsonl") == []
+
+
+@pytest.mark.parametrize("keys", ["C", "d", "w", "b", "gg", "Y", "ivx.eyl"])
+def test_a_rejection_with_no_runs_can_be_looked_at_and_ended(samples, review, keys):
+    screen = review().press("/amount", ENTER, "r").shows("Rejected")
+    for side in ("golden", "candidate"):
+        (samples / side / "refund-damaged-item.jsonl").unlink()
+    screen = review().press("/orphaned", ENTER).shows("tuireview move").press(keys).drawn()
+    screen.press(ESCAPE, "/orphaned", ENTER, "a").shows("Accept").press(ENTER).shows("Accepted")
+    assert "orphaned-rejection" not in rows(samples)
 
 
 def test_search_finds_an_argument_of_a_call_that_did_not_change(tmp_path, review):

@@ -3,7 +3,7 @@
 import shutil
 import signal
 
-from tests.support import TRACES, contents, needs_traces
+from tests.support import TRACES, call, contents, needs_traces, run, write
 from tests.terminal import ENTER, ESCAPE
 from tests.tui.checking import decisions, diff
 from tuireview.review import presence
@@ -40,16 +40,18 @@ def test_of_two_verdicts_at_once_one_wins_and_the_other_is_told(samples, review)
     )
 
 
-def test_undo_leaves_a_partners_work_alone(samples, review):
+def test_undo_leaves_a_partners_work_alone(tmp_path, review):
+    for side, n in (("golden", 1), ("candidate", 2)):
+        calls = call("pay", amount=n), call("ship", crate=n), call("book", seat=n)
+        write(tmp_path / side / "s.jsonl", run("s", *calls))
     first, second = review(reviewer="first"), review(reviewer="second")
     first.press("/amount", ENTER, "a", ENTER).shows("Accepted")
-    second.shows("first accepted").press("/add_ticket_note", ENTER, "a").shows("Accepted")
-    first.shows("second accepted", "8 to judge").press("u").shows("Undone").press("u").shows(
-        "no decision of first"
-    )
-    golden = (samples / "golden/refund-damaged-item.jsonl").read_text()
-    assert ('"amount":42.5' in golden, "arrived damaged, full" in golden) == (True, True)
-    assert [each["reviewer"] for each in decisions(samples / "golden")] == ["second"]
+    second.shows("first accepted").press("/seat", ENTER, "a", ENTER).shows("Accepted")
+    first.shows("second accepted").press("u").shows("Undone").press("u")
+    first.shows("no decision of first")
+    left = diff("golden", "candidate", cwd=tmp_path)["findings"]
+    assert {finding["path"] for finding in left} == {"amount", "crate"}
+    assert [each["reviewer"] for each in decisions(tmp_path / "golden")] == ["second"]
 
 
 def test_a_reviewer_who_vanishes_drops_out(samples, review, terminal, monkeypatch):

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tuireview.calls.free_text import is_free_text
 from tuireview.calls.roles import role_by_name
 from tuireview.capture.chat_format import chat_messages, chat_tools, define_tools, without_reasoning
@@ -37,6 +39,10 @@ def make_cases(
     notify: Callable[[str], None],
 ) -> dict[str, Iterator[Record]]:
     """Return each scenario's cases. `tools` replaces the definitions that were recorded."""
+    if amended := sum(bool(run.recorded) for run in runs):
+        # The messages and results around an accepted change are still those of the recording.
+        notify(f"Took {plural(amended, 'run')} as recorded, without the changes accepted since")
+        runs = [replace(run.recorded or run, scenario=run.scenario) for run in runs]
     usable = [
         masked_run(run) for run in runs if run.status == "ok" and (run.prompt or run.messages)
     ]

@@ -14,6 +14,7 @@ from tuireview.cli.load_traces import complain
 from tuireview.cli.stderr import progress_line, say
 from tuireview.model import FailOn
 from tuireview.report.report_data import Gate, Report, all_problems
+from tuireview.reporting import report_on
 from tuireview.review.opening import nothing_pending, open_workspace
 
 _RENDERERS = {"json": "json", "md": "markdown", "junit": "junit", "html": "html"}
@@ -44,7 +45,7 @@ def command(
     workspace = open_workspace(paths, **flags)
     with progress_line("Comparing") as progress:
         workspace.load(progress, for_command=True)
-    if nothing_pending(workspace) and not workspace.problems():
+    if nothing_pending(workspace) and not (workspace.problems() or workspace.decisions.orphans):
         click.echo("nothing pending", err=bool(chosen))
         if not chosen:
             return 0
@@ -52,7 +53,7 @@ def command(
     words = tuple(options.given(flags))
     renderer = import_module(f"tuireview.report.{chosen[0] if chosen else 'text'}")
     with collector.paused():
-        reports = [Report.of(workspace, each, gate, words) for each in workspace.candidates]
+        reports = [report_on(workspace, each, gate, words) for each in workspace.candidates]
         text = renderer.render(reports)
         collector.never_free(workspace, reports)
     if chosen:

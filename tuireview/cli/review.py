@@ -33,17 +33,18 @@ def command(paths: tuple[Path, ...], reviewer: str | None, theme: str | None, **
     if sys.stdout.isatty():
         collector.stop()  # Until the traces are loaded, since start-up creates almost no garbage.
     workspace = open_workspace(paths, live=True, **flags)
-    if nothing_pending(workspace) and not _has_conflicts(workspace):
+    if nothing_pending(workspace) and not _needs_attention(workspace):
         click.echo("nothing pending")
         return 0
     return review(workspace, reviewer, theme)
 
 
-def _has_conflicts(workspace: "Workspace") -> bool:
+def _needs_attention(workspace: "Workspace") -> bool:
+    """Whether a golden has a merge conflict, or a rejection has lost its golden."""
     from tuireview.review.conflicts import find_conflicts
 
     workspace.load()
-    return any(find_conflicts(workspace))
+    return any(find_conflicts(workspace)) or bool(workspace.decisions.orphans)
 
 
 def _suggest_command(word: str) -> None:

@@ -7,6 +7,7 @@ import click
 from tuireview.cli import options
 from tuireview.cli.load_traces import complain, read_all
 from tuireview.report import run_list
+from tuireview.review.sources.side import reading_notices
 
 
 @click.command("show")
@@ -20,7 +21,9 @@ def command(path: Path, json: bool, unmasked: bool, format: str | None, config: 
     if unmasked and not json:
         raise click.UsageError("--unmasked goes with --json.")
     files, problems = read_all([path], format, config)
-    text = run_list.runs_json(files, problems, unmasked) if json else run_list.runs_text(files)
-    click.echo(text, nl=False)
+    if json:
+        click.echo(run_list.runs_json(files, problems, unmasked), nl=False)
+    else:
+        click.echo(run_list.runs_text(files, reading_notices(files)), nl=False)
     complain(problems)
     return 2 if problems else 0

@@ -1,7 +1,7 @@
 """The calls of two runs as aligned rows of styled text. The screen and the reports draw them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, islice, zip_longest
 
 from tuireview.calls.ids import ids as ids_in
@@ -13,7 +13,7 @@ from tuireview.drift.changes import Change, Pair
 from tuireview.drift.comparison import Comparison
 from tuireview.drift.findings import CALL_KINDS, Finding
 from tuireview.model import ABSENT, Call, KeyPath, Run, batches
-from tuireview.report import value_diff
+from tuireview.report import accepted, value_diff
 from tuireview.report.cells import (
     INDENT,
     AlignedRow,
@@ -27,7 +27,6 @@ from tuireview.report.cells import (
     whole_call,
     with_origins,
 )
-from tuireview.report.phrases import amendment
 from tuireview.report.value_diff import Fragment
 from tuireview.text import plural, visible
 from tuireview.values import path_text
@@ -53,6 +52,8 @@ def rows(
         body = list(_Aligned(comparison.pair(left, right), findings, fold).rows())
     else:
         body = list(_listed(left, right, findings, is_running))
+    if any(run and run.amendments for run in (left, right)):
+        body = list(_with_accepted(body, (left, right)))
     for finding in findings:
         # A reply's finding holds the texts of its first pair, and no other's.
         is_here = pair == finding.pair if finding.kind == "reply" else pair in finding.pairs
@@ -64,6 +65,36 @@ def rows(
         ):
             body += _run_rows(finding)
     return body
+
+
+def _with_accepted(rows: Iterable[AlignedRow], runs: Sequence[Run | None]) -> Iterator[AlignedRow]:
+    """Mark each place where a change was accepted into a golden."""
+    for row in rows:
+        if row.kind != "call":
+            yield row
+            continue
+        # A moved call has two rows, and each shows one side.
+        shown = [
+            run if cell and at >= 0 else None
+            for run, cell, at in zip(runs, row.cells, row.calls, strict=True)
+        ]
+        yield from _accepted_rows(accepted.lost_before, shown, row.calls)
+        yield row
+        for each in _accepted_rows(accepted.below, shown, row.calls):
+            yield each._replace(calls=row.calls)
+    yield from _accepted_rows(accepted.lost_before, runs, [len(r.calls) if r else 0 for r in runs])
+    yield from _accepted_rows(accepted.below, runs, (-1, -1))
+
+
+def _accepted_rows(
+    lines_of: Callable[[Run, int], list[str]], runs: Sequence[Run | None], calls: Sequence[int]
+) -> Iterator[AlignedRow]:
+    sides = (lines_of(run, call) if run else [] for run, call in zip(runs, calls, strict=True))
+    for lines in zip_longest(*sides):
+        left, right = (
+            Cell(" ", (Fragment(f"    ✓ {line}", "accepted"),)) if line else None for line in lines
+        )
+        yield AlignedRow(left, right, alike=left == right, wraps=True)
 
 
 def whole_run(run: Run) -> Iterator[AlignedRow]:
@@ -150,11 +181,12 @@ class _Aligned:
                 self.detailed.update(() if owner.members and fold else [change])
 
     def rows(self) -> Iterator[AlignedRow]:
-        every, amended = self.pair.slots, {each.call for each in self.left.amendments}
+        every = self.pair.slots
+        old, new = ({a.call for a in run.amendments} - {-1} for run in (self.left, self.right))
         fold = self.fold and (bool(self.changes) or len(every) > _LONGEST_UNFOLDED)
 
         def is_plain(slot: Slot) -> bool:
-            return slot.pair not in self.changes and slot.left not in amended
+            return slot.pair not in self.changes and slot.left not in old and slot.right not in new
 
         for is_same, stretch in groupby(every, is_plain):
             slots = list(stretch)
@@ -165,18 +197,7 @@ class _Aligned:
                 yield from map(self._head, slots[-2:])
                 continue
             for slot in slots:
-                call = slot.left if slot.kind not in ("added", "moved-to") else None
-                yield from self._accepted(call, lost=True)
                 yield from self._slot(slot)
-                yield from self._accepted(call, lost=False)
-        yield from self._accepted(len(self.left.calls), lost=True)
-        yield from self._accepted(-1, lost=False)
-
-    def _accepted(self, call: int | None, lost: bool) -> Iterator[AlignedRow]:
-        """Mark what was accepted into the golden: of a call, or else the lost calls before it."""
-        for each in self.left.amendments:
-            if each.call == call and (each.kind == "remove") == lost:
-                yield AlignedRow(note(amendment(each)), None)
 
     def _head(self, slot: Slot, mark: Mark = " ", brief: bool = True) -> AlignedRow:
         kind, i, j = slot.kind, slot.left, slot.right

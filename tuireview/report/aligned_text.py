@@ -20,7 +20,9 @@ def aligned_text(comparison: Comparison, findings: Sequence[Finding]) -> str:
 
 
 def aligned_lines(comparison: Comparison, findings: Sequence[Finding]) -> Iterator[str]:
-    pair = findings[0].pairs[0] if findings else (0, 0)
+    if not (comparison.baseline or comparison.candidate):
+        return
+    pair = findings[0].pair if findings else (0, 0)
     left, right = captions(comparison, pair)
     yield f"--- {left}"
     yield f"+++ {right}"

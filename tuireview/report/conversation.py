@@ -15,8 +15,8 @@ from typing import TypeAlias
 from tuireview.credentials import mask
 from tuireview.drift.comparison import Comparison
 from tuireview.drift.findings import Finding
-from tuireview.model import ABSENT, Call, Json, Message, Run
-from tuireview.report import aligned_calls, value_diff
+from tuireview.model import ABSENT, Json, Message, Run
+from tuireview.report import accepted, aligned_calls, value_diff
 from tuireview.report.cells import INDENT, AlignedRow, Cell, Mark, error_text, value_rows
 from tuireview.report.sequence_diff import opcodes
 from tuireview.report.value_diff import Fragment, Fragments, Tone
@@ -180,7 +180,7 @@ class _Interleaver:
         if head.kind != "call":
             return
         results = [
-            _result(run.calls[index]) if run and cell and index >= 0 else ABSENT
+            _result(run, index) if run and cell and index >= 0 else ABSENT
             for run, cell, index in zip(self.runs, head.cells, head.calls, strict=True)
         ]
         fails = (
@@ -292,10 +292,15 @@ def _pair_messages(lefts: Sequence[_Item], rights: Sequence[_Item]) -> list[tupl
     return list(best(0, 0)[1])
 
 
-def _result(call: Call) -> Json:
+def _result(run: Run, index: int) -> Json:
+    call = run.calls[index]
     if call.error:
         return error_text(mask(call.error))
-    return ABSENT if call.result is None else call.result
+    if call.result is None:
+        return ABSENT
+    if accepted.has_old_result(run, index):
+        return "(no result was recorded for these arguments)"
+    return call.result
 
 
 def _speaker(message: Message) -> Fragment:

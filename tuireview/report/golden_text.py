@@ -1,8 +1,9 @@
 """A golden as plain lines for `git diff`: one for each call, and one for each argument.
 
-Every field of every record is there, except a call's time, which differs in every recording. A
-value that is cut short ends in a digest of the whole. Calls are not numbered, or one new call would
-change every line after it. Arguments are sorted, since their order is no change.
+Every field of every record is there, except the format's version and a call's time, which differs
+in every recording. Accepted changes are applied, and a line marks each. A value that is cut short
+ends in a digest of the whole. Calls are not numbered, or one new call would change every line after
+it. Arguments are sorted, since their order is no change.
 """
 
 import hashlib
@@ -15,9 +16,10 @@ from tuireview.credentials import mask
 from tuireview.formats import registry
 from tuireview.formats.loader import ReadOptions, load_file
 from tuireview.formats.source import Encoding, Source
-from tuireview.model import ABSENT, Json
+from tuireview.model import ABSENT, OF_THE_RUN, Amendment, Json
+from tuireview.report import accepted
 from tuireview.text import clip, literal, visible
-from tuireview.values import path_text, with_value
+from tuireview.values import with_value
 
 HEADING = r"^((run|case) .*)"
 """The lines that git repeats at the top of each hunk."""
@@ -26,6 +28,7 @@ _ARGUMENT_WIDTH = 200
 _ARGUMENT_WIDTH_IN_REVIEW = 4000
 _WIDTH = 80
 _CONTEXT = 3
+_ENDING = ("result", "error", "not_run")
 
 Version: TypeAlias = Literal["first", "second", "both"]
 
@@ -137,32 +140,62 @@ def _with_late_results(events: list[dict[str, Json]]) -> list[dict[str, Json]]:
 
 
 def _as_amended(events: list[dict[str, Json]]) -> list[dict[str, Json]]:
-    """Put what `accepted` lines expect into the lines above them. They keep what it replaced."""
+    """Put what `accepted` lines expect into the lines above them."""
     kept: list[dict[str, Json]] = []
+
+    def last(kind: str) -> int | None:
+        return next((at for at in reversed(range(len(kept))) if kept[at]["type"] == kind), None)
+
     for event in events:
         change = event.get("change") if event["type"] == "accepted" else None
-        call = (
-            next((each for each in reversed(kept) if each["type"] == "tool_call"), {})
-            if change
-            else {}
-        )
         if change == "add":
-            kept.append({"type": "tool_call", "name": event["tool"], **event.pop("now")})
-        elif change == "remove":
-            del kept[max(at for at, each in enumerate(kept) if each is call)]
-        elif change == "argument":
-            path, now = tuple(event.get("path", ())), event.pop("now", ABSENT)
-            call["args"] = with_value(call.get("args"), path, now)
-        elif change == "rename":
-            call["name"] = event.pop("now")
+            kept.append({**event["now"], "type": "tool_call", "name": event["tool"]})
+        elif change == "reply":
+            if (at := last("output")) is not None:
+                del kept[at]
+            kept.append({"type": "output", "content": event["now"]})
+        elif change and change not in OF_THE_RUN and (at := last("tool_call")) is not None:
+            if change == "remove":
+                kept[at:] = [each for each in kept[at + 1 :] if not _is_about_call(each)]
+            else:
+                _amend_call(kept[at], event)
         kept.append(event)
     return kept
+
+
+def _is_about_call(event: dict[str, Json]) -> bool:
+    return event["type"] == "accepted" and event["change"] not in ("remove", *OF_THE_RUN)
+
+
+def _amend_call(call: dict[str, Json], event: dict[str, Json]) -> None:
+    match event["change"]:
+        case "argument":
+            path = tuple(event.get("path", ()))
+            call["args"] = with_value(call.get("args"), path, event.get("now", ABSENT))
+            if "result" in call:
+                call[accepted.OLD_RESULT] = call.pop("result")
+        case "result":
+            for key in (*_ENDING, accepted.OLD_RESULT):
+                call.pop(key, None)
+            call.update(item for item in event["now"].items() if item[0] in _ENDING)
+        case "rename":
+            call["name"] = event["now"]
+
+
+def _accepted_line(fields: dict[str, Json]) -> str:
+    kind, path = fields["change"], tuple(fields.get("path", ()))
+    was, now = fields.get("was", ABSENT), fields.get("now", ABSENT)
+    line = accepted.describe(Amendment(kind, fields.get("tool", ""), path, was, now))
+    if kind in ("probe", "status", "turn"):  # No line above shows what is now expected.
+        line += _inline({"now": now} if now is not ABSENT else {})
+    return ("  " if kind in ("remove", *OF_THE_RUN) else "    ") + line
 
 
 def _event(fields: dict[str, Json], width: int) -> Iterator[str]:
     match fields.pop("type"):
         case "run_start" if isinstance(fields.get("meta", {}), dict):
             meta = fields.pop("meta", {})
+            fields.pop("version", None)
             yield "  start" + _inline(fields)
             yield from (f"    {key}: {_cut(value, _WIDTH)}" for key, value in meta.items())
         case "tool_call":
@@ -171,9 +204,7 @@ def _event(fields: dict[str, Json], width: int) -> Iterator[str]:
             yield from _arguments(fields.pop("args", None), width)
             yield from (f"    -> {key}: {_cut(value, _WIDTH)}" for key, value in fields.items())
         case "accepted":
-            name = path_text(tuple(fields.pop("path", ())))
-            what = " ".join(filter(None, (fields.pop("change"), fields.pop("tool", ""), name)))
-            yield f"    accepted: {what}{_inline(fields)}"
+            yield _accepted_line(fields)
         case "probe":
             yield "  probe"
             for key, value in fields.items():

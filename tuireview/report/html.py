@@ -11,7 +11,7 @@ from tuireview.report.html_elements import element, markup
 from tuireview.report.html_scenario import scenario, whole_conversation
 from tuireview.report.phrases import MARKS
 from tuireview.report.report_data import Decided, Report, all_problems
-from tuireview.text import plural, visible
+from tuireview.text import natural, plural, visible
 
 SCENARIO_BUDGET = 2_000_000
 """The characters that all the scenarios may take, shared among the candidates. Their
@@ -110,7 +110,7 @@ def _asides(report: Report, shown: int) -> Iterator[str | None]:
     yield from phrases.suspect_writes(report)
     if report.unstable:
         yield f"Unstable scenarios: {phrases.names(report.unstable)}."
-    if same := [name for name in result.comparisons if name not in result.findings]:
+    if same := sorted(result.comparisons.keys() - result.findings.keys(), key=natural):
         yield f"No findings in {plural(len(same), 'scenario')}: {phrases.names(same)}."
 
 

@@ -50,7 +50,11 @@ def scenario(report: Report, name: str, anchor: str, is_open: bool) -> Element:
         element("p.task", element("b", "Task"), clip(task, _LONGEST_TASK)) if task else None,
         *_findings(told, report),
         element("p.aside", chance) if (chance := phrases.chance(findings)) else None,
-        *(_view(comparison, pair, shown) for pair in pairs),
+        *(
+            _view(comparison, pair, shown)
+            for pair in pairs
+            if comparison.baseline or comparison.candidate
+        ),
         id=anchor,  # A browser opens the `details` around a link's target.
     )
     return element("details.card", title, body, **({"open": ""} if is_open else {}))
@@ -60,7 +64,7 @@ def whole_conversation(report: Report, name: str) -> Element | None:
     """Return the most telling pair of runs with their messages and results, if they have any."""
     comparison, findings = report.result.comparisons[name], report.result.findings[name]
     shown = [finding for finding in findings if not finding.by_chance] or list(findings)
-    pair = shown[0].pairs[0]
+    pair = shown[0].pair
     runs = aligned_calls.runs_of(comparison, pair)
     rows = conversation.rows(comparison, pair, shown)
     if not any(row.kind in ("message", "result") for row in rows):
@@ -103,10 +107,10 @@ def _finding(finding: Finding, report: Report) -> Element:
 
 def _pairs(findings: Sequence[Finding]) -> list[tuple[int, int]]:
     """Return the most telling pair of samples, then those that show what it does not."""
-    pairs = [findings[0].pairs[0]]
+    pairs = [findings[0].pair]
     for finding in findings:
         if finding.matters and not set(pairs).intersection(finding.pairs):
-            pairs.append(finding.pairs[0])
+            pairs.append(finding.pair)
     return pairs[:_MOST_PAIRS]
 
 

@@ -4,16 +4,14 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from tuireview.credentials import mask
 from tuireview.drift.comparison import Comparison
 from tuireview.drift.findings import Evidence, Finding, Rate
 from tuireview.drift.impact import ScenarioResult
 from tuireview.drift.patterns import Pattern
 from tuireview.drift.totals import FigureName, Totals
-from tuireview.model import Amendment, Decision, Run, Severity
+from tuireview.model import Decision, Run, Severity
 from tuireview.report.report_data import Report
-from tuireview.text import PAST, brief, clip, duration, money, plural, scenario_label, visible
-from tuireview.values import last_key, path_text, summary
+from tuireview.text import PAST, clip, duration, money, plural, scenario_label, visible
 
 MARKS: dict[Severity, str] = {"breaking": "✗", "changed": "~", "info": "·"}
 FIGURES: dict[FigureName, tuple[str, Callable[[float], str]]] = {
@@ -71,7 +69,7 @@ def facts(finding: Finding) -> str:
 def rates(finding: Finding) -> str:
     """Say how many runs show a change: `missing in 3/3 runs, was 0/4`. Empty for one run a side."""
     before, after = finding.baseline_rate, finding.candidate_rate
-    if finding.is_one_sided or before.runs == after.runs == 1:
+    if finding.is_one_sided or max(before.runs, after.runs) <= 1:
         return ""
     return f"{'missing ' if finding.kind == 'remove' else ''}in {after} runs, was {before}"
 
@@ -196,19 +194,3 @@ def reach(findings: Sequence[Finding]) -> str:
 def rates_scope(pattern: Pattern) -> str:
     """Say which runs a pattern's rates count. Mostly they go beyond its own scenarios."""
     return "of their runs" if pattern.findings[0].is_one_sided else "of all runs"
-
-
-def amendment(change: Amendment) -> str:
-    """Say what was accepted into a golden, at the place where it stands."""
-    was = mask(change.was, last_key(change.path))
-    match change.kind:
-        case "add":
-            return "accepted: this call is new"
-        case "remove":
-            return f"accepted: no longer calls {visible(clip(change.tool, 80))}({summary(was)})"
-        case "turn":
-            return f"accepted: it may come before the user's message {brief(was)}"
-        case "batch":
-            return f"accepted: it may run {'in parallel' if change.now else 'by itself'}"
-    name = "name" if change.kind == "rename" else change.kind
-    return f"accepted: {visible(clip(path_text(change.path), 80)) or name} was {brief(was)}"

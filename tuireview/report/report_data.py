@@ -15,9 +15,6 @@ from tuireview.drift.patterns import Pattern
 from tuireview.drift.result import Result
 from tuireview.errors import Problem
 from tuireview.model import Decision, FailOn
-from tuireview.review.journal import Journal
-from tuireview.review.store import is_pending
-from tuireview.review.workspace import Candidate, Workspace
 from tuireview.text import natural, plural
 
 _FEW_FINDINGS = 12
@@ -47,7 +44,6 @@ class Report:
     baseline: str
     candidate: str
     result: Result
-    journal: Journal
     gate: Gate
     problems: list[Problem]
     notices: list[str]
@@ -57,32 +53,6 @@ class Report:
     """The candidate's path if it holds pytest's pending runs, which the review finds unasked."""
     is_update: bool = False
     """Whether it compares goldens with their own version in a git revision."""
-
-    @classmethod
-    def of(
-        cls, workspace: Workspace, candidate: Candidate, gate: Gate, flags: tuple[str, ...] = ()
-    ) -> "Report":
-        problems, side = workspace.problems(candidate), candidate.side
-        is_expected = candidate.last_arrival or is_pending(side.root)
-        if not side.names and not side.problems and not is_expected:
-            problems.append(
-                Problem(side.root, None, "holds no runs. Check the path, or record some")
-            )
-        baseline, notices = str(workspace.baseline.root), workspace.notices(candidate)
-        result, journal = candidate.result, workspace.journal
-        pending = str(side.root) if is_pending(side.root) else None
-        return cls(
-            baseline,
-            candidate.label,
-            result,
-            journal,
-            gate,
-            problems,
-            notices,
-            flags,
-            pending,
-            workspace.is_update,
-        )
 
     @cached_property
     def findings(self) -> list[Finding]:

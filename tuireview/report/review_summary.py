@@ -25,11 +25,11 @@ _MOST_GRID_ROWS = 50
 _MOST_SUBJECTS = 3
 
 
-def render(reports: Sequence[Report]) -> str:
-    return document(_blocks(reports))
+def render(reports: Sequence[Report], journal: Journal) -> str:
+    return document(_blocks(reports, journal))
 
 
-def _blocks(reports: Sequence[Report]) -> Iterator[str]:
+def _blocks(reports: Sequence[Report], journal: Journal) -> Iterator[str]:
     yield f"# Review against {code(visible(reports[0].baseline))}"
     yield scoreboard_table(reports)
     for report in reports:
@@ -38,7 +38,7 @@ def _blocks(reports: Sequence[Report]) -> Iterator[str]:
         if actions := bullets(_actions(report)):
             yield "### Still to do"
             yield actions
-    yield from _decisions(reports[0].journal)
+    yield from _decisions(journal)
     if len(reports) > 1:
         yield from grid_blocks(reports, _MOST_GRID_ROWS)
 

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 
+from msgspec.structs import replace
+
 from tuireview.credentials import mask
 from tuireview.errors import Problem
 from tuireview.formats.goldens.events_writer import masked_run
 from tuireview.formats.loader import TraceFile
 from tuireview.model import ABSENT, Amendment, Call, Json, Message, Run
-from tuireview.report import json
-from tuireview.report.phrases import amendment
-from tuireview.review.sources.side import reading_notices
+from tuireview.report import accepted, json
 from tuireview.text import brief, clip, duration, money, plural, safe_lines, visible
 from tuireview.values import last_key, path_text, summary
 
@@ -28,12 +28,20 @@ def runs_json(
 ) -> str:
     numbers = _sample_numbers(run for file in files for run in file.runs)
     runs = [
-        _run(run if unmasked else masked_run(run), status, next(numbers))
+        _run(run if unmasked else _masked(run), status, next(numbers))
         for run, status in _statuses(files)
     ]
     skipped = sum(file.is_skipped for file in files)
     found = {"problems": json.problems(problems), "skipped": skipped, "runs": runs}
     return json.dumps({"schema": json.SCHEMA, **found})
+
+
+def _masked(run: Run) -> Run:
+    changes = []
+    for each in run.amendments:
+        key = last_key(each.path)
+        changes.append(replace(each, was=mask(each.was, key), now=mask(each.now, key)))
+    return replace(masked_run(run), amendments=tuple(changes))
 
 
 def _sample_numbers(runs: Iterable[Run]) -> Iterator[int | str | None]:
@@ -61,7 +69,7 @@ def _run(run: Run, status: str, sample: int | str | None) -> dict[str, Json]:
         "cost_usd": run.usage.cost_usd,
         "latency_ms": run.usage.latency_ms,
         "patch": run.patch,
-        "calls": list(map(_call, run.calls)),
+        "calls": [_call(run, index) for index in range(len(run.calls))],
         "accepted": list(map(_amendment, run.amendments)),
         "messages": [
             {"role": each.role, "content": each.content, "before_call": each.before_call}
@@ -77,20 +85,19 @@ def _amendment(change: Amendment) -> dict[str, Json]:
         "call": change.call if change.call >= 0 else None,
         "tool": change.tool or None,
         "path": path_text(change.path) or None,
-        **{
-            key: mask(value, last_key(change.path))
-            for key, value in values.items()
-            if value is not ABSENT
-        },
+        **{key: value for key, value in values.items() if value is not ABSENT},
     }
 
 
-def _call(call: Call) -> dict[str, Json]:
+def _call(run: Run, index: int) -> dict[str, Json]:
     fields = "tool", "args", "result", "error", "agent", "not_run", "abandoned", "args_partial"
-    return {field: getattr(call, field) for field in fields}
+    call = {field: getattr(run.calls[index], field) for field in fields}
+    if accepted.has_old_result(run, index):
+        call["recorded_result"], call["result"] = call["result"], None
+    return call
 
 
-def runs_text(files: Sequence[TraceFile]) -> str:
+def runs_text(files: Sequence[TraceFile], notices: Iterable[str]) -> str:
     lines, statuses = [], (status for _, status in _statuses(files))
     for file in files:
         if file.format and not file.runs and file.related and not file.problem:
@@ -101,13 +108,14 @@ def runs_text(files: Sequence[TraceFile]) -> str:
             )
         for run in file.runs:
             lines += _run_lines(run, next(statuses))
-    lines += reading_notices(files)
+    lines += notices
     return safe_lines(lines)
 
 
 def _run_lines(run: Run, status: str) -> Iterator[str]:
     name = run.scenario + ("" if run.sample is None else f" #{run.sample}")
-    facts = [name, "variant" if run.variant else status, run.model, *run_figures(run)]
+    amended = "amended" if run.amendments else None
+    facts = [name, "variant" if run.variant else status, amended, run.model, *run_figures(run)]
     yield "  " + " · ".join(visible(fact) for fact in facts if fact)
     yield from _conversation_lines(run)
     if contract := run.contract:
@@ -118,6 +126,7 @@ def _run_lines(run: Run, status: str) -> Iterator[str]:
         yield f"    {probe.digest if probe.result is ABSENT else brief(mask(probe.result), 90)}"
     if run.reply:
         yield f"    reply: {visible(clip(mask(run.reply), 90))}"
+    yield from (f"    ✓ {line}" for line in accepted.below(run, -1))
 
 
 def _conversation_lines(run: Run) -> Iterator[str]:
@@ -126,11 +135,11 @@ def _conversation_lines(run: Run) -> Iterator[str]:
     if messages and messages[-1] == Message("assistant", run.reply or "", len(run.calls)):
         messages.pop()
     lines = [(each.before_call, _message_line(each)) for each in messages]
-    notes = [(each, f"        {amendment(each)}") for each in run.amendments]
-    lines += ((each.call, line) for each, line in notes if each.kind == "remove")
-    lines += ((index, _call_line(index + 1, call)) for index, call in enumerate(run.calls))
-    for each, line in notes:
-        lines += [] if each.kind == "remove" else [(each.call % (len(run.calls) + 1), line)]
+    for index in range(len(run.calls) + 1):
+        lines += ((index, f"      ✓ {line}") for line in accepted.lost_before(run, index))
+        if index < len(run.calls):
+            lines.append((index, _call_line(index + 1, run.calls[index])))
+            lines += ((index, f"          ✓ {line}") for line in accepted.below(run, index))
     return (line for _, line in sorted(lines, key=itemgetter(0)))
 
 

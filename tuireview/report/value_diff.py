@@ -18,7 +18,9 @@ from tuireview.text import literal, plural, start_of, visible
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
-Tone: TypeAlias = Literal["plain", "dim", "tool", "key", "error", "changed", "match", "user"]
+Tone: TypeAlias = Literal[
+    "plain", "dim", "tool", "key", "error", "changed", "match", "user", "accepted"
+]
 
 _WORD = re.compile(r"\d+(?:\.\d+)*|\w+|\\.|\s+|.", re.DOTALL)
 _HUNK_NUMBERS = re.compile(r"(?m)^@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@")

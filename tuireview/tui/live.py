@@ -12,6 +12,7 @@ from tuireview import collector
 from tuireview.drift.result import Result
 from tuireview.errors import Problem, Refused
 from tuireview.report.disagreements import DifferingVerdicts, disagreements
+from tuireview.reporting import report_on
 from tuireview.review.entries import Entry
 from tuireview.review.presence import Presence, ReviewerPosition
 from tuireview.review.reviewer import Reviewer
@@ -118,9 +119,7 @@ class LiveWorkspace:
         self._on_tick()
 
     def _status(self, candidate: Candidate) -> str:
-        from tuireview.report.report_data import Gate, Report
-
-        return Report.of(self._workspace, candidate, Gate(self._workspace.config.fail_on)).status
+        return report_on(self._workspace, candidate).status
 
     def _publish(self) -> None:
         workspace, journal, last = self._workspace, self._workspace.journal, self.published

@@ -226,7 +226,7 @@ class Cursor:
     @property
     def pair(self) -> tuple[int, int]:
         finding = self.finding
-        return self._pair or (finding.pairs[0] if finding else (0, 0))
+        return self._pair or (finding.pair if finding else (0, 0))
 
     @property
     def pairs(self) -> list[tuple[int, int]]:

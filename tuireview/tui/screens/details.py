@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from tuireview.credentials import mask
 from tuireview.errors import Problem
-from tuireview.model import ABSENT, Call
-from tuireview.report import phrases
+from tuireview.model import ABSENT, Run
+from tuireview.report import accepted, phrases
 from tuireview.report.conversation import parsed
 from tuireview.report.report_data import Report
 from tuireview.report.run_list import run_figures
@@ -41,22 +41,30 @@ def _detail(session: Session, calls: tuple[int, int]) -> Iterator[Item]:
     for side, run, index in sides:
         if 0 <= index < len(run.calls):
             yield from heading(f"{side} · call {index + 1} · {clip(run.calls[index].tool, 200)}")
-            yield from _call(run.calls[index])
+            yield from _call(run, index)
     for side, run, _ in sides:
         yield from heading(f"{side} · the run")
         facts = [str(run.location and run.location.path), run.model or "", *run_figures(run)]
         yield [("  ", ""), *joined((visible(fact), "dim") for fact in facts)]
         output = run.probe.result if run.probe else ABSENT
         yield from _fields(prompt=run.prompt, error=run.error, output=output, reply=run.reply)
+        yield from _accepted(run, -1)
 
 
-def _call(call: Call) -> Iterator[Item]:
+def _call(run: Run, index: int) -> Iterator[Item]:
+    call = run.calls[index]
     if isinstance(call.args, dict):
         for name, value in mask(call.args).items():
             yield from _field(name, value)
     else:
         yield from _field("arguments", "(not recorded)" if call.args is None else mask(call.args))
-    yield from _fields(**{"→ result": parsed(call.result), "→ error": call.error})
+    yield from _accepted(run, index)
+    result = accepted.OLD_RESULT if accepted.has_old_result(run, index) else "result"
+    yield from _fields(**{f"→ {result}": parsed(call.result), "→ error": call.error})
+
+
+def _accepted(run: Run, call: int) -> Iterator[Item]:
+    return ([(f"  ✓ {line}", "added")] for line in accepted.below(run, call))
 
 
 def _fields(**values: object) -> Iterator[Item]:

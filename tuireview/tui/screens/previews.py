@@ -186,8 +186,8 @@ def _change(comparison: Comparison, finding: Finding) -> Iterator[Item]:
 
 def _values(comparison: Comparison, finding: Finding) -> Iterator[Item]:
     parts = list(unfolded([finding]))
-    for pair in dict.fromkeys(part.pairs[0] for part in parts):
-        own = [part for part in parts if part.pairs[0] == pair]
+    for pair in dict.fromkeys(part.pair for part in parts):
+        own = [part for part in parts if part.pair == pair]
         yield from (row for row in aligned_calls.rows(comparison, pair, own) if row.findings)
 
 

@@ -13,7 +13,8 @@ from tuireview.drift.patterns import Pattern
 from tuireview.errors import Refused
 from tuireview.model import Verdict
 from tuireview.report import conversation
-from tuireview.report.report_data import Gate, Report
+from tuireview.report.report_data import Report
+from tuireview.reporting import report_on
 from tuireview.text import clip, visible
 from tuireview.tui import search
 from tuireview.tui.actions import ACTIONS, bindings, verdict_bindings
@@ -309,8 +310,7 @@ class ReviewScreen(ScrollingScreen):
 
     def _reports(self) -> list[Report]:
         workspace = self.session.workspace
-        gate = Gate(workspace.config.fail_on)
-        return [Report.of(workspace, each, gate) for each in workspace.candidates]
+        return [report_on(workspace, each) for each in workspace.candidates]
 
     async def action_overview(self) -> None:
         session = self.session
@@ -354,7 +354,8 @@ class ReviewScreen(ScrollingScreen):
     async def action_summary(self) -> None:
         from tuireview.report.review_summary import render
 
-        text = await self.work(Job("Writing the summary"), lambda: render(self._reports()))
+        journal = self.session.workspace.journal
+        text = await self.work(Job("Writing the summary"), lambda: render(self._reports(), journal))
         try:
             SUMMARY.write_text(text, encoding="utf-8")
         except OSError as error:

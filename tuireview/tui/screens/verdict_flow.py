@@ -156,7 +156,7 @@ class VerdictFlow:
         if finding.members or finding.is_one_sided:
             await self._preview_changes(proposal)
         elif session.cursor.pair not in finding.pairs:
-            session.cursor.show_pair(finding.pairs[0])
+            session.cursor.show_pair(finding.pair)
             await self._ask("Accept the change as shown now", proposal)
         elif finding.is_rejected:
             await self._ask("Accept this rejected change", proposal)
@@ -293,6 +293,8 @@ class VerdictFlow:
         await self._review.app.push_screen(preview)
 
     async def _ask(self, question: str, proposal: Proposal) -> None:
+        if runs := _runs_taken(proposal):
+            self._session.tell(f"Nothing else is open here, so the golden takes {runs}.")
         await self._review.ask(f"{question}? Note", self._committer(proposal), self._note)
 
     async def _preview(
@@ -321,6 +323,8 @@ class VerdictFlow:
         if reasons:
             question = f"{verb} {len(proposal.findings):,} of {len(asked):,}"
             title += f" · {len(reasons):,} left out, listed last"
+        if runs := _runs_taken(proposal):
+            lead = previews.text(f"The golden takes {runs}, where nothing else is open.")
         changes = previews.changes(proposal.basis, proposal.findings)
         items = chain(lead, changes, previews.left_out(asked, reasons or {}))
         await self._preview(title, items, question, proposal)
@@ -343,7 +347,8 @@ class VerdictFlow:
         left = self._move_on()
         if entry.verdict == "adopt" and not left:
             session.cursor.open_worst()
-        session.tell(f"{self._outcome(entry)} {left}")
+        taken = f" The golden took {runs}." if (runs := _runs_taken(proposal)) else ""
+        session.tell(f"{self._outcome(entry)}{taken} {left}")
 
     def _outcome(self, entry: Entry) -> str:
         assert entry.verdict
@@ -383,6 +388,17 @@ class VerdictFlow:
         whole = f"{key('whole')} {key('accept')}"
         keys = f"{key('group')} {whole}" if self._session.cursor.queue.by_pattern else whole
         return f"{key('variant')} keeps this run as a variant; {keys} takes the whole scenario"
+
+
+def _runs_taken(proposal: Proposal) -> str:
+    """Name the runs that an accept takes whole because it decides their last open finding."""
+    request, comparisons = proposal.request, proposal.basis.comparisons
+    names = [name for name in proposal.taken if comparisons[name].baseline]
+    if request.verdict != "accept" or request.whole or not names:
+        return ""
+    if len(request.scenarios) > 1:
+        return f"the whole runs of {plural(len(names), 'scenario')}"
+    return "the whole run" if len(proposal.taken[names[0]]) == 1 else "the whole runs"
 
 
 def _name(scenario: str) -> str:

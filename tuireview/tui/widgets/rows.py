@@ -19,7 +19,7 @@ TWO_COLUMNS = 84
 
 _TONES = {
     "plain": "", "dim": "dim", "tool": "bold", "key": "accent",
-    "error": "breaking", "match": "match", "user": "accent",
+    "error": "breaking", "match": "match", "user": "accent", "accepted": "added",
 }  # fmt: skip
 _MARKS = {" ": "", "-": "removed", "+": "added", "~": "changed", ">": "changed", "!": "breaking"}
 _BETWEEN: Piece = ("│", "dim")
@@ -69,7 +69,8 @@ def caption(side: str, run: Run | None, absence: str = "none") -> Line:
     if run.outcome is not None:
         named = {0.0: ("unsolved", "breaking"), 1.0: ("solved", "added")}
         score = named.get(run.outcome, (f"scored {run.outcome:g}", ""))
-    return joined([(side, ""), score, (visible(clip(run.model or "", 40)), "dim")])
+    amended = "amended" if run.amendments else "", "added"
+    return joined([(side, ""), amended, score, (visible(clip(run.model or "", 40)), "dim")])
 
 
 def row_lines(
