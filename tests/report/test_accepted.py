@@ -68,7 +68,7 @@ def test_gits_text_has_the_amended_calls(sides):
 def test_the_conversation_marks_each_place_and_hides_the_old_result(sides):
     page = words("html", tuireview("diff", *sides, "--html").stdout)
     assert_marked(page)
-    assert "no result was recorded for these arguments" in page
+    assert "no result for these arguments" in page
     assert "ordered in black" not in page
 
 

@@ -94,7 +94,7 @@ def _accepted_rows(
         left, right = (
             Cell(" ", (Fragment(f"    ✓ {line}", "accepted"),)) if line else None for line in lines
         )
-        yield AlignedRow(left, right, alike=left == right, wraps=True)
+        yield AlignedRow(left, right, alike=left == right, wraps=True, kind="summary")
 
 
 def whole_run(run: Run) -> Iterator[AlignedRow]:

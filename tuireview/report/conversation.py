@@ -251,7 +251,7 @@ def _blocks(rows: Iterable[AlignedRow]) -> tuple[list[_Block], list[AlignedRow]]
     """Group rows by their call. The last rows, which are about a whole run, are returned apart."""
     blocks: list[_Block] = []
     for row in rows:
-        if blocks and row.kind == "value" and row.calls != (-1, -1):
+        if blocks and row.kind in ("value", "summary") and row.calls != (-1, -1):
             blocks[-1].append(row)
         else:
             blocks.append([row])
@@ -299,7 +299,7 @@ def _result(run: Run, index: int) -> Json:
     if call.result is None:
         return ABSENT
     if accepted.has_old_result(run, index):
-        return "(no result was recorded for these arguments)"
+        return "(no result for these arguments)"
     return call.result
 
 

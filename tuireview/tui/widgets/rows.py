@@ -66,11 +66,12 @@ def caption(side: str, run: Run | None, absence: str = "none") -> Line:
     if run is None:
         return joined([(side, ""), (absence, "dim")])
     score: Piece = ("", "")
-    if run.outcome is not None:
+    if run.amendments:  # Its score is that of the recording.
+        score = "amended", "changed"
+    elif run.outcome is not None:
         named = {0.0: ("unsolved", "breaking"), 1.0: ("solved", "added")}
         score = named.get(run.outcome, (f"scored {run.outcome:g}", ""))
-    amended = "amended" if run.amendments else "", "added"
-    return joined([(side, ""), amended, score, (visible(clip(run.model or "", 40)), "dim")])
+    return joined([(side, ""), score, (visible(clip(run.model or "", 40)), "dim")])
 
 
 def row_lines(
