@@ -149,7 +149,8 @@ def test_a_dict_of_results_is_scenarios_by_name(runner, samples):
 
     before = {"small": results(1), "order #2": results(5)}
     report = tuireview.compare(before, {"order #2": results(50), "small": results(1)})
-    assert [(each["scenario"], each["after"]) for each in report.findings] == [("order #2", 50)]
+    untimed = (each for each in report.findings if each["row"] != "slower")
+    assert [(each["scenario"], each["after"]) for each in untimed] == [("order #2", 50)]
     report = tuireview.compare(before, {**before, "small": TimeoutError("no answer")})
     failures = [each for each in report.findings if each["row"] == "run-failed"]
     assert (report.failed, [each["scenario"] for each in failures]) == (True, ["small"])
