@@ -109,7 +109,9 @@ class Comparison:
     @cached_property
     def digests(self) -> list[str]:
         """A hash of each of the candidate's runs, which tells the very same recording."""
-        return list(map(digest, self.candidate))
+        compared = self.interpreter.scenario.candidate  # Beside a snapshot, these are outlines.
+        recorded = dict(zip(map(id, compared), self.scenario.candidate, strict=True))
+        return [digest(recorded[id(run)]) for run in self.candidate]
 
     @cached_property
     def outcome_stratum(self) -> Stratum | None:

@@ -35,7 +35,9 @@ def fold(
 
     Its id comes from the candidate's calls alone, so it stays the same while the golden changes.
     """
-    work = _OwnWork(closest.old, closest.new)
+    # Accepting one lost read must not make the candidate look informed enough to lose the rest.
+    recorded = closest.old.run.recorded
+    work = _OwnWork(Facts(recorded, closest.interpreter) if recorded else closest.old, closest.new)
     members: list[Finding] = []
     rest: list[Finding] = []
     for finding in findings:

@@ -29,6 +29,8 @@ def change_id(pair: Pair, change: Change) -> str:
         case "argument":
             old = pair.old.calls[change.left]
             identity = [path, id_value_at(old.id_args, path), id_value_at(call.id_args, path)]
+            if identity[1] is identity[2] is ABSENT:  # An ignored path that leaves the sandbox.
+                identity[1:] = (id_value_at(each.recorded_args, path) for each in (old, call))
         case "error":
             identity = [mask_for_id(pair.interpreter.value(pair.new.failures[change.right]))]
         case "rename":
