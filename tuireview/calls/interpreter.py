@@ -60,7 +60,7 @@ class Interpreter:
         """Tell quickly whether some runs' calls could mean different things, or end differently."""
         if len(set(map(signature, runs))) > 1 or self._has_relative_dates:
             return True
-        if len({_turns(run) for run in runs}) > 1:
+        if len({_turns(run) for run in runs}) > 1 or any(run.amendments for run in runs):
             return True
         first = runs[0].calls
         results = [call.result for call in first]

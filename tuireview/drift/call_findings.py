@@ -78,7 +78,7 @@ class CallFindings:
         ways = dict.fromkeys(way for each in sightings for way in _ways_to_count(each))
         counted = {way: sides.having(way) for way in ways}
         best = max(counted.values(), key=sides.rise)
-        if sides.rise(best) <= 0:
+        if sides.rise(best) <= 0 or self._is_accepted(fact, sides.rise(best)):
             return None
         call, shown = pair.call(change), counted[fact,]
         in_effect = [
@@ -117,6 +117,16 @@ class CallFindings:
             candidate_rate=rate(len(best.candidate), sides.runs),
             varies=bool(best.baseline) or self._varies(seen),
             disputed=self._is_disputed(seen, showing),
+        )
+
+    def _is_accepted(self, fact: Fact, rise: float) -> bool:
+        """Whether a fact was accepted in as near a share of the golden's samples as they allow.
+
+        Four samples hold each of three accepted wordings once or twice, and never in a third.
+        """
+        baseline = self._sides.baseline
+        return rise < 1 / len(baseline) and any(
+            each.call in run.places(fact) for run in baseline for each in run.run.amendments
         )
 
     def _typical(self, sightings: list[_Sighting]) -> _Sighting:
