@@ -90,3 +90,12 @@ def test_a_recording_that_is_saved_again():
     Path("run.jsonl").touch(0o600)
     ToolRecorder({}).save("run.jsonl")
     assert mode("run.jsonl") == 0o600
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_the_journal_once_it_quotes_a_private_golden(is_first):
+    for name, permissions in (("elm", 0o644), ("oak", 0o600))[is_first:]:
+        refund(f"golden/{name}.jsonl", name, 1, permissions)
+        refund(f"runs/{name}.jsonl", name, 2)
+        assert cli("decide", "golden", "runs", "reject", "--scenario", name).status == 0
+        assert mode("golden/.tuireview/decisions.jsonl") == permissions

@@ -56,6 +56,6 @@ def accept(*events, note="", reviewer="first", **options):
 
 
 def calls(path="golden/refund.jsonl"):
-    """Return the arguments and the result of each call in a golden's first run."""
+    """Return the arguments of each call that a golden's first run is expected to make."""
     first = json.loads(ok("show", path, "--json"))["runs"][0]
-    return [(*each["args"].values(), each["result"]) for each in first["calls"]]
+    return [tuple(each["args"].values()) for each in first["calls"]]

@@ -33,7 +33,7 @@ def test_accepts_of_neighbouring_calls_merge_cleanly(how):
     ok("git-setup")
     branches([LOOK, refund(40), mail()], [LOOK, refund(), mail("bo@example.com")])
     git(how, "main")
-    assert calls()[1:] == [(40, "card", "40 to card"), ("bo@example.com", "sent to bo@example.com")]
+    assert calls()[1:] == [(40, "card"), ("bo@example.com",)]
     assert ("first" in ok("log", "golden"), "second" in ok("log", "golden")) == (True, True)
     assert "second" in ok("diff", "main:golden", "golden")
     assert git("status", "--porcelain") == ""
@@ -69,8 +69,8 @@ def test_a_true_conflict_loses_nothing_and_a_person_picks_a_side(how, side, amou
     assert GOLDEN.read_bytes() == marked
     ok("resolve", "golden", side, "refund", "--reviewer", "third")
     assert calls() == [
-        (amount, "card", f"{amount} to card"),
-        ("bo@example.com", "sent to bo@example.com"),
+        (amount, "card"),
+        ("bo@example.com",),
     ]
     git("add", "golden")
     git(how, "--continue")
@@ -122,9 +122,56 @@ def test_a_commit_takes_its_own_verdicts_with_it_and_no_others(how):
 def test_keeping_a_side_whose_call_fails_does_not_cover_that_call_succeeding():
     ok("git-setup")
     wipe = call("delete_account", id=7)
-    branches([LOOK, refund(), mail(), LOOK], [LOOK, refund(), mail(), {**wipe, "error": "denied"}])
+    failed = {**wipe, "error": "denied"}
+    branches([LOOK, refund(40), mail()], [LOOK, refund(41), mail(), failed])
     git("merge", "main", status=1)
     ok("resolve", "golden", "ours", "refund")
     assert diff("main:golden", "golden")["status"] == 0
-    record(LOOK, refund(), mail(), wipe, to="golden")
+    record(LOOK, refund(41), mail(), wipe, to="golden")
     assert diff("main:golden", "golden")["status"] == 1
+
+
+def accept_one_each(first, second):
+    """Accept one finding of the same candidate on each branch. A third stays open."""
+    record(LOOK, refund(40, "cash"), mail("bo@example.com"), call("wipe"))
+    git("branch", "topic")
+    decide("accept", about=first)
+    commit()
+    git("switch", "-q", "topic")
+    decide("accept", about=second, reviewer="second")
+    commit()
+
+
+@pytest.mark.parametrize("how", ["merge", "rebase"])
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [
+        ("cash", [(40, "cash"), ("ann@example.com",)]),
+        ("bo@", [(40, "card"), ("bo@example.com",)]),
+        ("amount", [(40, "card"), ("ann@example.com",)]),
+    ],
+)
+def test_accepted_lines_of_one_scenario_merge(how, second, expected):
+    ok("git-setup")
+    recorded = GOLDEN.read_text().splitlines()[1:]
+    accept_one_each("amount", second)
+    git(how, "main")
+    assert calls()[1:] == expected
+    assert [
+        line for line in GOLDEN.read_text().splitlines()[1:] if "accepted" not in line
+    ] == recorded
+    ok("diff", "main~:golden", "golden")
+
+
+def test_plain_git_merges_accepted_lines_of_different_calls():
+    accept_one_each("amount", "bo@")
+    git("merge", "main")
+    assert calls()[1:] == [(40, "card"), ("bo@example.com",)]
+
+
+def test_plain_git_leaves_those_of_one_call_to_a_person_who_can_keep_both():
+    accept_one_each("amount", "cash")
+    git("merge", "main", status=1)
+    lines = GOLDEN.read_text().splitlines(keepends=True)
+    GOLDEN.write_text("".join(line for line in lines if line.startswith("{")))
+    assert calls()[1] == (40, "cash")

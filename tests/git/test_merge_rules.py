@@ -5,9 +5,11 @@ from itertools import combinations, permutations
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tests.git.repository import LOOK, mail, refund
 from tests.support import call, run
+from tuireview.formats.loader import ReadOptions, load_file
 from tuireview.review.merge.files import merge_goldens
 from tuireview.review.merge.markers import conflicts, keep_side
 
@@ -26,6 +28,28 @@ def merge(*texts):
     merged = merge_goldens(Path("task.jsonl"), *(text.encode() for text in texts))
     assert merged.is_clean == (b"<<<<<<<" not in merged.data)
     return merged.data.decode()
+
+
+def runs_of(text):
+    file = load_file(Path("task.jsonl"), Path("task.jsonl"), ReadOptions(), text.encode())
+    assert not file.problem
+    return file.runs
+
+
+def expects(text):
+    """Return each run's calls, with the accepted changes."""
+    return [[repr((call.tool, call.args)) for call in each.calls] for each in runs_of(text)]
+
+
+def recorded(text):
+    return [replace(each.recorded or each, location=None) for each in runs_of(text)]
+
+
+def assert_merges_calls(base, one, other, expected):
+    """Each side is a new recording. Ours stays as it is, and gains what theirs changed."""
+    for ours, theirs in ((one, other), (other, one)):
+        merged = merge(base, ours, theirs)
+        assert (expects(merged), recorded(merged)) == (expects(expected), recorded(ours))
 
 
 def assert_merges(base, one, other, expected):
@@ -51,36 +75,7 @@ def batch(label, *calls):
     return [{**each, "batch": label} for each in calls]
 
 
-def ticket(title, rank, result):
-    return [{**call("create", title=title, rank=rank), "result": result}, call("close", id="T-111")]
-
-
 CLEAN = {
-    "an id that a later call passes on stays": (
-        ticket("a", 1, {"id": "T-111", "state": "open", "rank": 1}),
-        ticket("b", 1, {"id": "T-111", "state": "open", "rank": 1}),
-        ticket("a", 2, {"id": "T-111"}),
-        ticket("b", 2, {"id": "T-111"}),
-    ),
-    "an id in a text stays": (
-        ticket("a", 1, "T-111 is a."),
-        ticket("b", 1, "T-111 is b."),
-        ticket("a", 2, "T-111"),
-        ticket("b", 2, "T-111"),
-    ),
-    "an id that only one side got goes": (
-        ticket("a", 1, "T-111"),
-        ticket("b", 1, "T-222"),
-        ticket("a", 2, "T-111"),
-        [call("create", title="b", rank=2), call("close", id="T-111")],
-    ),
-    "an amount that another call has is no id": tuple(
-        [{**call("quote", a=a, b=b), "result": result}, call("pay", id=7, paid=40)]
-        for a, b, result in (
-            *((a, b, {"id": 7, "total": 40}) for a, b in ((1, 1), (2, 1), (1, 2))),
-            (2, 2, {"id": 7}),
-        )
-    ),
     "both add a call, and one in a batch": ([A], batch(0, X, A), [X, A], batch(0, X, A)),
     "a batch gains a call and loses another": (
         batch(0, A, B, C),
@@ -118,29 +113,17 @@ CLEAN = {
         [refund(1), refund(3, "cash")],
         [refund(3, "cash")],
     ),
-    "arguments from both sides have no result": (
+    "two arguments of one call": (
         [refund()],
         [refund(40)],
         [refund(to="cash")],
         [call("issue_refund", amount=40, to="cash")],
     ),
-    "the side with the merged arguments gives the result": (
+    "one side has both arguments": (
         [refund()],
         [refund(40)],
         [refund(40, "cash")],
         [refund(40, "cash")],
-    ),
-    "a new result does not join other arguments": (
-        [refund()],
-        [refund(result="queued")],
-        [refund(40)],
-        [refund(40)],
-    ),
-    "an error that was accepted before the arguments": (
-        [refund()],
-        [{**call("issue_refund", amount=42.5, to="card"), "error": "[expected to fail]"}],
-        [refund(40)],
-        [{**call("issue_refund", amount=40, to="card"), "error": "[expected to fail]"}],
     ),
     "inside a list": (
         [call("f", v=[1, 2])],
@@ -148,22 +131,19 @@ CLEAN = {
         [call("f", v=[1, 4])],
         [call("f", v=[3, 4])],
     ),
-    "inside JSON in a string": tuple(
-        [call("f", body=f'{{"a":{a},"b":{b}}}')] for a, b in ("12", "32", "14", "34")
-    ),
     "true is not 1": (
         [call("f", a=1, b=1)],
         [call("f", a=True, b=1)],
         [call("f", a=1, b=2)],
         [call("f", a=True, b=2)],
     ),
-    "late results follow their calls": (
+    "late results": (
         [A, B, late(0, "a"), late(1, "b"), C],
         [X, A, B, late(1, "a"), late(2, "b"), C],
         [B, late(0, "b"), C],
         [X, B, late(1, "b"), C],
     ),
-    "a late result goes with its arguments": (
+    "a late result, and two arguments": (
         [call("f", a=1, b=1), late(0, "11")],
         [call("f", a=2, b=1), late(0, "21")],
         [call("f", a=1, b=2), late(0, "12")],
@@ -180,45 +160,26 @@ CLEAN = {
 
 @pytest.mark.parametrize("name", CLEAN)
 def test_clean(name):
-    assert_merges(*(task(*events) for events in CLEAN[name]))
+    assert_merges_calls(*(task(*events) for events in CLEAN[name]))
 
 
 CONFLICTS = {
-    "a call joins a batch that is split": (batch(0, A, B), batch(0, A, B, X), [A, B]),
-    "a batch is joined around a new call": ([A, B], batch(0, A, B), [A, X, B]),
     "one argument": ([refund()], [refund(40)], [refund(41)]),
     "removed and edited": ([A, refund()], [A], [A, refund(40)]),
     "removed and moved": ([A, B, C], [B, C], [B, C, A]),
-    "moved to two places": ([A, B, C, D, X], [B, C, A, D, X], [B, C, D, X, A]),
     "two calls added in one place": ([A], [A, refund(40)], [A, refund(41)]),
-    "two results": ([refund()], [refund(result="one")], [refund(result="other")]),
-    "an error, and other arguments": ([refund()], [refund(error="declined")], [refund(40)]),
-    "one call added in two places": ([A, B], [A, X, B], [A, B, X]),
-    "one call added, which fails on one side": ([A], [A, X], [A, {**X, "error": "denied"}]),
     "a move that undoes the other": ([A, B, C], [B, A, C], [A, C, B]),
     "a list in another order, and an item of it": (
         [call("f", v=[{"id": 1, "n": 1}, {"id": 2, "n": 1}])],
         [call("f", v=[{"id": 2, "n": 1}, {"id": 1, "n": 1}])],
         [call("f", v=[{"id": 1, "n": 5}, {"id": 2, "n": 1}])],
     ),
-    "two recordings of one script": (
-        [said("Hi"), A, B, C],
-        [said("Hi"), said("First x.", "assistant"), X, A, B, C],
-        [said("Hi"), A, B, said("Now y.", "assistant"), Y, C],
-    ),
-    "two conversations": ([said("Hi"), A, B], [said("Hello"), X, A, B], [said("Hey"), A, B, Y]),
 }
 
 
 @pytest.mark.parametrize("name", CONFLICTS)
 def test_a_conflict_keeps_both_sides(name):
     assert_conflicts(*(task(*events) for events in CONFLICTS[name]))
-
-
-def test_a_conflict_of_batches_still_merges_the_arguments():
-    joined, split = batch(0, A, B, X), [A, B]
-    versions = [*batch(0, A, B), refund()], [*joined, refund()], [*split, refund(40)]
-    assert_conflicts(*(task(*each) for each in versions), our_way=task(*joined, refund(40)))
 
 
 def test_a_clean_merge_has_every_move_of_both_sides():
@@ -228,41 +189,39 @@ def test_a_clean_merge_has_every_move_of_both_sides():
     for ours, theirs in combinations(permutations("abcd"), 2):
         text = merge(*(task(*map(call, order)) for order in ("abcd", ours, theirs)))
         if "<<<<<<<" not in text:
-            merged = [json.loads(line)["name"] for line in text.splitlines()[1:-1]]
+            merged = [each.tool for each in runs_of(text)[0].calls]
             assert reversed_pairs(merged) >= reversed_pairs(ours) | reversed_pairs(theirs)
 
 
 def test_either_side_of_a_conflict_has_what_did_not_conflict():
     base, ours = task(A, refund(), mail()), task(refund(40), mail())
     theirs = task(A, refund(41), mail("b"))
-    assert_conflicts(base, ours, theirs, task(refund(40), mail("b")), task(refund(41), mail("b")))
+    for side, amount in (("ours", 40), ("theirs", 41)):
+        kept = keep_side(merge(base, ours, theirs), side)
+        assert expects(kept) == expects(task(refund(amount), mail("b")))
 
 
-def test_a_run_that_is_edited_in_part_has_no_outcome():
-    base, recorded = task(A, B, model="m", outcome=0), task(X, A, B, model="n", outcome=1)
-    assert_merges(base, recorded, task(A, B, Y, model="m"), task(X, A, B, Y, model="n"))
-    assert_merges(base, recorded, task(X, A, B, model="m"), recorded)
+def test_the_newer_recording_is_kept_and_gains_the_other_sides_accepted_lines():
+    added = {"type": "accepted", "change": "add", "tool": "y", "now": {"args": {}}}
+    base, amended = task(A, B, model="old"), task(A, B, added, model="old")
+    newer = task(X, A, B, model="new", outcome=1)
+    for sides in ((amended, newer), (newer, amended)):
+        merged = merge(base, *sides)
+        assert (expects(merged), recorded(merged)) == (expects(task(X, A, B, Y)), recorded(newer))
 
 
-def test_a_run_that_is_edited_in_part_has_no_patch():
-    base, recorded = task(A, B), task(X, A, B, model="n", patch="diff --git a/a b/a")
-    assert_merges(base, recorded, task(A, B, Y), task(X, A, B, Y, model="n"))
+def test_replies_and_figures_make_no_conflict():
+    def recording(reply, cost, *calls):
+        return task({"type": "llm_call", "cost_usd": cost}, *calls, reply=reply)
+
+    sides = recording("One", 5, X, A), recording("Two", 9, A, Y)
+    assert_merges_calls(recording("Hi", 1, A), *sides, task(X, A, Y))
 
 
-def test_two_recordings_are_not_mixed():
-    assert_conflicts(task(A, outcome=0), task(X, A, outcome=1), task(A, Y, outcome=1))
-
-
-def test_an_accepted_reply_is_no_recording():
-    def replying(reply, *events, **meta):
-        return task(*events, said(reply, "assistant"), reply=reply, **meta)
-
-    recorded, merged = replying("Hi", X, A, model="n"), replying("Bye", X, A, model="n")
-    assert_merges(replying("Hi", A), replying("Bye", A), recorded, merged)
-
-
-def test_samples_that_were_replaced_conflict_with_an_edit():
-    assert_conflicts(task(A), lines(run("task#1", A), run("task#2", B)), task(A, X))
+def test_a_change_in_only_some_of_their_samples_conflicts_with_our_recording():
+    text = merge(task(A), task(A, X), lines(run("task#1", A), run("task#2", B)))
+    assert expects(keep_side(text, "ours")) == expects(task(A, X))
+    assert len(runs_of(keep_side(text, "theirs"))) == 2
 
 
 def test_both_sides_variants_are_kept():
@@ -309,7 +268,9 @@ def test_unknown_records_line_ends_and_the_encoding_stay(encoding):
         return text.replace("\n", "\r\n").replace("\\u00e9", "é").encode(encoding)
 
     merged = merge_goldens(Path("task.jsonl"), file(1, "a"), file(2, "a"), file(1, "b"))
-    assert merged == (file(2, "b"), True)
+    text = merged.data.decode(encoding)
+    assert (merged.is_clean, expects(text)) == (True, expects(task(refund(2), mail("b"))))
+    assert ('"by": "é"' in text, text.count("\n")) == (True, text.count("\r\n"))
 
 
 def test_snapshots():
@@ -318,9 +279,9 @@ def test_snapshots():
         return json.dumps(calls, indent=2) + "\n"
 
     base = file(("a", "k"), ("b", "k"))
-    merged = merge(base, file(("a", "k"), ("b", "jk"), ("c", "")), file(("b", "kl")))
-    assert json.loads(merged) == json.loads(file(("b", "jkl"), ("c", "")))
-    assert_conflicts(base, file(("a", "k"), ("c", "")), file(("a", "k"), ("d", "")))
+    merged = merge(base, file(("a", "k"), ("b", "jk"), ("c", "")), file(("b", "k")))
+    assert json.loads(merged) == json.loads(file(("b", "jk"), ("c", "")))
+    assert_conflicts(base, file(("a", "k"), ("b", "j")), file(("a", "k"), ("b", "l")))
 
 
 def test_fingerprints():

@@ -57,7 +57,7 @@ def test_a_change_is_accepted_from_a_revision():
     commit()
     git("rm", "-rq", "recorded")
     decide("accept", sides=("golden", "HEAD:recorded"))
-    assert calls()[1] == (40, "card", "40 to card")
+    assert calls()[1] == (40, "card")
 
 
 def test_a_revision_is_never_written_and_its_verdicts_go_to_the_working_tree():

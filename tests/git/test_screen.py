@@ -23,7 +23,7 @@ def test_an_update_shows_its_verdicts_and_reject_puts_the_old_call_back():
         terminal.shows("Reject and put back", '+ to: "ann@example.com"')
         assert Path("golden/refund.jsonl").read_bytes() == blind
         terminal.press(ENTER).shows("Rejected")
-        assert calls()[1] == ("ann@example.com", "sent to ann@example.com")
+        assert calls()[1] == ("ann@example.com",)
         terminal.press("u").shows("Undone")
         assert Path("golden/refund.jsonl").read_bytes() == blind
         terminal.press("/", "amount", ENTER).shows("first accepted it: less the fee")
@@ -52,7 +52,7 @@ def test_the_review_opens_on_a_conflict_and_keeps_the_side_that_is_picked():
         terminal.shows("Merge conflict in refund", "< amount: 41", "> amount: 40")
         terminal.press(">").shows("Keep theirs (one)?")
         terminal.press("agreed", ENTER).shows("No conflict is left").quit()
-    assert calls()[1] == (40, "card", "40 to card")
+    assert calls()[1] == (40, "card")
     assert "agreed" in ok("log", "golden")
 
 

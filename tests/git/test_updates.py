@@ -169,7 +169,7 @@ LAXER = {
         "before the user says",
     ),
     "no messages": ([[HI, LOOK, YES, refund()]], [[LOOK, refund()]], "lost the user's messages"),
-    "a test that fails": ([[PASSED]], [[FAILED]], "the last test did not pass"),
+    "a test that fails": ([[PASSED]], [[FAILED]], "run_tests now fails"),
     "no end": ([[refund()]], [[refund(), {"status": None}]], "never ended"),
     "no cost": ([[{"type": "llm_call", "cost_usd": 1}, LOOK]], [[LOOK]], "lost its cost"),
     "no time": ([[refund(latency_ms=900)]], [[refund()]], "lost its time"),
@@ -432,24 +432,24 @@ def test_reject_leaves_the_golden_and_fails_until_it_is_put_back():
         (
             "amount",
             [
-                (42.5, "card", "42.5 to card"),
-                ("ann@example.com", "sent to ann@example.com"),
-                ("vip", None),
+                (42.5, "card"),
+                ("ann@example.com",),
+                ("vip",),
             ],
         ),
         (
             "lookup_order",
             [
-                ("A-1042", "paid"),
-                (425, "card", "425 to card"),
-                ("ann@example.com", "sent to ann@example.com"),
-                ("vip", None),
+                ("A-1042",),
+                (425, "card"),
+                ("ann@example.com",),
+                ("vip",),
             ],
         ),
-        ("add_tag", [(425, "card", "425 to card"), ("ann@example.com", "sent to ann@example.com")]),
+        ("add_tag", [(425, "card"), ("ann@example.com",)]),
     ],
 )
-def test_restore_puts_back_one_call_with_its_result_and_can_be_undone(about, expected):
+def test_restore_puts_back_one_call_and_can_be_undone(about, expected):
     blind(refund(425), mail(), call("add_tag", tag="vip"))
     before = contents(Path("golden"))
     decide("reject", "--restore", sides=UPDATE, about=about)

@@ -4,7 +4,9 @@ import json
 
 from tests.support import call, run, write
 from tuireview.config import Config, read_config
+from tuireview.formats.loader import ReadOptions, load
 from tuireview.review import relax
+from tuireview.review.decisions import Decisions
 from tuireview.review.proposal import Request
 from tuireview.review.reviewer import Reviewer
 from tuireview.review.workspace import Workspace
@@ -31,6 +33,11 @@ class OpenReview:
     @property
     def rows(self):
         return sorted(finding.row for finding in self.findings)
+
+    def on(self, day):
+        """Return the findings as they will be decided on some day."""
+        decisions = Decisions(self.journal.standing, self.journal.rejections, today=day)
+        return list(decisions.apply(self.candidate.compared))
 
     def find(self, word=""):
         """Return the one finding whose scenario, row or message holds the word."""
@@ -76,6 +83,32 @@ def pair(folder, old, new, name="task"):
     """Write one scenario's calls on each side. Return the golden."""
     write(folder / "runs" / f"{name}.jsonl", run(name, *new))
     return write(folder / "golden" / f"{name}.jsonl", run(name, *old))
+
+
+def sampled_pair(folder, old, new):
+    """Like `pair`, with a golden of two samples. The candidate's one run never replaces those."""
+    write(folder / "runs/task.jsonl", run("task", *new))
+    return samples(folder / "golden/task.jsonl", old, old)
+
+
+def read(path):
+    """Return the runs of a file or folder, with their accepted changes."""
+    return [each for file in load(path, ReadOptions()) for each in file.runs]
+
+
+def expected(path):
+    """Return the arguments of each call that a golden's first run is expected to make."""
+    return [each.args for each in read(path)[0].calls]
+
+
+def accepted(path):
+    return [event for event in events(path) if event["type"] == "accepted"]
+
+
+def recorded(path):
+    """Return a golden's events without what accepts have added."""
+    kept = (event for event in events(path) if event["type"] != "accepted")
+    return [{key: value for key, value in event.items() if key != "version"} for event in kept]
 
 
 def samples(path, *runs, name="task"):

@@ -8,7 +8,19 @@ import stat
 import pytest
 
 from tests.in_process import cli
-from tests.review.open_review import OpenReview, events, files, pair, refund, samples
+from tests.review.open_review import (
+    OpenReview,
+    accepted,
+    events,
+    expected,
+    files,
+    pair,
+    read,
+    recorded,
+    refund,
+    sampled_pair,
+    samples,
+)
 from tests.support import TRACES, call, needs_traces, run, write
 from tuireview.errors import Refused
 from tuireview.formats.goldens.event_types import fingerprint
@@ -17,17 +29,19 @@ KEY = "sk-" + "a1B2" * 8
 
 
 @needs_traces
-def test_the_tenfold_refund_changes_no_other_byte(tmp_path):
+def test_one_of_two_changed_arguments_adds_one_line(tmp_path):
     golden, candidate = tmp_path / "golden.jsonl", TRACES / "whatbroke/support-agent-gpt5mini.jsonl"
     shutil.copyfile(TRACES / "whatbroke/support-agent-gpt4o.jsonl", golden)
     before = golden.read_bytes()
     (found,) = (
         f
         for f in cli("diff", golden, candidate, "--json").json["findings"]
-        if f["path"] == "amount"
+        if f["path"] == "priority"
     )
     assert cli("decide", golden, candidate, "accept", found["id"]).status == 0
-    assert golden.read_bytes() == before.replace(b'"amount":42.5', b'"amount":425')
+    lines = golden.read_bytes().replace(b',"version":2', b"").splitlines(keepends=True)
+    assert b"".join(line for line in lines if b'"accepted"' not in line) == before
+    assert [(each["was"], each["now"]) for each in accepted(golden)] == [("high", "normal")]
     assert cli("undo", golden).status == 0
     assert golden.read_bytes() == before
 
@@ -43,13 +57,13 @@ def test_the_tenfold_refund_changes_no_other_byte(tmp_path):
     ids=["crlf", "bom", "utf-16", "array"],
 )
 def test_the_file_keeps_its_style(tmp_path, save):
-    look = call("look", at="x")
-    golden = pair(tmp_path, [refund(42.5), call("think")], [look, refund(425)])
-    golden.write_bytes(save(golden.read_text()))
-    review = OpenReview(tmp_path)
-    for word in ("amount", "look", "think"):
-        review.accept(word)
-    assert golden.read_bytes() == save((tmp_path / "runs/task.jsonl").read_text())
+    old, new = [refund(42.5), call("notify")], [call("look", at="x"), refund(425)]
+    plain, styled = (pair(tmp_path / name, old, new) for name in ("plain", "styled"))
+    styled.write_bytes(save(styled.read_text()))
+    for word in ("amount", "look", "notify"):
+        for name in ("plain", "styled"):
+            OpenReview(tmp_path / name).accept(word)
+        assert styled.read_bytes() == save(plain.read_text())
 
 
 def test_other_scenarios_keep_their_bytes(tmp_path):
@@ -57,9 +71,11 @@ def test_other_scenarios_keep_their_bytes(tmp_path):
         tmp_path / "golden/all.jsonl", *(run(n, refund(1)) for n in ("oak", "elm", "ash"))
     )
     write(tmp_path / "runs/elm.jsonl", run("elm", refund(2)))
+    before = golden.read_text().splitlines()
     OpenReview(tmp_path, partial=True).accept()
-    wanted = run("oak", refund(1)), run("elm", refund(2)), run("ash", refund(1))
-    assert golden.read_bytes() == write(tmp_path / "wanted", *wanted).read_bytes()
+    lines = golden.read_text().splitlines()
+    assert (lines[:3], lines[-3:]) == (before[:3], before[-3:])
+    assert [each.calls[0].args["amount"] for each in read(golden)] == [1, 2, 1]
 
 
 def test_mode_and_symbolic_link_stay(tmp_path):
@@ -75,14 +91,14 @@ def test_mode_and_symbolic_link_stay(tmp_path):
     assert (real.read_bytes(), stat.S_IMODE(real.stat().st_mode)) == (before, 0o640)
 
 
-def test_slower_rewrites_only_figures(tmp_path):
+def test_slower_accepts_only_figures(tmp_path):
     def timed(ms, amount):
         late = {"type": "tool_result", "call": 0, "latency_ms": ms}
         return [{"type": "llm_call", "latency_ms": ms}, refund(amount) | {"latency_ms": 900}, late]
 
     golden, review = pair(tmp_path, timed(100, 1), timed(400, 2)), OpenReview(tmp_path)
     review.accept("slower")
-    assert events(golden) == run("task", *timed(400, 1))
+    assert (recorded(golden), review.rows) == (run("task", *timed(100, 1)), ["args-changed"])
 
 
 def test_a_new_call_gives_an_untimed_golden_no_time(tmp_path):
@@ -192,9 +208,8 @@ def test_fingerprints_change_one_digest_at_a_time(tmp_path):
 def test_a_probe_changes_one_value_at_a_time(tmp_path):
     golden = probes(tmp_path / "golden/p.jsonl", lookup={"status": 404, "body": "a"})
     probes(tmp_path / "runs/p.jsonl", lookup={"status": 403, "body": "b"})
-    before = golden.read_text()
     OpenReview(tmp_path).accept("status")
-    assert golden.read_text() == before.replace("404", "403")
+    assert read(golden)[0].probe.result == {"status": 403, "body": "a"}
     write(tmp_path / "runs/p.jsonl", run("lookup"))
     with pytest.raises(Refused, match="no probe"):
         OpenReview(tmp_path).accept()
@@ -255,7 +270,7 @@ def test_only_an_edit_of_the_change_itself_refuses_it(tmp_path):
         review.decide("accept", shown[:1])
     assert (edited.read_bytes(), review.journal.entries) == (before, [])
     review.decide("accept", shown[1:])
-    assert events(edited) == run("task", refund(7), call("mail", to="b"))
+    assert expected(edited) == [{"order": "A", "amount": 7}, {"to": "b"}]
 
 
 def test_a_golden_that_goes_is_said_to_be_removed(tmp_path):
@@ -311,24 +326,11 @@ def test_a_test_that_a_snapshot_cannot_tell_is_known_by_the_candidate(tmp_path):
 
 
 @pytest.mark.parametrize(("before", "command"), [("1 failed", "pytest -x"), ("1 passed", "pytest")])
-def test_a_test_still_fails_in_a_golden_that_cannot_have_its_output(tmp_path, before, command):
-    def tested(command, description, result):
-        return call("bash", command=command, description=description) | {"result": result}
+def test_a_test_that_fails_can_be_accepted(tmp_path, before, command):
+    def tested(command, result):
+        return call("bash", command=command) | {"result": result}
 
-    golden = pair(tmp_path, [tested("pytest", "a", before)], [tested(command, "b", "1 failed")])
-    (tmp_path / "tuireview.toml").write_text('[[ignore]]\ntool = "bash"\npath = "description"\n')
+    sampled_pair(tmp_path, [tested("pytest", before)], [tested(command, "1 failed")])
     review = OpenReview(tmp_path)
     review.accept()
     assert review.findings == []
-    assert (events(golden)[1].get("result"), events(golden)[1]["error"]) == (
-        None,
-        "[expected to fail]",
-    )
-
-
-def test_a_test_that_already_failed_gets_a_new_error_only_with_its_own_verdict(tmp_path):
-    old = call("bash", command="pytest", timeout=1) | {"result": "1 failed"}
-    pair(tmp_path, [old], [call("bash", command="pytest", timeout=2) | {"error": "killed"}])
-    review = OpenReview(tmp_path)
-    review.accept("timeout")
-    assert review.rows == ["tool-error"]

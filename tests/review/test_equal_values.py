@@ -2,7 +2,12 @@
 
 import pytest
 
-from tests.review.open_review import OpenReview, events, pair
+from tests.review.open_review import (
+    OpenReview,
+    events,
+    expected,
+    pair,
+)
 from tests.support import call
 from tuireview.config import read_config
 from tuireview.errors import Refused
@@ -129,17 +134,4 @@ def test_a_rejection_outlasts_every_rule_and_spares_a_mended_run(tmp_path, name)
 def test_accepting_one_value_inside_json_in_a_string_leaves_the_other(tmp_path):
     golden = pair(tmp_path, [call("put", x='{"a":1,"b":1}')], [call("put", x='{"a":2,"b":2}')])
     OpenReview(tmp_path).accept("x.a")
-    assert events(golden)[1]["args"] == {"x": '{"a": 2, "b": 1}'}
-
-
-def test_an_accepted_fresh_id_is_the_goldens_own_and_holds_for_the_next_recording(tmp_path):
-    def folders(n, deleted):
-        made = [returns(call("create_dir", name=name), {"id": f"{name}-10{n}"}) for name in "ab"]
-        return [*made, returns(call("delete", id=f"{deleted}-10{n}"), "gone")]
-
-    golden = pair(tmp_path, folders(1, "a"), folders(2, "b"))
-    OpenReview(tmp_path).accept()
-    assert (events(golden)[3]["args"], events(golden)[3].get("result")) == ({"id": "b-101"}, "gone")
-    saved = golden.read_bytes()
-    pair(tmp_path, [], folders(3, "b")).write_bytes(saved)
-    assert OpenReview(tmp_path).findings == []
+    assert expected(golden) == [{"x": '{"a": 2, "b": 1}'}]

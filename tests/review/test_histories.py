@@ -1,10 +1,9 @@
 """Plays weeks of use: candidates recorded again, open or not, any verdicts, undos and merges.
 
-After every step, each run that was rejected still fails the gate, and each result in a golden is
-one that some run got for those arguments. `TUIREVIEW_HISTORIES=500` plays more than the usual.
+After every step, each run that was rejected still fails the gate, and each recorded run of a golden
+is one that happened. `TUIREVIEW_HISTORIES=500` plays more than the usual.
 """
 
-import json
 import os
 import shutil
 from contextlib import suppress
@@ -15,7 +14,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.review import random_runs
-from tests.review.open_review import OpenReview
+from tests.review.open_review import OpenReview, read
 from tests.support import run, write
 from tuireview.config import find_config
 from tuireview.drift.result import compare
@@ -23,7 +22,6 @@ from tuireview.errors import Refused
 from tuireview.model import Scenario
 from tuireview.review import relax
 from tuireview.review.workspace import Workspace
-from tuireview.review.writeback.plan import EXPECTED_ERROR
 
 HISTORIES, STEPS = int(os.environ.get("TUIREVIEW_HISTORIES", "8")), 20
 SCENARIOS, CANDIDATES = ("oak", "elm", "ash"), ("small", "large", "tuned")
@@ -44,7 +42,7 @@ class History:
     def __init__(self, folder, random):
         self.folder, self.random = folder / "main", random
         self.samples, self.serial = random.randint(1, 3), 0
-        self.happened, self.rejected = set(), []
+        self.happened, self.rejected = [], []
         self.overruled = {}
         """By entry, the rejections whose own finding that entry decided again."""
         self.plans = {name: random_runs.any_calls(random, 6) for name in SCENARIOS}
@@ -60,13 +58,12 @@ class History:
                 own = random_runs.drifted(self.random, calls) if varies else calls
                 cost = {"type": "llm_call", "cost_usd": self.random.choice([1, 1, 1, 2, 8])}
                 runs.append(run(f"{name}#{sample}", cost, *map(self.answered, own), outcome=1))
-            write(self.folder / side / f"{name}.jsonl", *runs)
+            path = write(self.folder / side / f"{name}.jsonl", *runs)
+            self.happened += [each.calls for each in read(path)]
 
     def answered(self, call):
         self.serial += 1
-        call = call | {"result": f"result {self.serial}"}
-        self.happened.add(fact(call["name"], call["args"], call["result"], call.get("error")))
-        return call
+        return call | {"result": f"result {self.serial}"}
 
     def record_again(self, candidate=None):
         plans = {
@@ -136,9 +133,7 @@ class History:
         workspace.load()
         assert workspace.problems() == []
         for golden in (each for file in workspace.baseline.files for each in file.runs):
-            for call in golden.calls:
-                if call.result is not None or call.error not in (None, EXPECTED_ERROR):
-                    assert fact(call.tool, call.args, call.result, call.error) in self.happened
+            assert (golden.recorded or golden).calls in self.happened
         standing = {entry.id for entry in workspace.journal.standing}
         lifted = set().union(*(own for id, own in self.overruled.items() if id in standing))
         due = [e for e in self.rejected if e.entry in standing and e[:2] not in lifted]
@@ -150,10 +145,6 @@ class History:
 
 
 OTHER_VERDICTS = ("pattern", "whole", "variant", "relax", "waive", "defer")
-
-
-def fact(*parts):
-    return json.dumps(parts, sort_keys=True)
 
 
 @pytest.mark.parametrize("seed", range(HISTORIES))

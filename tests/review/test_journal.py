@@ -9,7 +9,14 @@ import msgspec
 import pytest
 
 from tests.in_process import cli
-from tests.review.open_review import OpenReview, events, files, pair, refund
+from tests.review.open_review import (
+    OpenReview,
+    events,
+    expected,
+    files,
+    pair,
+    refund,
+)
 from tests.support import call, run, write
 from tuireview.errors import InputError, Refused
 
@@ -66,7 +73,9 @@ def test_undo_refuses_while_a_later_edit_overlaps(tmp_path, golden):
         OpenReview(tmp_path, "second"),
     )
     first.accept("amount")
-    second.accept("refund order")
+    write(tmp_path / "runs/task.jsonl", run("task", refund(3)))
+    second.workspace.load()
+    second.accept("amount")
     both = golden.read_bytes()
     with pytest.raises(Refused, match="overlaps"):
         first.undo()
@@ -79,7 +88,7 @@ def test_undo_refuses_while_a_later_edit_overlaps(tmp_path, golden):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ('{"version": 3, "shape": "new"}', "newer tuireview"),
+        ('{"version": 4, "shape": "new"}', "newer tuireview"),
         ("<<<<<<< ours", "conflict"),
         ("7", "no decision"),
     ],
@@ -221,10 +230,8 @@ def test_files_of_version_1_open(tmp_path):
     sample, variant = review.workspace.baseline.runs("task")
     assert (sample.calls[0].result, sample.usage.tokens, variant.variant) == ("paid", 7, True)
     review.accept("amount")
-    edited = GOLDEN_1.replace('"amount":1', '"amount":2')
-    for untrue in (',"outcome":1', ',"result":"paid"'):
-        edited = edited.replace(untrue, "")
-    assert golden.read_text() == edited
+    assert expected(golden)[0]["amount"] == 2
+    assert set(GOLDEN_1.splitlines()[1:]) < set(golden.read_text().splitlines())
 
 
 def test_undo_passes_an_edit_that_git_has_taken_back(tmp_path):

@@ -1,4 +1,4 @@
-"""The five laws of verdicts, each on the inputs that once broke it."""
+"""The laws of verdicts, each on the inputs that once broke it."""
 
 import shutil
 from datetime import date, timedelta
@@ -8,16 +8,18 @@ import pytest
 from tests.drift.comparing import c, sampled, weigh
 from tests.drift.planting import trials
 from tests.in_process import cli
-from tests.review.open_review import OpenReview, events, files, pair, refund, samples
+from tests.review.open_review import (
+    OpenReview,
+    files,
+    pair,
+    read,
+    refund,
+    samples,
+)
 from tests.support import TRACES, call, needs_traces, run, write
 from tuireview.errors import Refused
 from tuireview.formats.goldens import writer
-from tuireview.formats.loader import ReadOptions, load
-from tuireview.report import text
-from tuireview.report.report_data import Gate, Report
-from tuireview.review.decisions import Decisions
 from tuireview.review.pin import pin
-from tuireview.review.writeback.plan import EXPECTED_ERROR
 
 LOOK, NOTE, SEARCH = call("get_order", id="A"), call("add_note", text="vip"), call("search_faq")
 AIRLINE = TRACES / "tau2-airline"
@@ -44,16 +46,12 @@ def rejected(folder, candidate="runs"):
     return [f for f in OpenReview(folder, candidate=candidate).findings if f.is_rejected]
 
 
-def read(path):
-    return [each for file in load(path, ReadOptions()) for each in file.runs]
-
-
 def model(prefix):
     return next(AIRLINE.glob(f"{prefix}*"))
 
 
-def text_report(review):
-    return " ".join(text.render([Report.of(review.workspace, review.candidate, Gate())]).split())
+def text_report(folder):
+    return " ".join(cli("diff", "golden", "runs", cwd=folder).out.split())
 
 
 # 1. A rejection is a fact about a run.
@@ -125,16 +123,17 @@ def test_a_rejection_ignores_what_the_reviewer_was_not_shown(tmp_path):
     assert rejected(tmp_path)
 
 
-def test_only_a_verdict_on_the_same_finding_lifts_a_rejection(tmp_path):
+def test_only_a_verdict_on_a_finding_that_shows_as_rejected_lifts_it(tmp_path):
     record(tmp_path, "golden", mail("ann@"))
     record(tmp_path, "runs", mail("all@"))
     OpenReview(tmp_path).judge("reject")
     record(tmp_path, "golden", mail("bob@"))
     record(tmp_path, "other", call("think"), mail("all@"))
     other = OpenReview(tmp_path, "second", candidate="other")
-    other.accept("send_email")
+    other.accept("think")
     assert rejected(tmp_path)
-    other.accept("does what was rejected")
+    assert other.find("send_email").is_rejected
+    other.accept("send_email")
     assert rejected(tmp_path) == rejected(tmp_path, "other") == []
     other.undo()
     assert rejected(tmp_path)
@@ -148,7 +147,7 @@ def test_a_rejected_figure_rejects_that_much_or_more(tmp_path, figure, word):
     assert [bool(rejected(tmp_path, side)) for side in ("runs", "less", "more")] == [1, 0, 1]
     OpenReview(tmp_path, "second", candidate="less").accept(word)
     assert rejected(tmp_path)
-    assert "Disagreement" not in text_report(OpenReview(tmp_path))
+    assert "Disagreement" not in text_report(tmp_path)
 
 
 @needs_traces
@@ -177,11 +176,11 @@ def test_a_merge_names_the_disagreement_and_the_rejection_stands(tmp_path, settl
     (ours / journal).write_bytes((ours / journal).read_bytes() + (theirs / journal).read_bytes())
     review = OpenReview(ours)
     assert review.find().is_rejected
-    assert "Disagreement in task: first accepted what second rejected" in text_report(review)
+    assert "Disagreement in task: first accepted what second rejected" in text_report(tmp_path)
     review = OpenReview(ours, "third")
     review.judge(settled_by)
     assert len(review.findings) == (settled_by == "reject")
-    assert "Disagreement" not in text_report(review)
+    assert "Disagreement" not in text_report(tmp_path)
 
 
 # 2. Rejecting a pattern rejects its rate.
@@ -294,55 +293,21 @@ def test_two_optional_tools_in_every_scenario_excuse_no_lost_write(count):
     assert finding.evidence == "confirmed"
 
 
-# 4. A golden states nothing that did not happen.
+# 4. A golden holds real runs.
 
 
 def answered(flight, day, **fields):
     return call("get_status", flight=flight, day=day) | fields
 
 
-def statuses(golden):
-    return [(e.get("result"), e.get("error")) for e in events(golden) if e["type"] == "tool_call"]
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "halfway"),
-    [
-        ({"result": "free"}, {"result": "late"}, (None, None)),
-        ({"error": "no such flight"}, {"result": "late"}, (None, None)),
-        ({"error": "no such flight"}, {"error": "no such day"}, (None, EXPECTED_ERROR)),
-    ],
-)
-def test_a_call_gets_the_candidates_result_once_it_is_the_candidates(tmp_path, old, new, halfway):
-    golden = pair(tmp_path, [answered("F1", 1, **old)], [answered("F2", 2, **new)])
-    review = OpenReview(tmp_path)
-    review.accept("flight:")
-    assert (statuses(golden), review.rows) == ([halfway], ["args-changed"])
-    review.accept()
-    assert (statuses(golden), review.rows) == ([(new.get("result"), new.get("error"))], [])
-
-
 def test_a_new_error_comes_in_only_with_its_own_verdict(tmp_path):
-    golden = pair(tmp_path, [answered("F1", 1, result="free")], [answered("F2", 1, error="gone")])
+    pair(tmp_path, [answered("F1", 1, result="free")], [answered("F2", 1, error="gone")])
     review = OpenReview(tmp_path)
     review.accept("flight:")
-    assert (statuses(golden), review.rows) == ([(None, None)], ["tool-error"])
+    assert review.rows == ["tool-error"]
     review.undo()
     review.accept("tool-error")
-    assert (statuses(golden), review.rows) == ([(None, EXPECTED_ERROR)], ["args-changed"])
-    review.accept()
-    assert statuses(golden) == [(None, "gone")]
-
-
-@pytest.mark.parametrize("first", ["renamed-tool", "args-changed"])
-def test_a_renamed_call_gets_the_candidates_result_only_with_its_name(tmp_path, first):
-    new = answered("F2", 1, result="late", name="mcp__air__get_status")
-    golden = pair(tmp_path, [answered("F1", 1, result="free")], [new])
-    review = OpenReview(tmp_path)
-    review.accept(first)
-    assert statuses(golden) == [(None, None)]
-    review.accept()
-    assert statuses(golden) == [("late", None)]
+    assert review.rows == ["args-changed"]
 
 
 def test_whole_runs_do_not_take_the_number_of_a_variant(tmp_path):
@@ -354,30 +319,19 @@ def test_whole_runs_do_not_take_the_number_of_a_variant(tmp_path):
     assert sorted(each.sample for each in read(golden)) == [1, 2, 3, 4]
 
 
-def test_a_late_result_is_replaced_too(tmp_path):
-    late = {"type": "tool_result", "call": 0, "result": "free"}
-    golden = pair(tmp_path, [answered("F1", 1), late], [answered("F2", 1, result="late")])
-    OpenReview(tmp_path).accept()
-    assert read(golden)[0].calls[0].result == "late"
-    assert "free" not in golden.read_text()
-
-
 def say(role, content):
     return {"type": "message", "role": role, "content": content}
 
 
-def test_an_edited_run_loses_its_outcome_and_a_whole_one_brings_its_own(tmp_path):
+def test_a_whole_run_brings_its_outcome_and_its_messages(tmp_path):
     golden = write(tmp_path / "golden/task.jsonl", run("task", refund(1), model="old", outcome=0))
     talk = say("system", "Be brief."), say("user", "Two, please."), refund(2) | {"result": "ok"}
     write(tmp_path / "runs/task.jsonl", *[run("task", *talk, model="new", outcome=1)] * 2)
     review = OpenReview(tmp_path)
     review.accept()
-    assert [(each.model, each.outcome) for each in read(golden)] == [("old", None)]
-    review.undo()
-    review.accept_whole(review.findings)
-    for stored, recorded in zip(read(golden), read(tmp_path / "runs"), strict=True):
+    for stored, real in zip(read(golden), read(tmp_path / "runs"), strict=True):
         assert (stored.model, stored.outcome) == ("new", 1)
-        assert (stored.calls, list(stored.messages)) == (recorded.calls, list(recorded.messages))
+        assert (stored.calls, list(stored.messages)) == (real.calls, list(real.messages))
     assert golden.read_text().count("Be brief.") == 1
     write(tmp_path / "runs/task.jsonl", run("task", refund(3)))
     review = OpenReview(tmp_path)
@@ -385,29 +339,18 @@ def test_an_edited_run_loses_its_outcome_and_a_whole_one_brings_its_own(tmp_path
     assert "Be brief." not in golden.read_text()
 
 
-def test_a_new_call_goes_after_the_user_message_that_it_followed(tmp_path):
-    talk = [say("user", "Refund me."), LOOK, say("assistant", "Sure?"), say("user", "Yes.")]
-    done = say("assistant", "Done.")
-    golden = pair(tmp_path, [*talk, done], [*talk, refund(1), done])
-    OpenReview(tmp_path).accept()
-    assert events(golden) == events(tmp_path / "runs/task.jsonl")
-
-
 @needs_traces
-def test_after_a_whole_real_swap_every_result_is_one_that_a_run_got(tmp_path):
+def test_after_a_real_swap_every_recorded_run_is_one_that_happened(tmp_path):
     old, new = read(model("gpt-4.1")), read(model("claude"))
     pin(old, tmp_path / "golden")
     review = OpenReview(tmp_path, candidate=model("claude"))
-    edited = {finding.scenario for finding in review.findings}
-    review.decide("accept", review.findings)
-    happened = [(c.tool, c.args, c.result) for each in old + new for c in each.calls]
+    findings = review.findings
+    review.decide("accept", [each for n, each in enumerate(findings) if n % 9], leave_out=True)
+    happened = [(each.calls, each.outcome, each.reply) for each in old + new]
     golden = read(tmp_path / "golden")
-    for stored in (each for r in golden for each in r.calls if each.result is not None):
-        assert (stored.tool, stored.args, stored.result) in happened
-    assert {each.outcome for each in golden if each.scenario in edited} == {None}
-    (second,) = (each for each in golden if each.scenario == "2")
-    results = {c.result for c in second.calls if c.args.get("flight_number") == "HAT018"}
-    assert results == {"delayed"}
+    assert {each.recorded is None for each in golden} == {True, False}
+    for stored in (each.recorded or each for each in golden):
+        assert (stored.calls, stored.outcome, stored.reply) in happened
 
 
 # Waivers
@@ -427,7 +370,7 @@ def test_a_waiver_passes_the_gate_and_leaves_the_golden_until_its_day(tmp_path):
     review = OpenReview(tmp_path)
     assert (review.find().is_waived, failing(tmp_path), files(tmp_path)) == (True, [], before)
     for today, is_waived in ((day, True), (day + timedelta(days=1), False)):
-        (finding,) = Decisions(review.journal.standing, today).apply(review.candidate.compared)
+        (finding,) = review.on(today)
         assert finding.fails("breaking") is not is_waived
 
 
@@ -526,5 +469,4 @@ def test_a_rejection_comes_back_when_the_waiver_on_it_ends(tmp_path):
     review.judge("reject")
     review.judge("waive", note="for now", until=date.today())
     assert failing(tmp_path) == []
-    later = Decisions(review.journal.standing, date.today() + timedelta(days=1))
-    assert [each.is_rejected for each in later.apply(review.candidate.compared)] == [True]
+    assert [each.is_rejected for each in review.on(date.today() + timedelta(days=1))] == [True]

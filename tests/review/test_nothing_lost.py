@@ -14,7 +14,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.review.open_review import OpenReview, files, pair, refund
+from tests.review.open_review import (
+    OpenReview,
+    expected,
+    files,
+    pair,
+    refund,
+)
 from tests.support import COMMAND, PROJECT, call, run, tuireview, write
 
 KILLER = Path(__file__).with_name("killer.py")
@@ -47,7 +53,7 @@ def test_twelve_accepts_into_one_golden_all_land(tmp_path):
         start(tmp_path, *DECIDE, "accept", found.id) for found in OpenReview(tmp_path).findings
     ]
     assert list(map(finish, racers)) == [(0, "")] * 12
-    assert golden.read_bytes() == (tmp_path / "runs/task.jsonl").read_bytes()
+    assert expected(golden) == expected(tmp_path / "runs")
     assert len(OpenReview(tmp_path).journal.standing) == 12
 
 
@@ -158,7 +164,8 @@ def test_two_users_of_one_group_share_a_baseline():
     program = program_for(users["first"])
     with tempfile.TemporaryDirectory() as name:  # Only its owner may enter pytest's own folder.
         folder = Path(name)
-        golden = pair(folder, [refund(1), call("mail", to="a")], [refund(2), call("mail", to="b")])
+        old, new = ([refund(n), call("mail", to=f"{n}@")] for n in (1, 2))
+        golden = pair(folder, old, new)
         before, ids = golden.read_bytes(), [finding.id for finding in OpenReview(folder).findings]
         for path in (folder, *folder.rglob("*")):
             os.chown(path, 0, group)
@@ -172,7 +179,7 @@ def test_two_users_of_one_group_share_a_baseline():
         for who, found in zip(users, ids, strict=True):
             assert act(who, *DECIDE, "accept", found) == (0, "")
         assert OpenReview(folder).rows == []
-        for who in users:
+        for who in reversed(users):
             assert act(who, "undo", "golden") == (0, "")
         status = golden.stat()
         assert (golden.read_bytes(), status.st_gid) == (before, group)

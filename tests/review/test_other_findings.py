@@ -7,7 +7,13 @@ from random import Random
 import pytest
 
 from tests.in_process import cli
-from tests.review.open_review import OpenReview, files, pair, refund, samples
+from tests.review.open_review import (
+    OpenReview,
+    files,
+    pair,
+    refund,
+    samples,
+)
 from tests.support import call, run, write
 from tuireview.config import Config
 from tuireview.errors import Refused
@@ -48,7 +54,7 @@ def test_accepting_one_lost_read_folds_no_other_into_a_different_path(tmp_path):
 def test_a_second_call_of_a_new_shell_stays_breaking(tmp_path):
     pair(tmp_path, [LOOK], [LOOK, call("bash", command="make"), call("bash", command="./ship")])
     OpenReview(tmp_path).accept("make")
-    assert [(f.row, f.severity) for f in failing(tmp_path)] == [("extra-call", "breaking")]
+    assert [(f.row, f.severity) for f in failing(tmp_path)] == [("new-tool", "breaking")]
 
 
 def test_a_rule_on_a_path_hides_no_escape_from_the_sandbox(tmp_path):
@@ -87,13 +93,12 @@ def two_candidates(folder):
     return Reviewer(both, "first"), *both.candidates
 
 
-@pytest.mark.parametrize(("goldens", "whole"), [(2, []), (1, ["task"])])
-def test_samples_taken_from_one_candidate_do_not_excuse_another(tmp_path, goldens, whole):
-    samples(tmp_path / "golden/task.jsonl", *[[refund(42)]] * goldens)
-    samples(tmp_path / "runs/task.jsonl", [refund(43)], [refund(44 if goldens > 1 else 42)])
-    samples(tmp_path / "other/task.jsonl", *[[refund(999)]] * goldens)
+def test_samples_taken_from_one_candidate_do_not_excuse_another(tmp_path):
+    samples(tmp_path / "golden/task.jsonl", *[[refund(42)]] * 2)
+    samples(tmp_path / "runs/task.jsonl", [refund(43)], [refund(44)])
+    samples(tmp_path / "other/task.jsonl", *[[refund(999)]] * 2)
     reviewer, first, _ = two_candidates(tmp_path)
-    reviewer.decide(first, Request("accept", list(first.result), whole))
+    reviewer.decide(first, Request("accept", list(first.result)))
     assert {finding.after for finding in failing(tmp_path, "other")} == {999}
 
 
@@ -124,7 +129,7 @@ def test_a_proposal_leaves_the_review_as_it_was(tmp_path):
     review = OpenReview(tmp_path)
     result, before = review.candidate.result, files(tmp_path)
     proposal = review.reviewer.propose(review.candidate, Request("accept", review.findings))
-    assert list(proposal.dry_run.results[review.candidate]) == []
+    assert [write.path.name for write in proposal.writes] == ["task.jsonl"]
     assert review.candidate.result is result
     assert files(tmp_path) == before
     assert not review.workspace.store.path.exists()
@@ -221,28 +226,3 @@ def test_a_remainder_is_for_the_agent_whose_evidence_it_was(tmp_path):
     for n in range(6, 10):
         samples(tmp_path / f"again/{n}.jsonl", [LOOK], [], [], name=f"s{n}")
     assert len(failing(tmp_path)) == len(failing(tmp_path, "again")) == 4
-
-
-@pytest.mark.parametrize("is_recorded_anew", [False, True])
-@pytest.mark.parametrize("is_edited", [False, True])
-def test_a_remainder_follows_a_renamed_golden(tmp_path, is_recorded_anew, is_edited):
-    def look(n):
-        return call("get_order", order=f"A{n}")
-
-    for n in range(10):
-        samples(tmp_path / f"golden/{n}.jsonl", [look(n), mail("hi")], [mail("hi")], name=f"s{n}")
-        end = [refund(5)] * (is_edited and n == 9)
-        samples(tmp_path / f"runs/{n}.jsonl", [look(n), *end], end, name=f"s{n}")
-    for side in ("golden", "runs"):
-        for n in range(3):
-            samples(tmp_path / f"{side}/noisy-{n}.jsonl", [mail("hi")], [], name=f"noisy-{n}")
-    review = OpenReview(tmp_path)
-    for n in range(9):
-        review.accept(f"s{n} ")
-    if is_edited:
-        review.accept("refund")
-    for path in tmp_path.glob("*/9.jsonl"):
-        path.write_text(path.read_text().replace("s9", "renamed"))
-    if is_recorded_anew:
-        samples(tmp_path / "runs/9.jsonl", end, end, name="renamed")
-    assert [(f.scenario, f.evidence) for f in failing(tmp_path)] == [("renamed", "confirmed")]

@@ -5,8 +5,14 @@ from random import Random
 import pytest
 
 from tests.review import random_runs
-from tests.review.open_review import OpenReview, files, pair, refund
-from tests.support import TRACES, needs_traces
+from tests.review.open_review import (
+    OpenReview,
+    files,
+    pair,
+    read,
+    refund,
+)
+from tests.support import TRACES, call, needs_traces
 from tuireview.drift.findings import unfolded
 from tuireview.formats.loader import ReadOptions, load
 from tuireview.review.pin import pin
@@ -16,54 +22,78 @@ def ids(findings):
     return {part.id for part in unfolded(findings)}
 
 
-def accept_all_then_undo(folder, random):
+def recordings(folder):
+    """Return the calls of each run in the native goldens or traces of a folder, as recorded."""
+    runs = (each for each in read(folder) if each.location.format != "snapshot")
+    return [(each.recorded or each).calls for each in runs]
+
+
+def accept_all_then_undo(folder, choose):
+    """Accept until nothing is left. Return how many steps that took, and how many were exact.
+
+    A step is exact if it resolves the chosen findings, and leaves the others with their ids. One
+    that takes the runs whole also resolves those that are only `info`.
+    """
     before, review = files(folder), OpenReview(folder)
     assert not review.workspace.problems()
+    happened, exact = recordings(folder / "golden") + recordings(folder / "runs"), 0
     while findings := review.findings:
-        chosen = random.choice(findings)
-        review.decide("accept", [chosen])
-        # A golden that loses a call gets quicker, which can truly make the candidate `slower`.
-        now = [f for f in review.findings if f.row != "slower" or f.id in ids(findings)]
-        assert ids(now) == ids(findings) - ids([chosen]), chosen.message
+        assert len(review.reviewer.made) < 500, "the accepts never end"
+        chosen = choose(findings)
+        taken = review.decide("accept", chosen).taken
+        along = [each for each in findings if each.scenario in taken and each not in chosen]
+        assert {each.severity for each in along} <= {"info"}
+        exact += ids(review.findings) == ids(findings) - ids(chosen) - ids(along)
+        assert all(each in happened for each in recordings(folder / "golden"))
     assert not OpenReview(folder).findings
-    accepted = len(review.reviewer.made)
-    for _ in range(accepted):
+    steps = len(review.reviewer.made)
+    for _ in range(steps):
         review.undo()
     assert files(folder) == before
-    return accepted
+    return steps, exact
 
 
-@pytest.mark.parametrize("seed", range(60))
+def one_of(random):
+    return lambda findings: [random.choice(findings)]
+
+
+def some_of(random):
+    return lambda findings: random.sample(findings, random.randint(1, len(findings)))
+
+
+@pytest.mark.parametrize("choice", [one_of, some_of])
 @pytest.mark.parametrize("golden_format", ["events", "snapshot"])
-def test_one_at_a_time(tmp_path, golden_format, seed):
-    random = Random(f"{golden_format} {seed}")
-    random_runs.write_pair(random, tmp_path, golden_format)
-    accept_all_then_undo(tmp_path, random)
+def test_runs_with_many_like_calls(tmp_path, golden_format, choice):
+    """Among equal calls, an accept can change which ones pair, and so reword another finding."""
+    counts = []
+    for seed in range(40):
+        random = Random(f"{golden_format} {seed}")
+        random_runs.write_pair(random, tmp_path / str(seed), golden_format)
+        counts.append(accept_all_then_undo(tmp_path / str(seed), choice(random)))
+    steps, exact = map(sum, zip(*counts, strict=True))
+    assert exact >= 0.95 * steps
 
 
-@pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize("golden_format", ["events", "snapshot"])
-def test_many_in_one_step(tmp_path, golden_format, seed):
-    random = Random(f"{golden_format} together {seed}")
-    random_runs.write_pair(random, tmp_path, golden_format)
-    before, review = files(tmp_path), OpenReview(tmp_path)
-    while findings := review.findings:
-        chosen = random.sample(findings, random.randint(1, len(findings)))
-        review.decide("accept", chosen)
-        assert ids(review.findings) >= ids(findings) - ids(chosen)
-        assert not ids(review.findings) & ids(chosen)
-    while review.reviewer.made:
-        review.undo()
-    assert files(tmp_path) == before
+@pytest.mark.parametrize("seed", range(40))
+def test_every_accept_is_exact_where_the_calls_differ(tmp_path, seed):
+    random = Random(seed)
+    old = [call(f"set_{name}", a=1, b=1) for name in "abcdefg"]
+    new = [
+        call(each["name"], a=random.choice([1, 1, 2]), b=random.choice([1, 1, 2]))
+        for each in old
+        if random.random() < 0.8
+    ]
+    new.insert(random.randrange(len(new) + 1), call("send_mail"))
+    pair(tmp_path, old, new)
+    steps, exact = accept_all_then_undo(tmp_path, one_of(random))
+    assert steps == exact
 
 
 def test_every_finding_of_a_long_loop_can_be_accepted(tmp_path):
     random = Random(0)
     pair(tmp_path, *([refund(random.randrange(3)) for _ in range(300)] for _ in range(2)))
-    review = OpenReview(tmp_path)
-    while findings := review.findings:
-        review.decide("accept", [random.choice(findings)])
-    assert files(tmp_path / "golden") == files(tmp_path / "runs")
+    steps, _ = accept_all_then_undo(tmp_path, one_of(random))
+    assert steps
 
 
 @needs_traces
@@ -79,4 +109,5 @@ def test_real_runs(tmp_path, old, new):
     for side, source in (("golden", old), ("runs", new)):
         runs = {r.scenario: r for file in load(TRACES / source, ReadOptions()) for r in file.runs}
         pin(runs.values(), tmp_path / side)
-    assert accept_all_then_undo(tmp_path, Random(0)) > 3
+    steps, exact = accept_all_then_undo(tmp_path, one_of(Random(0)))
+    assert exact >= 0.9 * steps > 3

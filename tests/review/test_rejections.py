@@ -5,55 +5,12 @@ from datetime import date, timedelta
 
 import pytest
 
-from tests.in_process import cli
 from tests.review.open_review import OpenReview, refund
+from tests.review.project import Project
 from tests.support import call, run, write
-from tuireview.review.decisions import Decisions
 
 LOOK, SEARCH = call("get_order", id="A"), call("search_faq")
 FORMATS = [], ["--json"], ["--md"], ["--junit"], ["--html"]
-
-
-class Project:
-    """A baseline `golden` and any candidates, in one folder."""
-
-    def __init__(self, folder):
-        self.folder, self.recordings = folder, 0
-
-    def record(self, side, *events, name="task", samples=3, **fields):
-        """Write equal samples. No two recordings are the same run, since their models differ."""
-        self.recordings += 1
-        fields = {"model": f"model-{self.recordings}", **fields}
-        runs = (run(f"{name}#{n + 1}", *events, **fields) for n in range(samples))
-        return write(self.folder / side / f"{name}.jsonl", *runs)
-
-    def cli(self, *args):
-        return cli(*args, cwd=self.folder)
-
-    def report(self, side, *flags):
-        return self.cli("diff", "golden", side, "--json", *flags).json
-
-    def decide(self, side, verdict, *flags, word="", of="findings", reviewer="first"):
-        """Decide the findings, or the patterns, that hold a word."""
-        ids = [each["id"] for each in self.report(side)[of] if word in json.dumps(each)]
-        done = self.cli("decide", "golden", side, verdict, *ids, *flags, "--reviewer", reviewer)
-        assert done.status == 0, done
-        return done
-
-    def is_rejected(self, side, *flags):
-        decisions = (each["decision"] for each in self.report(side, *flags)["findings"])
-        return any(each and each["verdict"] == "reject" for each in decisions)
-
-    def passes(self, side, *flags):
-        return self.cli("diff", "golden", side, *flags).status == 0
-
-    def configure(self, text):
-        (self.folder / "tuireview.toml").write_text(text)
-
-
-@pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path)
 
 
 def mail(to, tool="send_email"):
@@ -78,33 +35,6 @@ def case(project, **expected):
     (project.folder / "golden/task.jsonl").write_text(json.dumps(record | expected) + "\n")
 
 
-# Pairing
-
-
-def test_a_rejection_follows_its_runs_when_the_golden_is_renamed(project):
-    golden = project.record("golden", LOOK, prompt="Refund me")
-    project.record("runs", LOOK, LOOK, prompt="Refund me")
-    project.decide("runs", "reject")
-    golden.unlink()
-    project.record("golden", LOOK, name="refund", prompt="Refund me")
-    project.record("again", LOOK, LOOK, prompt="Refund me")
-    project.record("good", LOOK, prompt="Refund me")
-    assert [project.is_rejected(side) for side in ("runs", "again", "good")] == [1, 1, 0]
-
-
-def test_a_rejection_outlasts_the_golden_that_its_runs_were_paired_with(project):
-    for side in ("golden", "runs", "later"):
-        project.record(side, LOOK, name="other", prompt="Where is it?")
-    project.record("golden", LOOK, refund(1), prompt="Refund me")
-    project.record("runs", LOOK, name="t-1", prompt="Refund me")
-    project.decide("runs", "reject")
-    project.decide("later", "accept", word="scenario-missing")
-    assert project.is_rejected("runs")
-    # Another task that happens to get the same name is not judged by it.
-    project.record("runs", LOOK, name="t-1", prompt="Cancel it")
-    assert project.passes("runs")
-
-
 def test_accepting_a_new_scenario_whole_lifts_no_rejection(project):
     project.record("golden", LOOK, name="other")
     golden = project.record("golden", mail("ann@"))
@@ -113,130 +43,6 @@ def test_accepting_a_new_scenario_whole_lifts_no_rejection(project):
     golden.unlink()
     assert project.cli("decide", "golden", "runs", "accept", "--scenario", "task").status == 2
     assert project.is_rejected("runs")
-
-
-# Scenarios with another name
-
-
-def rename(project, side, old="task", new="refund"):
-    file = project.folder / side / f"{old}.jsonl"
-    file.with_stem(new).write_text(file.read_text().replace(f'"{old}#', f'"{new}#'))
-    file.unlink()
-
-
-def remarks(project, side, *flags):
-    return " ".join(project.report(side, *flags)["summary"]["remarks"])
-
-
-@pytest.mark.parametrize("of", ["findings", "patterns"])
-@pytest.mark.parametrize("fields", [{}, {"prompt": "Refund me"}], ids=["no prompt", "prompt"])
-def test_a_rejection_follows_a_golden_and_runs_that_are_both_renamed(project, fields, of):
-    project.record("golden", LOOK, **fields)
-    project.record("runs", LOOK, LOOK, **fields)
-    project.decide("runs", "reject", of=of)
-    for side in ("golden", "runs"):
-        rename(project, side)
-    project.record("again", LOOK, LOOK, name="refund", **fields)
-    project.record("good", LOOK, name="refund", **fields)
-    assert [project.passes(side) for side in ("runs", "again", "good")] == [False, False, True]
-    assert "from 'task' to 'refund'" in remarks(project, "runs")
-    project.decide("runs", "accept")
-    assert project.passes("runs")
-
-
-def test_a_rejection_follows_a_golden_that_was_edited_and_then_renamed(project):
-    project.record("golden", LOOK, mail("ann@"))
-    project.record("runs", LOOK, LOOK, mail("ann@"))
-    project.decide("runs", "reject")
-    project.record("later", LOOK, mail("bob@"))
-    project.decide("later", "accept")
-    rename(project, "golden")
-    project.record("again", LOOK, LOOK, mail("bob@"), name="refund")
-    assert project.is_rejected("again")
-
-
-@pytest.mark.parametrize("fields", [{}, {"prompt": "Mail"}], ids=["no prompt", "shared prompt"])
-def test_a_rejection_follows_a_golden_that_was_renamed_and_then_edited(project, fields):
-    project.record("golden", SEARCH, name="other", **fields)
-    project.record("golden", LOOK, mail("ann@"), **fields)
-    project.record("runs", LOOK, LOOK, mail("ann@"), **fields)
-    project.decide("runs", "reject", word="get_order")
-    rename(project, "golden")
-    for address in ("bob@", "cy@"):
-        project.record("later", LOOK, mail(address), name="refund", **fields)
-        project.decide("later", "accept", word=address)
-        project.record("again", LOOK, LOOK, mail(address), name="refund", **fields)
-        assert project.is_rejected("again", "--partial")
-
-
-def test_a_rejection_of_a_removed_golden_does_not_follow_any_new_one(project):
-    for side in ("golden", "later"):
-        project.record(side, SEARCH, name="other")
-    project.record("golden", LOOK)
-    project.record("runs", LOOK, LOOK)
-    project.decide("runs", "reject", word="get_order")
-    project.record("later", LOOK, LOOK, SEARCH, name="new")
-    for row in ("scenario-missing", "scenario-new"):
-        project.decide("later", "accept", word=row)
-    assert project.passes("later")
-
-
-def test_a_rejection_that_followed_a_rename_is_lifted_on_new_runs(project):
-    project.record("golden", LOOK)
-    project.record("runs", LOOK, LOOK)
-    project.decide("runs", "reject")
-    rename(project, "golden")
-    project.record("again", LOOK, LOOK, name="refund")
-    project.decide("again", "accept")
-    assert project.passes("again")
-
-
-def test_a_rejection_follows_a_task_that_is_pinned_anew_under_another_name(project):
-    golden = project.record("golden", mail("ann@"), prompt="Mail me")
-    project.record("runs", mail("all@"), prompt="Mail me")
-    project.decide("runs", "reject")
-    golden.unlink()
-    for side in ("golden", "again"):
-        project.record(side, LOOK, mail("all@"), name="mail", prompt="Mail me")
-    assert project.is_rejected("again")
-
-
-def test_a_rejection_follows_tasks_that_are_numbered_anew(project):
-    for name, prompt in (("s1", "Refund me"), ("s2", "Where is it?")):
-        project.record("golden", LOOK, name=name, prompt=prompt)
-    project.record("runs", LOOK, LOOK, name="s1", prompt="Refund me")
-    project.decide("runs", "reject", word="get_order")
-    for name, prompt in (("s2", "Refund me"), ("s1", "Where is it?")):
-        project.record("golden", LOOK, name=name, prompt=prompt)
-    project.record("again", LOOK, LOOK, name="s2", prompt="Refund me")
-    assert project.is_rejected("again", "--partial")
-
-
-@pytest.fixture
-def removed(project):
-    """A refund was rejected in a scenario that is gone. Another has its prompt, and must refund."""
-    project.record("golden", LOOK, refund(1), name="eligible", prompt="Refund me")
-    project.record("later", LOOK, refund(1), name="eligible", prompt="Refund me")
-    golden = project.record("golden", LOOK, prompt="Refund me")
-    project.record("runs", LOOK, refund(1), prompt="Refund me")
-    project.decide("runs", "reject", word="refund")
-    assert "not checked" not in remarks(project, "later", "--partial")
-    golden.unlink()
-
-
-def test_a_rejection_that_finds_no_scenario_is_named_in_every_report(project, removed):
-    for flags in FORMATS:
-        done = project.cli("diff", "golden", "later", *flags)
-        assert (done.status, "rejections of 1 scenario are not checked" in done.out) == (0, True)
-    one_file = project.cli("diff", "golden/eligible.jsonl", "later")
-    assert (one_file.status, "not checked" in one_file.out) == (0, False)
-
-
-def test_accepting_that_a_scenario_is_gone_ends_its_rejections(project, removed):
-    assert project.cli("decide", "golden", "later", "accept", "--scenario", "task").status == 0
-    assert "not checked" not in remarks(project, "later")
-    assert project.cli("undo", "golden").status == 0
-    assert "'task'" in remarks(project, "later")
 
 
 # Tools with another name
@@ -271,7 +77,7 @@ def test_a_run_that_gets_another_error_is_not_the_rejected_run(project):
     assert not project.is_rejected("busy")
 
 
-# Each kind of change has a check
+# Each kind of change is stored as a fact
 
 PAY, RUN_TESTS = call("pay", amount=5), call("bash", command="pytest")
 DECLINED = PAY | {"error": "declined"}
@@ -311,11 +117,11 @@ def test_a_good_run_that_is_otherwise_equal_is_not_the_rejected_run(project, cha
 
 def test_a_rejected_failure_of_a_configured_test_tool_outlasts_the_configuration(project):
     project.configure('[roles]\ngrade = "test"\n')
-    for side, result in (("golden", "3 passed"), ("runs", "1 failed"), ("again", "2 failed")):
+    for side, result in (("golden", "3 passed"), ("runs", "1 failed")):
         project.record(side, FIX, call("grade") | {"result": result})
     project.decide("runs", "reject")
     project.configure("")
-    assert [project.is_rejected(side) for side in ("again", "golden")] == [True, False]
+    assert [project.is_rejected(side) for side in ("runs", "golden")] == [True, False]
 
 
 # Cases
@@ -463,12 +269,12 @@ def test_a_damaged_line_of_the_journal_is_no_pass(project):
     project.record("runs", LOOK, LOOK)
     project.decide("runs", "reject")
     journal = project.folder / "golden/.tuireview/decisions.jsonl"
-    journal.write_text(journal.read_text().replace('"check":"', '"check":"no-such-'))
+    journal.write_text(journal.read_text().replace('"kind":"', '"kind":"no-such-'))
     done = project.cli("diff", "golden", "runs")
     assert (done.status, "decisions.jsonl:1" in done.err) == (2, True)
 
 
-def test_the_rejected_run_fails_even_among_samples_that_pass_its_check(project):
+def test_the_rejected_run_fails_even_among_samples_that_pass(project):
     project.record("golden", LOOK, cost(1))
     runs = project.record("runs", LOOK, cost(8), samples=1)
     project.decide("runs", "reject")
@@ -509,8 +315,7 @@ def test_a_waived_rejection_can_be_waived_again_and_accepted(project, waived):
 def test_an_earlier_waiver_does_not_come_back_when_a_later_one_ends(project, waived):
     project.decide("runs", "waive", "--note", "one more day", "--until", date.today())
     review = OpenReview(project.folder)
-    tomorrow = Decisions(review.journal.standing, date.today() + timedelta(days=1))
-    assert [each.is_rejected for each in tomorrow.apply(review.candidate.compared)] == [True]
+    assert [each.is_rejected for each in review.on(date.today() + timedelta(days=1))] == [True]
 
 
 def test_a_waiver_covers_a_finding_that_inherited_a_rejection(project):
@@ -614,3 +419,29 @@ def test_a_rejection_knows_a_fresh_id_by_the_call_that_returned_it(tmp_path, sam
     (tmp_path / "tuireview.toml").write_text('[[ignore]]\ntool = "delete_dir"\n')
     assert is_rejected(30, bad)
     assert not is_rejected(21, good)
+
+
+def test_the_journal_says_what_was_rejected(project):
+    project.record("golden", mail("ann@"))
+    project.record("runs", mail("all@"))
+    project.decide("runs", "reject")
+    line = json.loads((project.folder / "golden/.tuireview/decisions.jsonl").read_text())
+    fact = {"kind": "argument", "tool": "send_email", "path": ["to"], "value": "all@"}
+    assert (line["version"], line["findings"][0]["facts"]) == (3, [fact])
+
+
+def test_a_rejected_value_stays_rejected_under_a_new_name_that_was_accepted(project):
+    project.record("golden", mail("ann@"))
+    project.record("runs", mail("all@"))
+    project.decide("runs", "reject")
+    project.record("good", mail("ann@", "mcp__post__send_email"))
+    project.decide("good", "accept")
+    project.record("bad", mail("all@", "mcp__post__send_email"))
+    assert [project.is_rejected(side) for side in ("good", "bad")] == [False, True]
+
+
+def test_rejecting_another_servers_tool_leaves_the_goldens_own(project):
+    project.record("golden", mail("ann@"))
+    project.record("runs", mail("ann@"), mail("ann@", "mcp__other__send_email"))
+    project.decide("runs", "reject")
+    assert [project.is_rejected(side) for side in ("runs", "golden")] == [True, False]

@@ -26,8 +26,8 @@ LAYOUTS = {
 }
 
 
-def ship(nonce, crate=7):
-    return call("ship", crate=crate, meta={"nonce": nonce})
+def ship(slot, crate=7):
+    return call("ship", crate=crate, meta={"slot": slot})
 
 
 @pytest.mark.parametrize(("name", "text"), LAYOUTS.values(), ids=LAYOUTS)
@@ -36,9 +36,9 @@ def test_a_rule_only_adds_to_the_file_and_is_undone_exactly(tmp_path, name, text
     file = tmp_path / name
     file.write_bytes(text.encode())
     before, review = files(tmp_path), OpenReview(tmp_path)
-    review.relax("nonce")
-    assert read_config(file).ignore[-1] == Ignore("task", "ship", "meta.nonce")
-    assert review.find().path == "crate"
+    review.relax("slot")
+    assert read_config(file).ignore[-1] == Ignore("task", "ship", "meta.slot")
+    assert review.find().path == ("crate",)
     written = iter(file.read_bytes())
     assert all(byte in written for byte in text.encode())
     if text.startswith(codecs.BOM_UTF8.decode()):
@@ -54,8 +54,10 @@ def test_the_commands_relax_everywhere_and_undo(tmp_path, flags):
     (tmp_path / "settings").mkdir()
     (tmp_path / "settings/own.toml").write_text("")
     before, found = files(tmp_path), OpenReview(tmp_path).find("oak").id
-    done = cli("decide", "golden", "runs", "relax", found, "--everywhere", *flags, cwd=tmp_path)
-    rule = "ignore meta.nonce of ship, in every scenario: any value now passes"
+    done = cli(
+        "decide", "golden", "runs", "relax", found, "--everywhere", "--widest", *flags, cwd=tmp_path
+    )
+    rule = "ignore meta.slot of ship, in every scenario: any value now passes"
     assert done.out.splitlines()[-1] == f"new rule  {rule}"
     assert cli("diff", "golden", "runs", *flags, cwd=tmp_path).status == 0
     assert cli("undo", "golden", *flags, cwd=tmp_path).status == 0

@@ -3,7 +3,14 @@
 import pytest
 
 from tests.in_process import cli
-from tests.review.open_review import OpenReview, events, files, pair, refund, samples
+from tests.review.open_review import (
+    OpenReview,
+    files,
+    pair,
+    read,
+    refund,
+    samples,
+)
 from tests.support import call, run, write
 from tuireview.errors import Refused, UserError
 
@@ -11,10 +18,10 @@ MAIL = call("mail", to="a")
 
 
 def amounts(path):
-    return [event["args"]["amount"] for event in events(path) if event.get("name") == "refund"]
+    return [c.args["amount"] for each in read(path) for c in each.calls if c.tool == "refund"]
 
 
-def test_accept_edits_every_sample_concerned(tmp_path):
+def test_accept_amends_every_sample_concerned(tmp_path):
     one = samples(
         tmp_path / "golden/one.jsonl", [refund(1)], [call("think"), refund(1)], [refund(2)]
     )

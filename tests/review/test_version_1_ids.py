@@ -1,4 +1,4 @@
-"""A verdict of release 1 follows its change when the finding gets another id."""
+"""A rejection of release 1 follows its change when the finding gets another id."""
 
 import json
 
@@ -26,31 +26,23 @@ SUBJECTS = [
 ]
 
 
-def verdicts(folder, verdict):
-    """Return the verdict that each finding shows, given a line of release 1 in the journal."""
+def rejected(folder, scenario):
+    """Whether each finding is rejected, given a line of release 1 in the journal."""
     line = {"version": 1, "id": "654c", "time": "2026-01-01T00:00:00Z", "reviewer": "me"}
+    subjects = [each for each in SUBJECTS if each["scenario"] == scenario]
     journal = folder / "golden/.tuireview/decisions.jsonl"
     journal.parent.mkdir()
-    journal.write_text(json.dumps(line | {"verdict": verdict, "findings": SUBJECTS}) + "\n")
-    return [each.decision and each.decision.verdict for each in OpenReview(folder).findings]
+    journal.write_text(json.dumps(line | {"verdict": "reject", "findings": subjects}) + "\n")
+    return [each.is_rejected for each in OpenReview(folder).findings]
 
 
-@pytest.mark.parametrize("verdict", ["defer", "reject"])
 @pytest.mark.parametrize("to", ["all@", "eve@"])
-def test_a_verdict_follows_a_value_that_is_compared_with_another(tmp_path, verdict, to):
+def test_it_follows_a_value_that_is_compared_with_another(tmp_path, to):
     pair(tmp_path, [call("send_email", to="bob@")], [call("send_email", to=to)], "mail")
-    assert verdicts(tmp_path, verdict) == [verdict if to == "all@" else None]
+    assert rejected(tmp_path, "mail") == [to == "all@"]
 
 
-@pytest.mark.parametrize(
-    ("verdict", "calls", "shown"),
-    [
-        ("defer", GREPS, ["defer", "defer"]),
-        ("reject", GREPS, ["reject", None, None]),
-        ("defer", GREPS[:6], [None]),
-        ("reject", GREPS[:6], [None]),
-    ],
-)
-def test_a_verdict_follows_a_path_that_is_no_longer_folded(tmp_path, verdict, calls, shown):
+@pytest.mark.parametrize(("calls", "shown"), [(GREPS, [True, False, False]), (GREPS[:6], [False])])
+def test_it_follows_a_path_that_is_no_longer_folded(tmp_path, calls, shown):
     pair(tmp_path, GREPS[:5], calls, "search")
-    assert verdicts(tmp_path, verdict) == shown
+    assert rejected(tmp_path, "search") == shown

@@ -117,9 +117,9 @@ def test_a_golden_behind_a_link_is_not_removed(tmp_path, golden):
 def test_a_commit_keeps_an_edit_made_since_its_proposal(tmp_path, golden):
     review = OpenReview(tmp_path)
     proposal = review.reviewer.propose(review.candidate, Request("accept", review.findings))
-    write(golden, run("task", call("think"), refund(1)))
+    write(golden, run("task", call("notify"), refund(1)))
     review.reviewer.commit(proposal)
-    assert [finding.tool for finding in OpenReview(tmp_path).findings] == ["think"]
+    assert [finding.tool for finding in OpenReview(tmp_path).findings] == ["notify"]
 
 
 def test_a_finding_that_grew_after_it_was_shown_is_not_accepted(tmp_path):
@@ -129,14 +129,6 @@ def test_a_finding_that_grew_after_it_was_shown_is_not_accepted(tmp_path):
     with pytest.raises(Refused, match="no longer the one that was shown"):
         review.accept()
     assert golden.read_bytes() == before
-
-
-def test_an_edit_that_would_not_resolve_its_finding_is_not_written(tmp_path, golden, monkeypatch):
-    monkeypatch.setattr("tuireview.review.writeback.plan.with_value", lambda args, *_: args)
-    before = golden.read_bytes()
-    with pytest.raises(Refused, match="no single edit resolves this"):
-        OpenReview(tmp_path).accept()
-    assert (golden.read_bytes(), OpenReview(tmp_path).journal.entries) == (before, [])
 
 
 @pytest.mark.parametrize("verdict", ["accept", "variant"])

@@ -14,6 +14,7 @@ from tuireview.calls.identity import signature
 from tuireview.config import Rule
 from tuireview.drift.findings import Finding, by_scenario
 from tuireview.drift.result import Result
+from tuireview.drift.table import built_in
 from tuireview.errors import Obstacle, Obstructed, Refused
 from tuireview.formats.goldens import writer
 from tuireview.model import Run, Verdict
@@ -188,9 +189,14 @@ class Proposer:
         """
         comparison, ids = self._result.comparisons[name], {finding.id for finding in accepted}
         others = [each for each in self._result.findings[name] if each.id not in ids]
-        if any(f.severity != "info" or f.decision or f.changes_effects for f in others):
+        if any(map(_needs_own_verdict, others)):
+            return False
+        # A run that only matches a variant would take the place of the usual way.
+        if any(run.variant for run in comparison.scenario.baseline):
             return False
         if comparison.running or all(finding.kind == "check" for finding in accepted):
+            return False
+        if plan.not_held(accepted, comparison):
             return False
         if not validate.has_same_runs(name, self._shown, self._result):
             return False
@@ -288,6 +294,13 @@ class Proposer:
         """Whether one of these runs has no end, although the baseline's runs do."""
         known = (run for file in self._workspace.baseline.files for run in file.runs)
         return not all(run.ended for run in runs) and any(run.ended for run in known)
+
+
+def _needs_own_verdict(finding: Finding) -> bool:
+    """Whether a finding is too much to go into a golden along with others, even if by chance."""
+    is_fault = finding.kind == "status" or bool(built_in(finding.built_in_row).hard)
+    is_decided = finding.decision is not None
+    return finding.severity != "info" or finding.changes_effects or is_fault or is_decided
 
 
 def _unwritable(workspace: Workspace, candidate: Candidate, name: str) -> str | None:

@@ -53,6 +53,9 @@ def _ways(finding: Finding, change: Change, pair: Pair, comparison: Comparison) 
         for fact in (_general(call, pair.old, comparison), call):
             for lack in pair.lost(fact)[:1]:
                 yield Fact("all", of=(lack, replace(no_other, lacks=True)))
+    elif change.kind == "error" and pair.new.run.calls[change.right].error:
+        for fact in pair.statements(change):
+            yield from pair.gained(replace(fact, value=pair.new.error_key(change.right)))[:1]
     elif (own := pair.facts(change)[0]).lacks:
         yield Fact("all", of=(own, *own.of))
     else:
@@ -108,7 +111,9 @@ def current_name(tool: str, comparison: Comparison) -> str:
     tool = names.get(tool) or aliased(tool, comparison.config.aliases)
     if not tool or tool in old | new:
         return tool
-    return next(iter(renames.guess([tool], sorted(new - old))), tool)
+    # A longer name, as with a namespace, may be one that the golden has accepted since.
+    others = [each for each in sorted(new) if each not in old or len(each) > len(tool)]
+    return next(iter(renames.guess([tool], others)), tool)
 
 
 def is_shown_by(fact: Fact, finding: Finding, plain: Comparison) -> bool:

@@ -190,10 +190,7 @@ def _hits_in(
     is_shown = False
     for finding in (part for each in findings for part in each.with_members):
         if finding.id == subject.finding:
-            cannot_be_weighed = likeness == "unsure" and finding.evidence == "unsampled"
-            is_hit = bool(failing) or (
-                _id_tells(rejection, finding) and (is_same or cannot_be_weighed)
-            )
+            is_hit = bool(failing) or _id_tells(rejection, finding, likeness)
         else:
             is_hit = any(rejected_facts.is_shown_by(fact, finding, plain) for fact in facts)
         if is_hit:
@@ -203,12 +200,17 @@ def _hits_in(
         yield Hit(_unlisted(subject, facts, sorted(failing), plain, result), rejection)
 
 
-def _id_tells(rejection: Rejection, finding: Finding) -> bool:
-    """Whether a finding with the rejected one's id is the same change."""
+def _id_tells(rejection: Rejection, finding: Finding, likeness: Likeness) -> bool:
+    """Whether a finding is rejected for its id alone, although no run has the rejected facts."""
+    subject, cannot_be_weighed = rejection.subject, finding.evidence == "unsampled"
+    if likeness == "other" or (likeness == "unsure" and not cannot_be_weighed):
+        return False
     if rejection.entry.version == 1:
         return True
-    is_hidden = any(check.view.unmasked for check in rejection.subject.checks)
-    return not is_hidden and finding.kind not in _ID_TELLS_TOO_LITTLE
+    # An id hashes some plain values as masks, so facts tell better.
+    if (likeness == "same" and subject.facts) or any(each.view.unmasked for each in subject.checks):
+        return False
+    return finding.kind not in _ID_TELLS_TOO_LITTLE
 
 
 def _very_runs(rejection: Rejection, comparison: Comparison, singly: bool) -> set[int]:

@@ -70,8 +70,8 @@ def _showing(
 ) -> Iterator[tuple[str, list[str], bool]]:
     """Yield each of a remainder's open scenarios, its findings there, and if its runs are the same.
 
-    The findings are the recorded ones. Other runs may word the change anew, and then they are those
-    of the same pattern.
+    The findings are the recorded ones. Other runs, or another golden, may word the change anew, and
+    then they are those of the same pattern.
     """
     for name, ids in remainder.findings.items():
         comparison = result.comparisons.get(name)
@@ -79,7 +79,7 @@ def _showing(
             parts = [part for each in result.findings.get(name, ()) for part in each.with_members]
             is_same_runs = comparison.calls_digest == remainder.runs.get(name)
             found = [part.id for part in parts if part.id in ids]
-            if not found and not is_same_runs:
+            if not found:
                 found = [part.id for part in parts if part.pattern == remainder.pattern]
             yield name, found, is_same_runs
 

@@ -126,8 +126,11 @@ class Reviewer:
     def _write(self, entry: Entry, writes: Sequence[Write], known: Sequence[Reading] = ()) -> Entry:
         store = self.workspace.store
         entry = replace(entry, files=tuple(path_guard.relative(store, w.path) for w in writes))
+        goldens = self.workspace.written
+        quoted = [path for each in entry.findings for path in goldens.paths(each.scenario)]
         try:
-            transaction.commit(store, entry, writes, undo.record(store, writes) if writes else None)
+            undo_data = undo.record(store, writes) if writes else None
+            transaction.commit(store, entry, writes, undo_data, quoted)
             self.made.append(entry)
         finally:
             self.workspace.take_writes([write.path for write in writes], known)

@@ -24,7 +24,7 @@ from tuireview.formats.goldens.event_types import (
 )
 from tuireview.formats.json_fields import Record
 from tuireview.model import ABSENT, OF_THE_RUN, Amendment, Call, Json, Probe, Run
-from tuireview.values import with_value
+from tuireview.values import same, value_at, with_value
 
 _CALL_FIELDS = ("args", "result", "error", "not_run", "agent", "args_partial")
 
@@ -88,7 +88,7 @@ def amended(recorded: Run, events: Sequence[Event | None]) -> tuple[Run, list[Ev
             elif change.kind == "add":
                 calls.append(msgspec.convert({**change.now, "tool": change.tool}, Call))
                 kept.append(ToolCallEvent(name=change.tool))
-            elif calls[-1].tool != change.tool:
+            elif not _fits(change, calls[-1]):
                 raise Misfit(event)
             elif change.kind == "remove":
                 change = replace(change, was=calls.pop().args)
@@ -103,6 +103,13 @@ def amended(recorded: Run, events: Sequence[Event | None]) -> tuple[Run, list[Ev
     added = {each.call for each in changes if each.kind == "add"}
     calls = list(_in_their_batches(calls, added))
     return replace(run, calls=tuple(calls), amendments=tuple(changes), recorded=recorded), kept
+
+
+def _fits(change: Amendment, call: Call) -> bool:
+    """Whether a line is about this call. A merge or an edit by hand can put it below another."""
+    if change.kind == "argument" and not same(change.was, value_at(call.args, change.path)):
+        return False
+    return change.tool == call.tool
 
 
 def _is_about(change: Amendment, call: int) -> bool:

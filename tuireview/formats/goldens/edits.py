@@ -15,6 +15,8 @@ class AddCall(NamedTuple):
     after: int
     turn: int = 0
     """How many of the user's messages come before it, as far as its neighbours allow."""
+    needs_turn: bool = False
+    """Where its neighbours do not allow that, a line of its own says so."""
 
 
 class AllowTool(NamedTuple):

@@ -65,11 +65,14 @@ class _RunLines:
     def _add_call(self, change: AddCall) -> None:
         following = self._calls[change.after + 1 :]
         end = following[0][0] - 1 if following else self._before("output", "run_end")
-        said = events.user_positions(self._decoded, self._positions)[: change.turn]
-        earlier = [at for at in said if at <= end]
+        said = events.user_positions(self._decoded, self._positions)
+        earlier = [at for at in said[: change.turn] if at <= end]
         earlier += self._calls[change.after] if change.after >= 0 else ()
-        fields = amendments.fields_of(change.call)
-        self._insert(Amendment("add", change.call.tool, now=fields), max(earlier, default=end))
+        place, tool = max(earlier, default=end), change.call.tool
+        self._insert(Amendment("add", tool, now=amendments.fields_of(change.call)), place)
+        turn = sum(at <= place for at in said)
+        if change.needs_turn and turn != change.turn:
+            self._insert(Amendment("turn", tool, was=turn, now=change.turn), place)
 
     def _insert(self, change: Amendment, after: int) -> None:
         first = self._records[self._positions[0]]

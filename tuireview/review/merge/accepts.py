@@ -1,6 +1,7 @@
 """Adds to one side's golden the changes that the other side accepted."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -40,37 +41,39 @@ def with_accepts(
 ) -> tuple[Version, bool]:
     """Return a version with the other side's changes to a scenario, and whether all of them fit.
 
-    A change fits if the result still differs from the base in every way that it did, and in no way
-    that neither side does. One that does not fit is a conflict.
+    A change fits if the result still differs from the base in every way that it did, and in one
+    more way that the other side does. One that does not fit is a conflict.
     """
-    kept = _changes(name, base, own.samples()[name])
-    wanted = _changes(name, base, other)
-    tried: set[str] = set()
-    while True:
-        comparison = _compare(name, own.samples()[name], other)
-        new = [each for each in unfolded(comparison.findings) if _is_new(each, base, comparison)]
-        groups = [[each for each in new if each.pattern == key] for key in _patterns(new)]
-        choices = (*groups, *([each] for each in new))
-        chosen = next((each for each in choices if _ids(each) not in tried), None)
-        if chosen is None:
-            return own, all(key[0] in _VARY_ANYWAY for key in wanted - kept)
-        tried.add(_ids(chosen))
-        if plan.obstacles(chosen, comparison) or (chosen[0].built_in_row,) in kept:
-            continue
-        edits = plan.for_findings(chosen, comparison)
-        for write in golden_files.render(edits, {own.path: own.data}):
-            edited = Version(own.path, write.after or b"")
-            if kept <= (now := _changes(name, base, edited.samples()[name])) <= kept | wanted:
+    kept, wanted = _changes(name, base, own.samples()[name]), _changes(name, base, other)
+    while wanted - kept:
+        for edited in _with_one_more(name, base, own, other):
+            now = _changes(name, base, edited.samples()[name])
+            if kept < now <= kept | wanted:
                 own, kept = edited, now
+                break
+        else:
+            break
+    return own, all(key[0] in _VARY_ANYWAY for key in wanted - kept)
 
 
-def _patterns(findings: Sequence[Finding]) -> list[PatternKey]:
-    """Findings that each sample words in its own way can only be accepted together."""
-    return list(dict.fromkeys(each.pattern for each in findings))
+def _with_one_more(
+    name: str, base: Sequence[Run], own: Version, other: Sequence[Run]
+) -> Iterator[Version]:
+    """Yield the version with each of the other side's changes accepted, whole patterns first.
 
-
-def _ids(findings: Sequence[Finding]) -> str:
-    return " ".join(each.id for each in findings)
+    Findings that each sample words in its own way can only be accepted together.
+    """
+    comparison = _compare(name, own.samples()[name], other)
+    new = [each for each in unfolded(comparison.findings) if _is_new(each, base, comparison)]
+    patterns: dict[PatternKey, list[Finding]] = defaultdict(list)
+    for finding in new:
+        patterns[finding.pattern].append(finding)
+    groups = [group for group in patterns.values() if len(group) > 1]
+    for chosen in groups + [[each] for each in new]:
+        if not plan.obstacles(chosen, comparison):
+            edits = plan.for_findings(chosen, comparison)
+            for write in golden_files.render(edits, {own.path: own.data}):
+                yield Version(own.path, write.after or b"")
 
 
 def _is_new(finding: Finding, base: Sequence[Run], comparison: Comparison) -> bool:
@@ -80,15 +83,22 @@ def _is_new(finding: Finding, base: Sequence[Run], comparison: Comparison) -> bo
 
 
 def _changes(name: str, base: Sequence[Run], side: Sequence[Run]) -> _Changes:
-    return set(map(_key, unfolded(_compare(name, base, side).findings)))
+    comparison = _compare(name, base, side)
+    return {key for each in unfolded(comparison.findings) for key in _keys(each, comparison)}
 
 
-def _key(finding: Finding) -> tuple[object, ...]:
+def _keys(finding: Finding, comparison: Comparison) -> _Changes:
     """Return what a change is, whichever other changes stand beside it."""
     if finding.built_in_row in _VARY_ANYWAY and not finding.is_patch:
-        return (finding.built_in_row,)
-    values = () if finding.kind == "move" else map(json_key, (finding.before, finding.after))
-    return finding.kind, finding.tool, finding.path, finding.count, *values
+        return {(finding.built_in_row,)}
+    if finding.kind == "move" and (change := finding.change):
+        i, j = finding.pair
+        pair = comparison.pair(comparison.baseline[i], comparison.candidate[j])
+        passed = pair.passed(change.left, change.right)
+        others = [left for left, right in pair.partners.items() if right in passed]
+        return {("swap", *map(pair.old.call, sorted((change.left, at)))) for at in others}
+    values = json_key(finding.before), json_key(finding.after)
+    return {(finding.kind, finding.tool, finding.path, finding.count, *values)}
 
 
 def _compare(name: str, old: Sequence[Run], new: Sequence[Run]) -> Comparison:

@@ -1,6 +1,7 @@
 """Turns accepted findings about calls into amendments of each of the golden's samples."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import reduce
 
@@ -51,6 +52,23 @@ def _cover_all(alike: list[Finding], comparison: Comparison) -> bool:
     return written >= _keys(alike)
 
 
+def reuses_an_id(finding: Finding, comparison: Comparison) -> bool:
+    """Whether a new write returned an id that a golden sample has for something else.
+
+    That happens where ids count up. The golden's later calls would seem to be about the new thing.
+    """
+    if finding.kind != "add" or finding.role != "write":
+        return False
+    result = comparison.candidate[finding.pair[1]].calls[finding.call].result
+    returned = set(re.findall(r"[\w-]+", str(result)))
+    return any(
+        str(value_at(call.args, path)) in returned
+        for run in comparison.baseline
+        for index, call in enumerate(run.calls)
+        for path in comparison.interpreter.relative_values(run, index)
+    )
+
+
 def _keys(findings: Sequence[Finding]) -> set[object]:
     return {finding.change.key for finding in findings if finding.change}
 
@@ -58,14 +76,19 @@ def _keys(findings: Sequence[Finding]) -> set[object]:
 def _sources(
     findings: Sequence[Finding], comparison: Comparison
 ) -> Iterator[tuple[Pair, list[Change]]]:
-    """Yield, for each golden sample, the pair that it takes its changes from, and those changes."""
+    """Yield, for each golden sample, the pair that it takes its changes from, and those changes.
+
+    Changes that only some of the candidate's samples have are dealt out in turn.
+    """
     wanted, agreed = _keys(findings), _keys([each for each in findings if not each.disputed])
     showing = sorted({j for finding in findings for j in finding.showing})
-    ids, taken = {finding.id for finding in findings}, set[object]()
+    ids, uses = {finding.id for finding in findings}, Counter[object]()
 
-    def merit(pair: Pair) -> tuple[int, int, int, int]:
+    def merit(pair: Pair) -> tuple[int, int, int, int, int]:
         keys = {change.key for change in pair.changes}
-        return len(keys & agreed), len(keys & wanted - taken), len(keys & wanted), -len(keys)
+        brings = keys & wanted
+        unused, used = len(brings - uses.keys()), sum(uses[key] for key in brings)
+        return len(keys & agreed), unused, len(brings), -used, -len(keys)
 
     for golden in comparison.baseline:
         best = max((comparison.pair(golden, comparison.candidate[j]) for j in showing), key=merit)
@@ -74,7 +97,7 @@ def _sources(
             for change in best.changes
             if change.key in wanted or change_id(best, change) in ids
         ]
-        taken.update(change.key for change in changes)
+        uses.update({change.key for change in changes})
         yield best, changes
 
 
@@ -92,18 +115,33 @@ def _edits(pair: Pair, changes: Sequence[Change]) -> Iterator[Edit]:
         is_moved = any(change.kind == "move" for change in own)
         if slot.kind == "added" and own:
             call = _expected(pair, j)
-            yield AddCall(
-                replace(call, tool=names.get(call.tool, call.tool)), after, pair.new.turn(j)
-            )
+            call = replace(call, tool=names.get(call.tool, call.tool))
+            yield _placed(call, after, pair.new.turn(j), pair, j)
         elif slot.kind == "moved-to" and is_moved:
             call = reduce(amended_call, _amendments(pair, own), golden[i])
-            yield AddCall(call, after, pair.new.turn(j))
+            # An earlier turn is a finding of its own.
+            waits = any(c.kind == "turn" and c.left == i and c not in own for c in pair.changes)
+            yield _placed(call, after, pair.old.turn(i) if waits else pair.new.turn(j), pair, j)
         elif (slot.kind == "removed" and own) or (slot.kind == "moved-from" and is_moved):
             yield Amendment("remove", golden[i].tool, was=golden[i].args, call=i)
         elif slot.kind in ("kept", "moved-from"):
             yield from _amendments(pair, own)
         if slot.kind == "kept":
             after = max(after, i)
+
+
+def _placed(call: Call, after: int, turn: int, pair: Pair, index: int) -> AddCall:
+    """Add a call after the golden's call `after`, and after any lost ones of an earlier turn.
+
+    Otherwise a write that waited for the user's answer would be expected before it.
+    """
+    kept = {slot.left for slot in pair.slots if slot.kind == "kept"}
+    for following in range(after + 1, len(pair.old.calls)):
+        if following in kept or pair.old.turn(following) >= turn:
+            break
+        after = following
+    has_same_turns = len(pair.old.user_messages) == len(pair.new.user_messages) > 1
+    return AddCall(call, after, turn, has_same_turns and pair.new.calls[index].acts)
 
 
 def _amendments(pair: Pair, changes: Sequence[Change]) -> Iterator[Amendment]:

@@ -29,6 +29,9 @@ VARIANT_KINDS = CALL_KINDS | {"path", "status", "reply", "latency", "cost"}
 _DISPUTED = Obstacle(
     "the candidate's samples disagree, so no single edit resolves it", has_other_ways=True
 )
+_REUSED_ID = Obstacle(
+    "the new call returned an id that the golden has for something else", has_other_ways=True
+)
 _FIGURES: dict[Kind, tuple[str, ...]] = {
     "latency": ("latency_ms",),
     "cost": ("cost_usd", "input_tokens", "output_tokens"),
@@ -37,14 +40,21 @@ _FIGURES: dict[Kind, tuple[str, ...]] = {
 
 def obstacles(findings: Sequence[Finding], comparison: Comparison) -> dict[str, Obstacle]:
     """Say, by id, why some of a scenario's findings cannot be accepted with the others."""
-    is_case = bool(comparison.baseline and comparison.baseline[0].contract)  # It has no calls.
-    disputed = () if is_case else amend.disputed(findings, comparison)
-    found = {each.id: _DISPUTED for each in disputed}
-    for finding in findings:
-        kind, candidate = finding.kind, comparison.scenario.candidate
-        if kind != "check" and (cause := writer.why_not_held(kind, comparison.baseline, candidate)):
-            found[finding.id] = Obstacle(cause)
-    return found
+    found: dict[str, Obstacle] = {}
+    if comparison.baseline and not comparison.baseline[0].contract:  # A case has no calls.
+        found |= {each.id: _DISPUTED for each in amend.disputed(findings, comparison)}
+        found |= {each.id: _REUSED_ID for each in findings if amend.reuses_an_id(each, comparison)}
+    return found | not_held(findings, comparison)
+
+
+def not_held(findings: Sequence[Finding], comparison: Comparison) -> dict[str, Obstacle]:
+    """Say, by id, why a scenario's golden has no way at all to hold some findings."""
+    golden, candidate = comparison.baseline, comparison.scenario.candidate
+    return {
+        each.id: Obstacle(cause)
+        for each in findings
+        if each.kind != "check" and (cause := writer.why_not_held(each.kind, golden, candidate))
+    }
 
 
 def for_findings(findings: Sequence[Finding], comparison: Comparison) -> Plan:

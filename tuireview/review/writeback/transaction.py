@@ -17,7 +17,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
-from tuireview.atomic import OWNER_ONLY, flush, write_new
+from tuireview.atomic import ANYONE, OWNER_ONLY, flush, mode_of_copy, write_new
 from tuireview.errors import InputError, Refused, UserError
 from tuireview.review.entries import Entry
 from tuireview.review.store import Store, is_writable, set_permissions
@@ -86,8 +86,17 @@ def digest(data: bytes | None) -> str | None:
     return None if data is None else hashlib.sha256(data).hexdigest()
 
 
-def commit(store: Store, entry: Entry, writes: Sequence[Write], undo: bytes | None = None) -> None:
-    """Make every write and add the entry, or do nothing. The caller holds the lock."""
+def commit(
+    store: Store,
+    entry: Entry,
+    writes: Sequence[Write],
+    undo: bytes | None = None,
+    quoted: Sequence[Path] = (),
+) -> None:
+    """Make every write and add the entry, or do nothing. The caller holds the lock.
+
+    `quoted` are the goldens whose values the entry may hold.
+    """
     targets = {write.path: write.path.resolve() for write in writes}
     _require_writable(store, writes, targets)
     # Two links to one golden ask for the same write twice.
@@ -112,7 +121,7 @@ def commit(store: Store, entry: Entry, writes: Sequence[Write], undo: bytes | No
         for write in writes:
             if contents(write.path) != write.before:
                 raise Refused(f"{write.path} changed just now. Nothing was written; look again")
-        _append(store, entry)
+        _append(store, entry, quoted)
     except BaseException as error:
         _roll_back(store, intent, steps)
         if isinstance(error, OSError):
@@ -216,11 +225,14 @@ def _stage(store: Store, write: Write, step: _Step) -> None:
             store.share(staged)
 
 
-def _append(store: Store, entry: Entry) -> None:
+def _append(store: Store, entry: Entry, quoted: Sequence[Path]) -> None:
     is_new = not store.journal.exists()
     with store.journal.open("a+b", buffering=0) as journal:
         if is_new:
             store.share(store.journal)
+        mode = stat.S_IMODE(store.journal.stat().st_mode)
+        if (widest := mode_of_copy(quoted, store.home)) != ANYONE and mode & ~widest:
+            store.journal.chmod(mode & widest)
         journal.seek(max(0, journal.tell() - 1))
         line = (b"" if journal.read(1) in (b"", b"\n") else b"\n") + entry.encode()
         while line:
