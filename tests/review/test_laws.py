@@ -176,11 +176,11 @@ def test_a_merge_names_the_disagreement_and_the_rejection_stands(tmp_path, settl
     (ours / journal).write_bytes((ours / journal).read_bytes() + (theirs / journal).read_bytes())
     review = OpenReview(ours)
     assert review.find().is_rejected
-    assert "Disagreement in task: first accepted what second rejected" in text_report(tmp_path)
+    assert "Disagreement in task: first accepted what second rejected" in text_report(ours)
     review = OpenReview(ours, "third")
     review.judge(settled_by)
     assert len(review.findings) == (settled_by == "reject")
-    assert "Disagreement" not in text_report(tmp_path)
+    assert "Disagreement" not in text_report(ours)
 
 
 # 2. Rejecting a pattern rejects its rate.
