@@ -99,15 +99,6 @@ def help_time(terminal):
     return seconds
 
 
-def cancel_time(terminal):
-    """Start the preview of a large pattern, and return the time that cancelling it takes."""
-    seconds_until(terminal.press("a"), b"Preparing")
-    time.sleep(0.3)
-    seconds = seconds_until(terminal.press("\x03"), b"reject")  # The footer is back.
-    terminal.settle(0.2)
-    return seconds
-
-
 def while_busy(folder):
     """Time a key in the real swap at 500 scenarios: at rest, and while work goes on."""
     sides = swap(folder / "busy", 500, one_file=False)
@@ -116,7 +107,6 @@ def while_busy(folder):
         times = {"`?` while loading": [help_time(terminal) for _ in range(6)]}
         terminal.shows("to judge").settle(1)
         times["`?` at rest"] = [help_time(terminal) for _ in range(10)]
-        times["cancelling a preview"] = [cancel_time(terminal) for _ in range(5)]
         for file in sides[1].iterdir():
             file.write_bytes(file.read_bytes().replace(b'"summary":"', b'"summary":"Again: '))
         times["`?` while a new candidate is compared"] = [help_time(terminal) for _ in range(8)]
