@@ -19,7 +19,7 @@ from tuireview.drift.result import Result
 from tuireview.drift.table import built_in
 from tuireview.errors import Refused
 from tuireview.formats.goldens.events_writer import scenario_records
-from tuireview.review import proposal
+from tuireview.review import whole_runs
 from tuireview.review.proposal import Request
 from tuireview.review.workspace import Candidate, Progress, Workspace, no_progress
 from tuireview.review.writeback.plan import stored_samples
@@ -112,7 +112,7 @@ def _reasons(workspace: Workspace, candidate: Candidate, name: str) -> Iterator[
         if (row := built_in(finding.built_in_row)).hard or row.needs_verdict:
             yield f"{row.id}: {finding.message}"
     yield from _doubts(comparison)
-    if cause := proposal.why_not_whole(workspace, candidate, name):
+    if cause := whole_runs.why_not_whole(workspace, candidate, name):
         yield cause
     if not findings and _is_adopted(comparison):
         yield ALREADY_ADOPTED

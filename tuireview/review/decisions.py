@@ -70,15 +70,18 @@ class Decisions:
     @property
     def orphans(self) -> list[Rejection]:
         """The rejections whose golden, or whose baseline file, is gone."""
-        return orphans.orphans(self.rejections, self._has_golden)
+        return [
+            each
+            for each in self.rejections
+            if each.lost_file or (each.needs_golden and not self._has_golden(each.scenario))
+        ]
 
     def apply(self, compared: Result) -> Result:
         """Return a result in which each finding has the verdict that stands on it."""
         result = remainders.restore(compared, self.remainders, self._taken_in)
         hits: dict[str, list[Hit]] = defaultdict(list)
-        for hit in rejections.hits(
-            [each for each in self.rejections if not each.lost_file], result
-        ):
+        in_force = [each for each in self.rejections if not each.lost_file]
+        for hit in rejections.hits(in_force, result):
             if hit.rejection.key not in self._lifted:
                 hits[hit.finding.scenario].append(hit)
         for orphan in self.orphans:
@@ -86,12 +89,9 @@ class Decisions:
             if not comparison:
                 empty = Comparison(Scenario(name), result.config, result.table)
                 result = result.updated({name: empty})
-            if (
-                orphan.lost_file
-                or not comparison
-                or comparison.baseline
-                or not comparison.candidate
-            ):
+            # Runs that still have the old name are judged by the rejection itself.
+            is_judged = comparison and comparison.candidate and not comparison.baseline
+            if orphan.lost_file or not is_judged:
                 hits[name].append(Hit(orphans.finding_for(orphan), orphan))
         names = hits.keys() | (self._postponed.keys() & result.findings.keys())
         return result.with_findings({n: self._decided(n, hits.get(n, []), result) for n in names})
@@ -131,13 +131,10 @@ class Decisions:
             by_id[hit.finding.id].append(hit)
         listed = {f.id: f for f in different_path.take_out(result.findings.get(name, ()), by_id)}
         listed |= {id: own[0].finding for id, own in by_id.items() if id not in listed}
-        decided = (
-            _with_decision(finding, decision, result)
-            if (decision := self._decision(finding, by_id.get(id, []), self._covering(finding)))
-            else finding
-            for id, finding in listed.items()
-        )
-        return tuple(sorted(decided, key=urgency))
+        for id, finding in listed.items():
+            if decision := self._decision(finding, by_id.get(id, [])):
+                listed[id] = _with_decision(finding, decision, result)
+        return tuple(sorted(listed.values(), key=urgency))
 
     def _covering(self, finding: Finding) -> tuple[Decision, Subject] | None:
         """Return the waiver or deferral of a finding: by its id, or of the same call or value."""
@@ -147,15 +144,13 @@ class Decisions:
         found = own.get(finding.id) or next(alike, None)
         return found if found and not outgrows(finding, found[1]) else None
 
-    def _decision(
-        self, finding: Finding, hits: list[Hit], postponed: tuple[Decision, Subject] | None
-    ) -> Decision | None:
+    def _decision(self, finding: Finding, hits: list[Hit]) -> Decision | None:
         """Return the verdict that stands on a finding, given the rejections that apply to it.
 
         A waiver lifts no rejection. It only suspends, for its own finding, those that its reviewer
         was shown. So they fail a finding that outgrows the waiver, and return when it ends.
         """
-        decision, subject = postponed or (None, None)
+        decision, subject = self._covering(finding) or (None, None)
         if decision and subject and subject.seen_as and subject.seen_as[0] == subject.row:
             decision = replace(decision, row=finding.row)  # The reviewer chose no other.
         if standing := [h for h in hits if not subject or h.rejection.key not in subject.suspends]:

@@ -4,7 +4,6 @@ A golden that was renamed would otherwise shed its rejections unnoticed.
 """
 
 import shlex
-from collections.abc import Callable, Iterable
 
 from tuireview.calls.identity import identify
 from tuireview.drift.findings import Finding, Rate
@@ -12,14 +11,6 @@ from tuireview.review.rejections import Rejection
 from tuireview.text import clip, visible
 
 ORPHANED = "orphaned-rejection"
-
-
-def orphans(rejections: Iterable[Rejection], has_golden: Callable[[str], bool]) -> list[Rejection]:
-    return [
-        each
-        for each in rejections
-        if each.lost_file or (each.needs_golden and not has_golden(each.scenario))
-    ]
 
 
 def finding_for(rejection: Rejection) -> Finding:

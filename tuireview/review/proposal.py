@@ -5,21 +5,18 @@ Nothing here changes a file or the workspace, so a proposal can be previewed, ca
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from msgspec import Struct
 
-from tuireview.calls.identity import signature
+from tuireview.calls.identity import runs_digest, signature
 from tuireview.config import Rule
 from tuireview.drift.findings import Finding, by_scenario
 from tuireview.drift.result import Result
-from tuireview.drift.table import built_in
 from tuireview.errors import Obstacle, Obstructed, Refused
-from tuireview.formats.goldens import writer
-from tuireview.model import Run, Verdict
-from tuireview.review.sources.side import Reading
-from tuireview.review.updates.losses import losses
+from tuireview.model import Verdict
+from tuireview.review import whole_runs
 from tuireview.review.updates.restore_rejected import restoring_writes
 from tuireview.review.workspace import Candidate, Progress, Workspace, counted, part_of
 from tuireview.review.writeback import config_editor, golden_files, plan, validate
@@ -71,44 +68,8 @@ class Proposal:
     taken: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """By scenario, the candidate's samples that go into the golden whole."""
     writes: Sequence[Write] = ()
-    readings: Sequence[Reading] = ()
-    """The goldens that it writes, as they will be read."""
-
-
-def obstacles(
-    workspace: Workspace, candidate: Candidate, findings: Sequence[Finding]
-) -> dict[str, Obstacle]:
-    """Say, by id, why some findings cannot be accepted with the others."""
-    found: dict[str, Obstacle] = {}
-    for name, own in () if workspace.is_update else by_scenario(findings).items():
-        found |= plan.obstacles(own, candidate.result.comparisons[name])
-        cause = _unread_side(workspace, candidate, own) or _unwritable(workspace, candidate, name)
-        if cause:
-            found |= {each.id: Obstacle(cause) for each in own if each.kind != "check"}
-    return found
-
-
-def _unread_side(
-    workspace: Workspace, candidate: Candidate, findings: Sequence[Finding]
-) -> str | None:
-    """Say so if a scenario may look new or missing only because a file is damaged."""
-    is_one_sided = any(each.is_one_sided for each in findings)
-    if is_one_sided and (unread := workspace.problems(candidate)):
-        return f"its other side may be in a file that cannot be read: {unread[0]}"
-    return None
-
-
-def why_not_whole(workspace: Workspace, candidate: Candidate, name: str) -> str | None:
-    """Say why a scenario's candidate runs cannot replace its golden's samples, if they cannot."""
-    comparison = candidate.result.comparisons[name]
-    if workspace.is_update:
-        return None
-    try:
-        _require_acceptable(workspace, candidate, name, candidate.result.findings.get(name, ()))
-        plan.require_whole_runs_fit(comparison)
-    except Refused as refusal:
-        return str(refusal)
-    return None
+    goldens: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """By scenario, the digests of each golden that it changes, before and after."""
 
 
 class Proposer:
@@ -128,93 +89,73 @@ class Proposer:
 
     def propose(self, request: Request, findings: Sequence[Finding]) -> Proposal:
         """Work out a request's writes. `findings` are its findings, from the current result."""
+        blank = Proposal(self._candidate, request, self._result, self._contents, findings)
         if self._workspace.is_update or request.restore:
-            return self._on_update(request, findings)
-        left_out: dict[str, Obstacle] = {}
-        taken: dict[str, Sequence[int]] = {}
-        writes: list[Write] = []
+            return replace(blank, writes=self._on_update(request, findings))
+        if request.verdict == "relax":
+            write = config_editor.write_rules(self._workspace.config, request.rules)
+            return replace(blank, writes=[write])
         if request.whole:
+            plans = [self._whole(name, findings) for name in request.whole]
             taken = self._all_samples(request.whole)
-            writes = self._render([self._whole(name, findings) for name in request.whole])
+            proposal = replace(blank, taken=taken, writes=self._render(plans))
         elif request.verdict == "variant":
-            taken = self._variant_samples(request.findings)
-            named = {finding.id for finding in findings}
-            writes = self._render([self._variants(n, each, named) for n, each in taken.items()])
-        elif request.verdict == "relax":
-            writes = [config_editor.write_rules(self._workspace.config, request.rules)]
+            taken, named = self._variant_samples(request.findings), {each.id for each in findings}
+            plans = [self._variants(name, samples, named) for name, samples in taken.items()]
+            proposal = replace(blank, taken=taken, writes=self._render(plans))
         elif request.verdict == "accept":
-            groups = by_scenario(findings)
-            whole = {name for name, own in groups.items() if self._takes_runs(name, own)}
-            left_out = self._left_out([f for f in findings if f.scenario not in whole], request)
-            findings = [finding for finding in findings if finding.id not in left_out]
-            taken = self._all_samples(
-                dict.fromkeys(
-                    f.scenario for f in findings if f.scenario in whole or f.kind == "new"
-                )
-            )
-            writes = self._accept([each for each in findings if each.kind != "check"], whole)
-        readings = [self._read(write) for write in writes if request.verdict != "relax"]
-        return Proposal(
-            self._candidate,
-            request,
-            self._result,
-            self._contents,
-            findings,
-            left_out,
-            taken,
-            writes,
-            readings,
-        )
+            proposal = self._accept(blank)
+        else:
+            return blank
+        return replace(proposal, goldens=self._digests(proposal))
 
-    def _on_update(self, request: Request, findings: Sequence[Finding]) -> Proposal:
-        """Propose a verdict in the review of an update, where only a restore writes a golden."""
+    def _on_update(self, request: Request, findings: Sequence[Finding]) -> list[Write]:
+        """Return a verdict's writes in the review of an update, where only a restore has any."""
         if not self._workspace.is_update:
             raise Refused("only the review of an update, such as `main:golden golden`, can restore")
         if request.verdict not in ("accept", "reject", "defer"):
             raise Refused("this change is in the golden already. Accept it, or reject it")
-        if request.verdict == "accept" and (
-            cause := _unread_side(self._workspace, self._candidate, findings)
-        ):
+        if request.verdict == "accept" and (cause := self._unread_side(findings)):
             raise Refused(cause)
-        writes = (
-            restoring_writes(self._workspace, findings, self._progress) if request.restore else ()
+        if not request.restore:
+            return []
+        return restoring_writes(self._workspace, findings, self._progress)
+
+    def _accept(self, blank: Proposal) -> Proposal:
+        request, left_out, whole = blank.request, dict[str, Obstacle](), set()
+        for name, own in by_scenario(blank.findings).items():
+            is_as_shown = validate.has_same_runs(name, self._shown, self._result)
+            if is_as_shown and whole_runs.come_with(self._workspace, self._candidate, own):
+                whole.add(name)
+            else:
+                left_out |= self._obstacles(name, own)
+            if not request.leave_out and (stopped := [f for f in own if f.id in left_out]):
+                where = visible(name) if len(request.findings) > 1 else ""
+                raise Obstructed(left_out[stopped[0].id], where)
+        findings = [each for each in blank.findings if each.id not in left_out]
+        taken = [each.scenario for each in findings if each.scenario in whole or each.kind == "new"]
+        writes = self._accepting([each for each in findings if each.kind != "check"], whole)
+        taken_samples = self._all_samples(taken)
+        return replace(
+            blank, findings=findings, left_out=left_out, taken=taken_samples, writes=writes
         )
-        basis = self._candidate.result
-        return Proposal(self._candidate, request, basis, self._contents, findings, writes=writes)
 
-    def _takes_runs(self, name: str, accepted: Sequence[Finding]) -> bool:
-        """Whether these are a scenario's last open findings, and its runs may replace the golden's.
-
-        They may not if that would take in something undecided, or the golden would check less.
-        """
-        comparison, ids = self._result.comparisons[name], {finding.id for finding in accepted}
-        others = [each for each in self._result.findings[name] if each.id not in ids]
-        if any(map(_needs_own_verdict, others)):
-            return False
-        # A run that only matches a variant would take the place of the usual way.
-        if any(run.variant for run in comparison.scenario.baseline):
-            return False
-        if comparison.running or all(finding.kind == "check" for finding in accepted):
-            return False
-        if plan.not_held(accepted, comparison):
-            return False
-        if not validate.has_same_runs(name, self._shown, self._result):
-            return False
-        try:
-            plan.require_whole_runs_fit(comparison)
-            _require_writable_runs(self._workspace, self._candidate, name, accepted)
-        except Refused:
-            return False
-        return not any(losses(comparison.scenario))
-
-    def _left_out(self, findings: Sequence[Finding], request: Request) -> dict[str, Obstacle]:
-        found = obstacles(self._workspace, self._candidate, findings)
-        if not request.leave_out and (stopped := [f for f in findings if f.id in found]):
-            where = visible(stopped[0].scenario) if len(request.findings) > 1 else ""
-            raise Obstructed(found[stopped[0].id], where)
+    def _obstacles(self, name: str, findings: Sequence[Finding]) -> dict[str, Obstacle]:
+        """Say, by id, why some of a scenario's findings cannot be accepted with the others."""
+        found = plan.obstacles(findings, self._result.comparisons[name])
+        unwritable = whole_runs.unwritable(self._workspace, self._candidate, name)
+        if cause := self._unread_side(findings) or unwritable:
+            found |= {each.id: Obstacle(cause) for each in findings if each.kind != "check"}
         return found
 
-    def _accept(self, findings: Sequence[Finding], whole: Set[str]) -> list[Write]:
+    def _unread_side(self, findings: Sequence[Finding]) -> str | None:
+        """Say so if a scenario may look new or missing only because a file is damaged."""
+        is_one_sided = any(each.is_one_sided for each in findings)
+        if is_one_sided and (unread := self._workspace.problems(self._candidate)):
+            return f"its other side may be in a file that cannot be read: {unread[0]}"
+        return None
+
+    def _accepting(self, findings: Sequence[Finding], whole: Set[str]) -> list[Write]:
         plans, created = [], []
         for name, own in counted(by_scenario(findings).items(), part_of(self._progress, 0, 2)):
             comparison = self._result.comparisons[name]
@@ -224,8 +165,6 @@ class Proposer:
                 plans.append(plan.for_findings(own, comparison))
             else:
                 validate.require_same_runs(name, self._shown, self._result)
-                if self._never_ended(comparison.candidate):
-                    raise Refused(writer.NEVER_ENDED)
                 edits, writes = golden_files.new_scenario(self._workspace.baseline, comparison)
                 plans.append(edits)
                 created += writes
@@ -242,7 +181,7 @@ class Proposer:
                 f"that would take in findings of {visible(name)} that were not shown or named:"
                 f" {', '.join(sorted(unseen))}. Nothing was written"
             )
-        _require_acceptable(self._workspace, self._candidate, name, every)
+        whole_runs.require_acceptable(self._workspace, self._candidate, name, every)
         return plan.for_whole_runs(self._result.comparisons[name])
 
     def _variant_samples(self, shown: Sequence[Finding]) -> dict[str, Sequence[int]]:
@@ -264,7 +203,7 @@ class Proposer:
         comparison = self._result.comparisons[name]
         findings = self._result.findings[name]
         held = [f for f in findings if not set(samples).isdisjoint(f.showing)]
-        _require_acceptable(self._workspace, self._candidate, name, held)
+        whole_runs.require_acceptable(self._workspace, self._candidate, name, held)
         waived = [finding for finding in held if finding.is_waived]
         if waived and named.isdisjoint(finding.id for finding in waived):
             raise Refused(
@@ -280,49 +219,18 @@ class Proposer:
                 merged[location] += edits
         return golden_files.render(merged, self._contents, part_of(self._progress, 1, 2))
 
-    def _read(self, write: Write) -> Reading:
-        """Read a golden as it would be written. Refuse if it could not be."""
-        baseline = self._workspace.baseline
-        reading = baseline.read_as_if(write.path, write.after)
-        if reading.file is None and write.path == baseline.root:
-            raise Refused(f"that would leave nothing in {write.path}. Accept a new scenario first")
-        if reading.file and reading.file.problem:
-            raise Refused(f"the golden would become unreadable ({reading.file.problem.message})")
-        return reading
-
-    def _never_ended(self, runs: Sequence[Run]) -> bool:
-        """Whether one of these runs has no end, although the baseline's runs do."""
-        known = (run for file in self._workspace.baseline.files for run in file.runs)
-        return not all(run.ended for run in runs) and any(run.ended for run in known)
-
-
-def _needs_own_verdict(finding: Finding) -> bool:
-    """Whether a finding is too much to go into a golden along with others, even if by chance."""
-    is_fault = finding.kind == "status" or bool(built_in(finding.built_in_row).hard)
-    is_decided = finding.decision is not None
-    return finding.severity != "info" or finding.changes_effects or is_fault or is_decided
-
-
-def _unwritable(workspace: Workspace, candidate: Candidate, name: str) -> str | None:
-    paths = golden_files.paths_for(workspace.baseline, name, candidate.side.runs(name))
-    return golden_files.unwritable(workspace.baseline, paths)
-
-
-def _require_acceptable(
-    workspace: Workspace, candidate: Candidate, name: str, findings: Sequence[Finding]
-) -> None:
-    """Refuse unless runs that show these findings may go into a golden whole."""
-    _require_writable_runs(workspace, candidate, name, findings)
-    for finding in findings:
-        # A waiver only sets its finding's rejections aside.
-        if finding.decision and (finding.is_rejected or finding.decision.rejections):
-            raise Refused(f"that would take in a rejected finding: {finding.message}")
-
-
-def _require_writable_runs(
-    workspace: Workspace, candidate: Candidate, name: str, findings: Sequence[Finding]
-) -> None:
-    if cause := _unwritable(workspace, candidate, name):
-        raise Refused(cause)
-    if any(each.kind == "status" and each.after == "unfinished" for each in findings):
-        raise Refused(writer.NEVER_ENDED)
+    def _digests(self, proposal: Proposal) -> dict[str, tuple[str, str]]:
+        """Read the goldens as they would be written, and refuse if one could not be."""
+        baseline, files = self._workspace.baseline, {}
+        for path, _, data, _ in proposal.writes:
+            file = files[path] = None if data is None else baseline.read(path, data).file
+            if file is None and path == baseline.root:
+                raise Refused(f"that would leave nothing in {path}. Accept a new scenario first")
+            if file and file.problem:
+                raise Refused(f"the golden would become unreadable ({file.problem.message})")
+        after = baseline.runs_as_if(files)
+        names = sorted(after.keys() & proposal.request.scenarios)
+        both = {
+            name: (runs_digest(baseline.runs(name)), runs_digest(after[name])) for name in names
+        }
+        return {name: (old, new) for name, (old, new) in both.items() if old != new}

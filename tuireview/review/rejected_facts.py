@@ -5,6 +5,7 @@ later accept or relax can make a rejected run pass.
 """
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -71,11 +72,8 @@ def _general(fact: Fact, run: Facts, comparison: Comparison) -> Fact:
     call = run.calls[run.places(fact)[0]]
     args = run.interpreter.substance(call) if call.acts else call.args
     args = normalized(args, Roots((), ()), comparison.interpreter.ignored_paths(call.tool))
-    return (
-        fact
-        if json_key(args) == fact.value
-        else replace(fact, kind="call-with", value=json_key(args))
-    )
+    value = json_key(args)
+    return fact if value == fact.value else replace(fact, kind="call-with", value=value)
 
 
 def baseline_facts(plain: Comparison) -> list[Facts]:
@@ -135,10 +133,5 @@ def is_shown_by(fact: Fact, finding: Finding, plain: Comparison) -> bool:
     if not (own := finding.fact):
         return False
     is_at_its_call = not change or fact.lacks or change.right in places or change.other in places
-    is_alike = (own.kind, own.tool, own.path, own.lacks) == (
-        fact.kind,
-        fact.tool,
-        fact.path,
-        fact.lacks,
-    )
-    return is_alike and is_at_its_call
+    topic = attrgetter("kind", "tool", "path", "lacks")
+    return topic(own) == topic(fact) and is_at_its_call

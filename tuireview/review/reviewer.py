@@ -7,17 +7,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tuireview.calls.identity import runs_digest
 from tuireview.credentials import mask
-from tuireview.drift.findings import Finding
 from tuireview.drift.result import Result
 from tuireview.errors import InputError, Refused
 from tuireview.model import Verdict
-from tuireview.review import conflicts, decisions, rejections, remainders
-from tuireview.review.entries import Entry, Remainder, Subject
+from tuireview.review import conflicts
+from tuireview.review.entries import Entry, Subject
 from tuireview.review.merge.values import Winner
 from tuireview.review.proposal import Proposal, Proposer, Request
-from tuireview.review.sources.side import Reading
+from tuireview.review.verdict_entry import entry_for
 from tuireview.review.workspace import Candidate, Progress, Workspace, counted, no_progress, part_of
 from tuireview.review.writeback import golden_files, path_guard, transaction, undo, validate
 from tuireview.review.writeback.transaction import Write
@@ -59,8 +57,8 @@ class Reviewer:
             raise Refused(causes[0] if causes else "there is nothing to decide")
         with self._locked():
             proposal = self._revalidated(proposal)
-            entry = replace(self._entry(proposal, row, note), until=until)
-            return self._write(entry, proposal.writes, proposal.readings)
+            blank = replace(self._blank(request.verdict, note), until=until)
+            return self._write(entry_for(proposal, blank, row, self.workspace), proposal.writes)
 
     def decide(
         self,
@@ -123,7 +121,7 @@ class Reviewer:
             self.workspace.journal.new_entry(self.name), verdict=verdict, note=mask(note)
         )
 
-    def _write(self, entry: Entry, writes: Sequence[Write], known: Sequence[Reading] = ()) -> Entry:
+    def _write(self, entry: Entry, writes: Sequence[Write]) -> Entry:
         store = self.workspace.store
         entry = replace(entry, files=tuple(path_guard.relative(store, w.path) for w in writes))
         goldens = self.workspace.written
@@ -133,7 +131,7 @@ class Reviewer:
             transaction.commit(store, entry, writes, undo_data, quoted)
             self.made.append(entry)
         finally:
-            self.workspace.take_writes([write.path for write in writes], known)
+            self.workspace.take_writes([write.path for write in writes])
         return entry
 
     @contextmanager
@@ -194,66 +192,3 @@ class Reviewer:
         shown = [finding for finding in request.findings if finding.id not in proposal.left_out]
         strict = replace(request, findings=shown, leave_out=False)
         return self._propose(candidate, strict, contents, proposal.basis, no_progress)
-
-    def _entry(self, proposal: Proposal, row: str | None, note: str) -> Entry:
-        """Return the journal's line for a proposal."""
-        request, result = proposal.request, proposal.basis
-        chosen = result.table[row].id if row else None
-        subjects = tuple(self._subject(each, proposal, chosen) for each in proposal.findings)
-        pattern = None
-        if request.as_pattern and request.verdict == "reject":
-            pattern = rejections.rejected_pattern(proposal.findings[0], subjects, result)
-        return replace(
-            self._blank(request.verdict, note),
-            findings=subjects,
-            pattern=pattern,
-            taken={
-                name: tuple(result.comparisons[name].digests[j] for j in samples)
-                for name, samples in proposal.taken.items()
-            },
-            goldens=self._digests(proposal),
-            remainders=tuple(self._remainders(proposal)),
-        )
-
-    def _digests(self, proposal: Proposal) -> dict[str, tuple[str, str]]:
-        """Return the digests, before and after, of each golden that a proposal edits."""
-        baseline = self.workspace.baseline
-        after = baseline.runs_as_if(proposal.readings)
-        names = sorted(after.keys() & proposal.request.scenarios)
-        return {
-            name: (runs_digest(baseline.runs(name)), runs_digest(after[name])) for name in names
-        }
-
-    def _remainders(self, proposal: Proposal) -> list[Remainder]:
-        """Only a verdict that takes a scenario's samples out of the statistics leaves any."""
-        comparisons, verdict = proposal.basis.comparisons, proposal.request.verdict
-        replaced = {name for name in proposal.taken if comparisons[name].baseline}
-        if not replaced and verdict != "relax":
-            return []
-        known, found = self.workspace.decisions.remainders, list[Remainder]()
-        for candidate in self.workspace.candidates:
-            own = replaced if candidate is proposal.candidate and verdict != "variant" else ()
-            found += remainders.record(candidate.result, own, known + found)
-        return found
-
-    def _subject(self, finding: Finding, proposal: Proposal, row: str | None) -> Subject:
-        verdict, config = proposal.request.verdict, proposal.basis.config
-        subject = Subject(finding.id, finding.scenario, row or finding.row, finding.message)
-        if verdict == "reject":
-            comparison = proposal.basis.comparisons[finding.scenario]
-            other = self.workspace.decisions.letting_pass(subject)
-            subject = replace(subject, overrules=other.time if other else None)
-            return rejections.with_facts(subject, finding, comparison, proposal.request.as_pattern)
-        shown = finding.decision.rejections if finding.decision else ()
-        if verdict == "defer":  # A deferral lifts nobody else's rejection.
-            own = {e.id for e in self.workspace.journal.standing if e.reviewer == self.name}
-            shown = tuple(key for key in shown if key.partition(":")[0] in own)
-        ratio = {"latency": config.latency, "cost": config.cost}.get(finding.kind, 1)
-        limit = decisions.size(finding) * ratio
-        subject = replace(subject, failed=finding.failed and not finding.changes_effects)
-        if verdict in ("waive", "defer"):
-            subject = replace(subject, seen_as=(finding.built_in_row, finding.row_severity))
-        if verdict == "waive":
-            facts = (finding.fact,) if finding.fact else ()
-            return replace(subject, facts=facts, suspends=shown, limit=limit)
-        return replace(subject, lifts=shown, limit=None if limit == 1 else limit)

@@ -186,20 +186,15 @@ class Workspace:
                         touched |= candidate.absent
                 self._compare(candidate, touched)
 
-    def take_writes(self, paths: Sequence[Path], known: Iterable[Reading] = ()) -> None:
-        """Take in the journal and the files that this process has written.
-
-        `known` are readings of what was to be written, which save parsing it again.
-        """
+    def take_writes(self, paths: Sequence[Path]) -> None:
+        """Take in the journal and the files that this process has written."""
         with self.lock:
             self.refresh_journal()
             self.refresh_config()
-            side, by_path = self.written, {reading.path: reading for reading in known}
-            goldens = [path for path in paths if path.suffix != ".toml"]
-            goldens = goldens if side.root.is_dir() or not goldens else [side.root]
-            self.take(
-                side, [side.read(p, transaction.contents(p), by_path.get(p)) for p in goldens]
-            )
+            side, goldens = self.written, [path for path in paths if path.suffix != ".toml"]
+            if goldens and not side.root.is_dir():
+                goldens = [side.root]
+            self.take(side, [side.read(path, transaction.contents(path)) for path in goldens])
 
     def refresh_journal(self) -> list[Entry]:
         """Take in what reviewers have decided since the last time. Return the new entries."""

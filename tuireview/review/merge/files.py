@@ -21,7 +21,6 @@ from tuireview.review.merge.values import (
     merge_value,
     pick,
     rewrite,
-    same,
 )
 
 
@@ -165,9 +164,8 @@ def _merge_files(base: _File, ours: _File, theirs: _File, winner: Winner) -> lis
         old, own, other = (
             file.scenarios.get(name, _Scenario({}, {})) for file in (base, ours, theirs)
         )
-        if (side := changed_side(*(_values(*each) for each in (old, own, other)))) or not (
-            own.samples and other.samples
-        ):
+        side = changed_side(_values(*old), _values(*own), _values(*other))
+        if side or not own.samples or not other.samples:
             samples, variants = pick(side or winner, own, other)
             runs |= samples | variants
         else:
@@ -201,8 +199,7 @@ def _merge_samples(key: Hashable, base: _File, ours: _File, theirs: _File, winne
     if not old:
         return pick(winner, own, other)
     # The newer recording is kept, or else ours.
-    keeper: Winner = "theirs" if same(_recorded(own), _recorded(old)) else "ours"
-    keeper = "ours" if same(_recorded(other), _recorded(old)) else keeper
+    keeper = changed_side(_recorded(old), _recorded(own), _recorded(other)) or "ours"
     samples, is_clean = _with_accepts(key, base, *pick(keeper, (ours, theirs), (theirs, ours)))
     if is_clean or keeper == winner:
         return samples

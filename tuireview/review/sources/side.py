@@ -4,7 +4,7 @@ import hashlib
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,35 +80,26 @@ class Side:
     def runs(self, scenario: str) -> tuple[Run, ...]:
         return _in_order(self._runs.get(scenario, {}))
 
-    def read(self, path: Path, data: bytes | None = None, known: Reading | None = None) -> Reading:
-        """Read a file, or `data` in its place. `known` may already hold the runs of that data."""
+    def read(self, path: Path, data: bytes | None = None) -> Reading:
+        """Read a file, or `data` in its place."""
         moment, seen = time.monotonic_ns(), stamp(path)
         if data is None:
             is_gone = seen is None and not path.is_symlink()
             file = None if is_gone else load_file(path, self.root, self.options)
             return Reading(path, file, seen, moment)
         digest = hashlib.sha256(repr(self.options).encode() + data).digest()
-        for each in (known, self._readings.get(path)):
-            if each and each.digest == digest:
-                return Reading(path, each.file, seen, moment, digest)
+        if (known := self._readings.get(path)) and known.digest == digest:
+            return Reading(path, known.file, seen, moment, digest)
         return Reading(path, load_file(path, self.root, self.options, data), seen, moment, digest)
 
-    def read_as_if(self, path: Path, data: bytes | None) -> Reading:
-        """Read a file as if it held these bytes or, with `None`, were gone."""
-        if data is None:
-            return Reading(path, None, stamp(path), time.monotonic_ns())
-        return self.read(path, data)
-
-    def runs_as_if(self, readings: Iterable[Reading]) -> dict[str, tuple[Run, ...]]:
-        """Return the runs of each scenario that taking in these readings would change."""
-        changed: dict[str, dict[Path, list[Run]]] = {}
-        for path, file, *_ in readings:
-            before, after = self._grouped(self.file(path)), self._grouped(file)
-            for name in before.keys() | after.keys():
-                if not _are_same(before.get(name, []), after.get(name, [])):
-                    files = changed.setdefault(name, dict(self._runs.get(name, {})))
-                    files[path] = after.get(name, [])
-        return {n: _in_order({p: r for p, r in own.items() if r}) for n, own in changed.items()}
+    def runs_as_if(self, files: Mapping[Path, TraceFile | None]) -> dict[str, tuple[Run, ...]]:
+        """Return the runs of each scenario in some files, if they were these or else gone."""
+        found: dict[str, dict[Path, list[Run]]] = {}
+        for path, file in files.items():
+            after = self._grouped(file)
+            for name in self._grouped(self.file(path)) | after:
+                found.setdefault(name, dict(self._runs.get(name, {})))[path] = after[name]
+        return {name: _in_order(by_file) for name, by_file in found.items()}
 
     def read_by(self, name_field: str | None) -> None:
         """Name runs by this field from now on. If it is another, every file is stale."""
@@ -213,8 +204,6 @@ def _own_name(run: Run) -> str:
 
 def _are_same(one: list[Run], other: list[Run]) -> bool:
     """Whether runs are equal, and were read at the same places."""
-    if len(one) == len(other) and all(a is b for a, b in zip(one, other, strict=True)):
-        return True
-    return [run.location for run in one] == [run.location for run in other] and same_runs(
-        one, other
-    )
+    if [run.location for run in one] != [run.location for run in other]:
+        return False
+    return all(a is b for a, b in zip(one, other, strict=True)) or same_runs(one, other)

@@ -68,6 +68,9 @@ def render(
 def new_scenario(baseline: Side, comparison: Comparison) -> tuple[Plan, list[Write]]:
     """Return the edits that add a scenario to a shared file, or else the write of its own file."""
     runs = stored_samples(comparison)
+    known = (run for file in baseline.files for run in file.runs)
+    if not all(run.ended for run in runs) and any(run.ended for run in known):
+        raise Refused(writer.NEVER_ENDED)
     if shared := _shared_file(baseline, runs[0]):
         file = baseline.file(shared)
         if not file or not file.runs or not file.runs[-1].location:

@@ -16,7 +16,8 @@ from tuireview.errors import Obstacle, Obstructed, Refused
 from tuireview.model import Verdict
 from tuireview.review import adopt, relax
 from tuireview.review.entries import Entry
-from tuireview.review.proposal import Proposal, Request, why_not_whole
+from tuireview.review.proposal import Proposal, Request
+from tuireview.review.whole_runs import why_not_whole
 from tuireview.text import PAST, clip, plural, scenario_label, visible
 from tuireview.tui.live import Cancelled, Job
 from tuireview.tui.queue import is_open
