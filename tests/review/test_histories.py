@@ -35,7 +35,7 @@ class Rejected(NamedTuple):
     finding: str
     scenario: str
     runs: tuple
-    """Unless a pattern was rejected, they name another model, so only a check can catch them."""
+    """Unless a pattern was rejected, they name another model, so only a fact can catch them."""
 
 
 class History:
@@ -44,7 +44,7 @@ class History:
         self.samples, self.serial = random.randint(1, 3), 0
         self.happened, self.rejected = [], []
         self.overruled = {}
-        """By entry, the rejections whose own finding that entry decided again."""
+        """By entry, the rejections that were shown on a finding which that entry let pass."""
         self.plans = {name: random_runs.any_calls(random, 6) for name in SCENARIOS}
         self.record("golden", self.plans)
         for candidate in CANDIDATES:
@@ -99,16 +99,13 @@ class History:
 
     def note(self, entry, finding, runs):
         if entry.verdict == "reject":
-            runs = runs if entry.pattern else tuple(replace(each, model="anew") for each in runs)
-            self.rejected.append(Rejected(entry.id, finding.id, finding.scenario, runs))
-        elif finding.is_rejected:
-            calls = [each.calls for each in runs]  # Their results tell every recording apart.
-            self.overruled.setdefault(entry.id, set()).update(
-                (each.entry, each.finding)
-                for each in self.rejected
-                if each.scenario == finding.scenario
-                and (each.finding == finding.id or any(one.calls in calls for one in each.runs))
-            )
+            is_of_the_very_runs = entry.pattern or (finding.kind == "check" and not finding.fact)
+            anew = tuple(replace(each, model="anew") for each in runs)
+            kept = runs if is_of_the_very_runs else anew
+            self.rejected.append(Rejected(entry.id, finding.id, finding.scenario, kept))
+        elif finding.decision:
+            shown = {tuple(key.split(":")) for key in finding.decision.rejections}
+            self.overruled.setdefault(entry.id, set()).update(shown)
 
     def undo(self):
         with suppress(Refused):
