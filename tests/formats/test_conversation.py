@@ -197,7 +197,7 @@ def test_show_prints_messages_among_the_calls(tmp_path):
     helper = {**call("tide"), "agent": "scout", "not_run": True}
     events = message("user", "Tide\nat \x1bA?"), helper, message("assistant", REPLY)
     file = save(tmp_path / "a.jsonl", run("a", *events, reply=REPLY))
-    assert run_list.runs_text([file]).splitlines()[2:] == [
+    assert run_list.runs_text([file], notices=()).splitlines()[2:] == [
         f"    user: Tide at {visible(chr(27))}A?",
         "      1 [scout] tide()  (not run)  ! nothing ran it",
         f"    reply: {REPLY}",
