@@ -45,8 +45,9 @@ def with_accepts(
     more way that the other side does. One that does not fit is a conflict.
     """
     kept, wanted = _changes(name, base, own.samples()[name]), _changes(name, base, other)
+    tried: set[tuple[str, ...]] = set()
     while wanted - kept:
-        for edited in _with_one_more(name, base, own, other):
+        for edited in _with_one_more(name, base, own, other, tried):
             now = _changes(name, base, edited.samples()[name])
             if kept < now <= kept | wanted:
                 own, kept = edited, now
@@ -57,11 +58,12 @@ def with_accepts(
 
 
 def _with_one_more(
-    name: str, base: Sequence[Run], own: Version, other: Sequence[Run]
+    name: str, base: Sequence[Run], own: Version, other: Sequence[Run], tried: set[tuple[str, ...]]
 ) -> Iterator[Version]:
     """Yield the version with each of the other side's changes accepted, whole patterns first.
 
-    Findings that each sample words in its own way can only be accepted together.
+    Findings that each sample words in its own way can only be accepted together. `tried` has the ids
+    of earlier attempts, and gains these.
     """
     comparison = _compare(name, own.samples()[name], other)
     new = [each for each in unfolded(comparison.findings) if _is_new(each, base, comparison)]
@@ -70,7 +72,9 @@ def _with_one_more(
         patterns[finding.pattern].append(finding)
     groups = [group for group in patterns.values() if len(group) > 1]
     for chosen in groups + [[each] for each in new]:
-        if not plan.obstacles(chosen, comparison):
+        ids = tuple(each.id for each in chosen)
+        if ids not in tried and not plan.obstacles(chosen, comparison):
+            tried.add(ids)
             edits = plan.for_findings(chosen, comparison)
             for write in golden_files.render(edits, {own.path: own.data}):
                 yield Version(own.path, write.after or b"")
