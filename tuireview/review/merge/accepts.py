@@ -62,8 +62,8 @@ def _with_one_more(
 ) -> Iterator[Version]:
     """Yield the version with each of the other side's changes accepted, whole patterns first.
 
-    Findings that each sample words in its own way can only be accepted together. `tried` has the ids
-    of earlier attempts, and gains these.
+    Findings that each sample words in its own way can only be accepted together. `tried` has the
+    ids of earlier attempts, and gains these.
     """
     comparison = _compare(name, own.samples()[name], other)
     new = [each for each in unfolded(comparison.findings) if _is_new(each, base, comparison)]
