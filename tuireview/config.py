@@ -12,10 +12,12 @@ from msgspec.structs import replace
 
 from tuireview import tomlfile
 from tuireview.errors import InputError
-from tuireview.model import FailOn, Json, Kind, Phase, Role, Severity
+from tuireview.model import FailOn, HabitName, Json, Kind, Phase, Role, Severity
 
 FILE_NAME = "tuireview.toml"
 
+Way = Literal["set", "any-case", "any-credential", "relative-date", "empty", "reworded"]
+Count = Annotated[int, Meta(ge=0)]
 Ratio = Annotated[float, Meta(ge=1)]
 
 
@@ -45,9 +47,7 @@ class Equal(Struct, frozen=True, omit_defaults=True):
     scenario: str = "*"
     tool: str = "*"
     path: str = ""
-    way: Literal["set", "any-case", "any-credential", "relative-date"] | None = field(
-        default=None, name="as"
-    )
+    way: Way | None = field(default=None, name="as")
     tolerance: float | None = None
     pattern: str | None = None
     values: tuple[Any, ...] | None = None
@@ -77,6 +77,46 @@ class Alias(Struct, frozen=True):
 
 
 Rule: TypeAlias = Ignore | AnyOrder | Equal | Alias
+
+
+class RunRule(Struct, frozen=True, omit_defaults=True):
+    """Something that every run must do, or never do. `docs/rules.md` describes each key."""
+
+    name: str = ""
+    scenario: str = "*"
+    tool: str = ""
+    path: str = ""
+    max: int | float | None = None
+    min: int | float | None = None
+    never: str | None = None
+    only: str | None = None
+    after: str = ""
+    at_most: Count | None = None
+    at_least: Count | None = None
+    never_edit: str = ""
+    habit: HabitName | Literal[""] = ""
+
+    def __post_init__(self) -> None:
+        of_values = [
+            each for each in (self.max, self.min, self.never, self.only) if each is not None
+        ]
+        of_calls = self.after or self.at_most is not None or self.at_least is not None
+        if not (of_values or of_calls or self.never_edit or self.habit):
+            raise ValueError(
+                "this rule says nothing. Give it `max`, `min`, `never`, `only`, `after`, `at_most`,"
+                " `at_least`, `never_edit` or `habit`"
+            )
+        if bool(of_values or of_calls) != bool(self.tool):
+            raise ValueError(
+                "`tool` goes with every key but `never_edit` and `habit`, and only then"
+            )
+        if bool(self.path) != bool(of_values) and of_values != [self.never]:
+            raise ValueError("`path` names the argument for `max`, `min`, `never` or `only`")
+        for low, high in ((self.min, self.max), (self.at_least, self.at_most)):
+            if low is not None and high is not None and not low <= high:
+                raise ValueError("no run can keep this rule: its lower limit is above its upper")
+        for pattern in filter(None, (self.never, self.only)):
+            compiled(pattern)
 
 
 class RowMatch(Struct, frozen=True):
@@ -124,6 +164,7 @@ class Config(Struct, frozen=True, kw_only=True):
     ignore: tuple[Ignore, ...] = ()
     any_order: tuple[AnyOrder, ...] = ()
     equal: tuple[Equal, ...] = ()
+    rule: tuple[RunRule, ...] = ()
     aliases: dict[str, str] = {}
     table: dict[str, RowChange] = {}
     pytest: PytestOptions = PytestOptions()
@@ -255,8 +296,8 @@ def compiled(pattern: str) -> Any:
     """Compile a user's regular expression with `regex`, whose matching takes a time limit."""
     regex = import_module("regex")  # Few projects have a pattern, and the import is slow.
     if re.search(r"\{\d{4}", pattern):  # Compiling writes each repeat out.
-        raise ValueError("`pattern` repeats something 1,000 times or more. Use `+` instead")
+        raise ValueError("the pattern repeats something 1,000 times or more. Use `+` instead")
     try:
         return regex.compile(pattern)
     except (regex.error, RecursionError, OverflowError) as error:
-        raise ValueError(f"`pattern` is not a regular expression: {error}") from None
+        raise ValueError(f"the pattern is not a regular expression: {error}") from None

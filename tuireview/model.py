@@ -11,6 +11,9 @@ Json: TypeAlias = Any
 KeyPath: TypeAlias = tuple[str | int, ...]
 Role: TypeAlias = Literal["read", "search", "edit", "test", "shell", "write", "neutral"]
 Phase: TypeAlias = Literal["explore", "act", "verify"]
+HabitName: TypeAlias = Literal[
+    "tests-first", "tests-last", "reads-first", "stays-inside", "keeps-tests"
+]
 Severity: TypeAlias = Literal["breaking", "changed", "info"]
 Verdict: TypeAlias = Literal[
     "accept", "reject", "relax", "variant", "defer", "waive", "adopt", "move"
@@ -19,7 +22,7 @@ FailOn: TypeAlias = Literal["effects", "breaking", "changed", "never"]
 Kind: TypeAlias = Literal[
     "add", "remove", "move", "argument", "error",  # of one call
     "success", "rename", "batch", "turn",  # of one call: it now works, or its name or time changed
-    "status", "reply", "latency", "cost", "probe", "path",  # of a run
+    "status", "reply", "latency", "cost", "probe", "path", "habit", "outcome", "rule",  # of a run
     "forbidden", "missed", "unexpected", "invalid",  # against a contract
     "missing", "new",  # of a scenario
     "check",  # a rejected behaviour that the comparison itself no longer shows

@@ -82,4 +82,7 @@ if __name__ == "__main__":
         gates += [("default, hand-offs as writes", "breaking", Config())] if config.roles else []
         for label, *settings in gates:
             rates = count_flagged(suite, *settings)
-            print(f"| {suite} | {label} |", *(f"{r.hits} of {r.runs} ({r.share:.0%}) |" for r in rates))
+            print(
+                f"| {suite} | {label} |",
+                *(f"{r.hits} of {r.runs} ({r.share:.0%}) |" for r in rates),
+            )

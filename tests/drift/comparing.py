@@ -32,3 +32,9 @@ def findings(baseline, candidate, **config):
 
 def rows(baseline, candidate, **config):
     return sorted(finding.row for finding in findings(baseline, candidate, **config))
+
+
+def facts(calls, **config):
+    """Return the facts of one run."""
+    comparison = weigh(sampled("s", [], [calls]), **config).comparisons["s"]
+    return comparison.facts(comparison.candidate[0])

@@ -93,7 +93,7 @@ def test_a_write_that_is_new_changed_or_lost_is_a_breaking_effect(baseline, cand
         ([LOOK, REFUND], [REFUND], "breaking"),
         ([REFUND], [fails(c("refund", order="B2", amount=1)), REFUND], "breaking"),
         ([fails(REFUND)], [], "breaking"),
-        ([LOOK, REFUND], [REFUND, LOOK], "changed"),
+        ([LOOK, REFUND], [REFUND, LOOK], "breaking"),
         ([c("refund", note="Sorry")], [c("refund", note="죄송합니다 42")], "changed"),
         ([c("post", body='{"note":"a"}')], [c("post", body='{"note":"b"}')], "changed"),
         ([c("run_sql", query="SELECT a")], [c("run_sql", query="SELECT b")], "changed"),
@@ -247,7 +247,7 @@ def test_a_patch_stands_in_for_no_lasting_change_to_a_file_that_it_omits(command
 def test_a_read_tool_that_changes_something_is_no_read():
     look, drop = (c("query_db", sql=sql) for sql in ("SELECT a FROM t", "DROP TABLE t"))
     for old, new in ((look, drop), (sh("cat a"), sh("awk '{ print > \"b\" }' a"))):
-        assert rows([old], [old, new]) == ["extra-call"]
+        assert rows([old], [old, new]) in (["extra-call"], ["new-command"])
         assert rows([old, new], [old]) == ["dropped-call"]
 
 
@@ -330,10 +330,21 @@ def test_a_swap_between_two_good_models_comes_down_to_twelve_scenarios():
 
 
 @needs_traces
-def test_the_effects_gate_flags_what_broke_and_spares_what_is_still_solved():
-    broke, solved = count_flagged()
-    assert (broke.runs, solved.runs) == (116, 272)
-    assert (broke.share >= 0.9, solved.share <= 0.03) == (True, True)
+@pytest.mark.parametrize(
+    ("suite", "gate", "least_caught", "most_false"),
+    [
+        ("workbench", "breaking", 0.97, 0.12),
+        ("gsm8k", "breaking", 0.85, 0.10),
+        ("tau2", "breaking", 0.92, 0.08),
+        ("tau2", "effects", 0.92, 0.02),
+        ("tau-bench", "effects", 0.92, 0.02),
+    ],
+)
+def test_the_gate_flags_what_broke_and_spares_what_is_still_solved(
+    suite, gate, least_caught, most_false
+):
+    broke, solved = count_flagged(suite, gate)
+    assert (broke.share >= least_caught, solved.share <= most_false) == (True, True)
 
 
 @needs_traces

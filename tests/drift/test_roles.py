@@ -1,9 +1,9 @@
 import pytest
 
+from tests.drift.comparing import facts, sh
 from tests.support import TRACES, diff, needs_traces
 from tuireview.calls.failure import reports_failure
 from tuireview.calls.roles import classify, configured_role
-from tuireview.calls.shell import reach
 
 NAMES = {
     "read": "read_file Read get_user getOrderStatus lookup_order mcp__crm__get_contact open"
@@ -152,10 +152,9 @@ def test_a_quote_left_open_hides_no_edit(command):
         ("git -C src status; sort my-output.txt", ()),
         ("grep '>' a.html; grep '$(' a.js 2>/dev/null", ()),
         ("echo x &>> a; ls >& b; cat c|>d", ("a", "b", "d")),
-        ("mv a /etc/b > log", ("a", "/etc/b", "log")),
-        ("cp a '/etc/my app' && cp a $SITE", ("a", "/etc/my app", "a", "$SITE")),
-        ("(cd src && touch a); touch b; cd; touch c", ("src/a", "b", "~/c")),
-        ("cd $OTHER && touch a", None),
+        ("mv a /etc/b > log", ("/etc/b", "a", "log")),
+        ("cp a '/etc/my app' && cp a $SITE", ("/etc/my app", "$SITE")),
+        ("(cd src && ls > a); ls > b; cd; ls > c", ("src/a", "b", "~/c")),
         ("source deploy.sh", None),
         ("cat <(./deploy)", None),
         ("make test deploy", None),
@@ -165,8 +164,10 @@ def test_a_quote_left_open_hides_no_edit(command):
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_the_files_that_a_command_can_change(command, expected):
-    assert reach(command) == expected
+def test_what_a_command_can_change(command, expected):
+    work = facts([sh(command)]).work
+    is_unknown = bool(work.commands or work.deleted)
+    assert (None if is_unknown else tuple(edit.file for edit in work.edits)) == expected
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,16 @@
 """Which argument values count as equal: by default, and under a project's `[[equal]]` rules.
 
 Each value is rewritten to a canonical form, so that equal calls have equal arguments.
-`0.30000000000000004` becomes `0.3`, JSON in a string gets one layout, an argument that is left
-out gets its schema's default, and a rule's values all become the first of them.
+`0.30000000000000004` becomes `0.3`, JSON in a string and SQL get one layout, an instant is put in
+UTC, an argument that is left out gets its schema's default, and
+a rule's values all become the first of them.
 """
 
 import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date
+from datetime import UTC, date, datetime
 from functools import cached_property
 from itertools import product
 from math import isfinite
@@ -17,12 +18,14 @@ from math import isfinite
 from msgspec.structs import replace
 
 from tuireview.calls import roles
+from tuireview.calls.statements import in_one_layout
 from tuireview.config import Equal, compiled, matches
 from tuireview.credentials import without_checks
-from tuireview.model import Json, KeyPath, Run, Scenario
+from tuireview.model import ABSENT, Json, KeyPath, Run, Scenario
 from tuireview.values import embedded, leaves, same, spellings
 
 DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
+INSTANT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.+Z-]{0,20}")
 _TODAY = tuple(
     re.compile(rf"(?i)\b(?:{words})[^\n]{{0,60}}?({DATE.pattern})")
     for words in ("today|now|current", "date")  # A bare "date" may be a cutoff or a booking's.
@@ -74,7 +77,7 @@ class Equality:
         for index, call in enumerate(run.calls):
             own = [rule for rule in rules if matches(rule.tool, call.tool)]
             for path, value in leaves(call.args) if own and isinstance(call.args, dict) else ():
-                if any(_covers(rule, path) for rule in own) and (text := relative(value, start)):
+                if any(covers(rule, path) for rule in own) and (text := relative(value, start)):
                     yield index, path, text
 
     def _listed(self, value: Json) -> Json:
@@ -89,8 +92,9 @@ class Equality:
             return {
                 key: self._rewrite(item, (*path, key), rules, prepare)
                 for key, item in value.items()
+                if not (rules and _counts_as_absent(item, (*path, key), rules))
             }
-        own = [rule for rule in rules if _covers(rule, path)] if rules else []
+        own = [rule for rule in rules if covers(rule, path)] if rules else []
         if isinstance(value, list):
             items = [
                 self._rewrite(item, (*path, at), rules, prepare) for at, item in enumerate(value)
@@ -102,6 +106,8 @@ class Equality:
             own = [rule for rule in own if rule.values]
         elif isinstance(value, float):
             value = without_noise(value)
+        elif isinstance(value, str) and not any(rule.pattern for rule in own):
+            value = _in_utc(value) if INSTANT.fullmatch(value) else in_one_layout(value)
         return self._under_rules(value, own) if own else value
 
     def _under_rules(self, value: Json, rules: Sequence[Equal]) -> Json:
@@ -132,7 +138,7 @@ class Equality:
         calls = (call for run in self._scenario.baseline for call in run.calls)
         for call in calls:
             for path, value in leaves(call.args) if matches(rule.tool, call.tool) else ():
-                if _is_number(value) and _covers(rule, path):
+                if _is_number(value) and covers(rule, path):
                     yield without_noise(value) if isinstance(value, float) else value
 
     @cached_property
@@ -157,6 +163,23 @@ def without_noise(number: float) -> float:
         return number
     rounded = float(f"{number:.12g}") if abs(number) < 1e6 else round(number, 6)
     return int(rounded) if rounded.is_integer() else rounded
+
+
+def _in_utc(instant: str) -> str:
+    """Return a date with a time in one spelling. One that names its zone is put in UTC."""
+    try:
+        moment = datetime.fromisoformat(instant)
+        return (moment.astimezone(UTC) if moment.tzinfo else moment).isoformat()
+    except (ValueError, OverflowError):
+        return instant
+
+
+def is_empty(value: Json) -> bool:
+    return value is None or value is ABSENT or (isinstance(value, str | list | dict) and not value)
+
+
+def _counts_as_absent(value: Json, path: KeyPath, rules: Sequence[Equal]) -> bool:
+    return is_empty(value) and any(rule.way == "empty" and covers(rule, path) for rule in rules)
 
 
 def today(run: Run) -> date | None:
@@ -189,11 +212,11 @@ def _date(text: str) -> date | None:
         return None
 
 
-def _covers(rule: Equal, path: KeyPath) -> bool:
+def covers(rule: Equal, path: KeyPath) -> bool:
     """A rule for a list also covers the list's own numbers and strings."""
     is_item = bool(path) and isinstance(path[-1], int) and rule.way != "set"
     return any(matches(rule.path, text) for text in spellings(path)) or (
-        is_item and _covers(rule, path[:-1])
+        is_item and covers(rule, path[:-1])
     )
 
 

@@ -1,8 +1,12 @@
-"""Whether a call failed: it has an error, or it runs tests and its output says that they failed."""
+"""Whether a call failed: it has an error, or is a write or a test whose result says so."""
 
 import re
+from functools import lru_cache
 
-from tuireview.model import Call, Role
+from tuireview.calls.meaning import Meaning
+from tuireview.model import Call, Json
+from tuireview.text import clip
+from tuireview.values import embedded, leaves
 
 TESTS_FAILED = "the tests did not pass"
 
@@ -19,14 +23,78 @@ _SIGNS = ("fail", "error", "traceback", "no module", "not found", "no tests")
 """Every failure above has one of these. Most outputs have none, and are quick to pass over."""
 _COLOUR = r"(?:\x1b|\\x1b|\\u001b)\[[\d;]*m"
 
+_REFUSAL = (
+    r"(?i)^\W*(?:\w*error|\w*exception|fail(?:ed|ure)|invalid|missing|unable|unknown|sorry|no such"
+    r"|traceback|(?:http )?[45]\d\d (?-i:[A-Z]))"
+    r"|(?:\bnot|n't) (?:be )?(?:found|provided|exist|allowed|permitted|available|authori[sz]ed"
+    r"|supported|enough|(?:a )?valid)\b|\b(?:can(?:not|'t)|could(?: not|n't)|must (?:be|not|have)"
+    r"|(?:is|are) (?:required|invalid|missing)|already (?:exists|been|\w+ed)|timed out|failed"
+    r"|declined|denied|rejected|refused|insufficient|unauthori[sz]ed|forbidden|unavailable)\b"
+)
+_SUCCESS = r"(?i)(?<!un)(?<!not )success|\b(?:0|no|none) (?:failed|errors?)\b|^\W*(?:ok|done)\b"
+_FAILED_STATUS = r"(?i)error|fail(?:ed|ure)?|declined|denied|rejected|refused|not.found|invalid"
+_STATUS_KEYS = ("status", "status_code", "statusCode")
+_LONGEST_REFUSAL = 400
 
-def failure(call: Call, role: Role) -> str | None:
+
+def failure(call: Call, meaning: Meaning) -> str | None:
     """Return why a call failed, or `None` if it did not."""
-    if call.error:
-        return call.error
-    if role == "test" and reports_failure(str(call.result or "")):
-        return TESTS_FAILED
-    return None
+    if call.error or call.result is None:
+        return call.error or None
+    if meaning.role == "test":
+        return TESTS_FAILED if reports_failure(str(call.result)) else None
+    return refusal(call) if meaning.acts and meaning.tool_role != "shell" else None
+
+
+def refusal(call: Call) -> str | None:
+    """Return what a write's result says about why it did not happen.
+
+    Words of the call itself do not count: `decline_invite` may well answer "Invite declined."
+    """
+    result = call.result if (inner := embedded(call.result)) is None else inner
+    if isinstance(result, dict):
+        return _refusal_in_fields(result, call)
+    if not isinstance(result, str):
+        return None
+    line = own = result[:_LONGEST_REFUSAL].strip().partition("\n")[0]
+    if not _sounds_refused(line):
+        return None
+    for _, value in leaves(call.args):
+        own = own.replace(value, "…") if isinstance(value, str) and " " in value else own
+    found = re.search(_REFUSAL, own)
+    return line if found and not _is_asked_for(found[0], call) else None
+
+
+@lru_cache(maxsize=1024)
+def _sounds_refused(line: str) -> bool:
+    is_error = line.lower().startswith("error")
+    return bool(re.search(_REFUSAL, line)) and (is_error or not re.search(_SUCCESS, line))
+
+
+def _refusal_in_fields(result: dict[str, Json], call: Call) -> str | None:
+    flags = [result.get(key) for key in ("success", "ok", "succeeded")]
+    if any(flag is True for flag in flags):
+        return None
+    error = result.get("error") or result.get("errors")
+    status = next((result[key] for key in _STATUS_KEYS if key in result), "")
+    if isinstance(status, str):
+        is_bad = bool(re.fullmatch(_FAILED_STATUS, status)) and not _is_asked_for(status, call)
+    else:
+        is_bad = status in range(400, 600)
+    if not (error or is_bad or any(flag is False for flag in flags)):
+        return None
+    cause = error.get("message", error) if isinstance(error, dict) else error
+    said = cause, result.get("message"), result.get("reason"), status, "no success"
+    return clip(str(next(each for each in said if each and each is not True)), _LONGEST_REFUSAL)
+
+
+def _is_asked_for(word: str, call: Call) -> bool:
+    """Whether a word that would tell of a failure is what the call sets out to do."""
+    stem = re.sub(r"(?:ied|ed|ure)$", "", word.strip().lower())
+    values = (value for _, value in leaves(call.args) if isinstance(value, str))
+    return stem != "error" and any(
+        stem in text.lower() for text in (call.tool, *values) if " " not in text
+    )
 
 
 def reports_failure(output: str) -> bool:

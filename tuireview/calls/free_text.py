@@ -1,7 +1,8 @@
 """Free text: prose that a model words anew each time, such as a note or a summary.
 
-The argument's name decides, and not the value's length or script: `New York` under `city` is a real
-value. Under a name such as `body` or `query`, code, a bare number and an address are real too.
+Mostly the argument's name decides: `New York` under `city` is a real value, and only a whole
+sentence is prose under any name.
+Under a name such as `body` or `query`, code, a bare number and an address are real too.
 """
 
 import re
@@ -15,14 +16,18 @@ from tuireview.values import embedded, last_key, path_text, value_at
 _NAME = re.compile(
     r"(?:^| )(?:text|note|message|reason|summary|body|content|comment|description|title|subject"
     r"|query|thought|prompt|explanation|reply|answer|greeting|memo|remark|rationale|reasoning"
-    r"|justification|feedback|caption)s?$"
+    r"|justification|feedback|caption|msg|desc|detail|instruction|question|announcement|headline"
+    r"|tweet|utterance|markdown)s?$"
 )
-_REMARK = re.compile(r"description|explanation|thought|reason(?:ing)?|justification|summary")
+_REMARK = re.compile(
+    r"description|explanation|thought|\w*reason(?:ing)?|justification|summary|instruction"
+)
 """The free text of a shell or an editor. Under a name such as `text` they take code."""
 _CODE = re.compile(
     r"(?s)\s*(?:(?:mutation|query)\b[^{]{0,200}\{|<\?xml|[\w.%\[\]-]{1,100}=\S*$"
     r"|(?:SELECT|MATCH|CALL|EXEC)\s|[$€£+-]?\d[\d.,]*$|[^\s@]{1,100}@[^\s@]+$)"
 )
+_NO_PROSE = re.compile(r"address|street|name|value|pass|code|command|pattern|old|new")
 _REMOVES = frozenset({"delete", "remove", "drop", "purge", "wipe", "destroy", "archive"})
 _SENTENCE = 5
 """An `answer` of fewer words is a value."""
@@ -37,9 +42,9 @@ def is_free_text(
     """
     if role in ("edit", "shell"):
         return bool(_REMARK.fullmatch(last_key(path).lower()))
-    if not names_free_text(path):
-        return False
     value = value_at(args, path)
+    if not names_free_text(path) and not (isinstance(value, str) and _is_sentence(value, path)):
+        return False
     text = "" if value is None or value is ABSENT else value
     if not isinstance(text, str) or not _is_prose(text):
         return False
@@ -55,6 +60,13 @@ def is_free_text(
 def names_free_text(path: KeyPath) -> bool:
     """Whether the name at the end of a path is one that prose goes under."""
     return bool(_NAME.search(roles.words(last_key(path))))
+
+
+def _is_sentence(text: str, path: KeyPath) -> bool:
+    """Whether a text under any other name reads as prose."""
+    if text[-1:] not in (".", "!", "?") or text.count(" ") < _SENTENCE - 1 or not text[0].isupper():
+        return False
+    return not _NO_PROSE.search(last_key(path).lower())
 
 
 @lru_cache(maxsize=256)

@@ -15,14 +15,16 @@ from msgspec.structs import replace
 from tuireview import values
 from tuireview.calls import fresh_ids, ids, malformed, patches, renames, roles
 from tuireview.calls.equality import Equality
+from tuireview.calls.failure import refusal
 from tuireview.calls.free_text import is_free_text
 from tuireview.calls.fresh_ids import Replacements
 from tuireview.calls.identity import packed, signature
 from tuireview.calls.meaning import CallKey, Meaning
 from tuireview.calls.normal_form import is_plain, normalized
 from tuireview.calls.origins import Origins
-from tuireview.calls.paths import Roots, normal
+from tuireview.calls.paths import Files, Roots, normal
 from tuireview.calls.sandbox import Sandbox
+from tuireview.calls.words import Replacement, replaced
 from tuireview.calls.writes import is_write
 from tuireview.config import Config, aliased, matches
 from tuireview.credentials import MASK, has_old_mask, mask, matches_old_mask
@@ -31,6 +33,8 @@ from tuireview.formats.output_tools import is_output, is_output_tool
 from tuireview.memo import memoized
 from tuireview.model import ABSENT, Json, KeyPath, Role, Run, Scenario
 
+_CONTENT = ("body", "text", "message", "content")
+"""Free text that is the point of a call. Any other, such as a `note`, may be left out."""
 NONCE = "<nonce>"
 _PATIENCE = re.compile(r"timeout|yield_time|max_output")
 """The options of a shell that say only how long to wait for it, and how much of it to read."""
@@ -71,7 +75,7 @@ class Interpreter:
             for at, call in enumerate(run.calls):
                 if call.result != results[at]:
                     meaning = self._meaning(call.tool, call.args)
-                    if meaning.role == "test":
+                    if meaning.role == "test" or refusal(call) != refusal(first[at]):
                         return True
                     if meaning.tool_role in ("write", "edit"):
                         made.append((at, call.result))
@@ -92,10 +96,15 @@ class Interpreter:
         return self._origins[id(run)]
 
     def patch(self, run: Run) -> patches.Patch | None:
-        """Return a run's final patch, if its reply is one and replies are compared."""
-        patch = patches.parse(run.reply) if self.config.outputs else None
-        # Replies are not compared with a baseline that recorded none.
-        return patch if patch and any(r.reply is not None for r in self.scenario.baseline) else None
+        """Return a run's final patch, which is its reply or is stored beside it."""
+        return _patch(run) if self._compares_patches else None
+
+    @cached_property
+    def _compares_patches(self) -> bool:
+        """A patch is not compared with a baseline that recorded neither a reply nor one."""
+        golden = self.scenario.baseline
+        is_recorded = not golden or any(run.reply is not None or run.patch for run in golden)
+        return self.config.outputs and is_recorded and not self.outlines
 
     def relative_values(self, run: Run, call: int) -> dict[KeyPath, str]:
         """Return a call's fresh ids and relative dates, as what they stand for in any run."""
@@ -116,6 +125,17 @@ class Interpreter:
     def is_free_text(self, call: Meaning, path: KeyPath) -> bool:
         role = "edit" if call.role == "edit" else call.tool_role
         return is_free_text(call.tool, call.args, path, role, self.schema(call.tool))
+
+    def replaced_words(self, old: Meaning, new: Meaning, path: KeyPath) -> Replacement | None:
+        """Return a detail that gives way to another in the free text at or under a path."""
+        for at, text in values.leaves(values.value_at(old.args, path), path):
+            if isinstance(text, str) and self.is_free_text(old, at):
+                now = values.value_at(new.args, at)
+                if now is not ABSENT and (found := replaced(text, str(now or ""))):
+                    return found
+                if now is ABSENT and at == path and values.last_key(at) in _CONTENT:
+                    return replaced(text, "")
+        return None
 
     def substance(self, call: Meaning, path: KeyPath = ()) -> Json:
         """Return what a call does: its arguments, or those under a path, without free text."""
@@ -160,15 +180,26 @@ class Interpreter:
 
     @memoized
     def configured_role(self, tool: str) -> Role | None:
-        """Return the role that the configuration gives a tool. An ignored tool is `neutral`.
+        """Return the role that the configuration gives a tool, or else the trace declares.
 
-        So is an output tool, unless it is given a role: its call is only the reply.
+        An ignored tool is `neutral`. So is an output tool, whose call is only the reply.
         """
         if self.ignores_tool(tool):
             return "neutral"
         role = roles.configured_role(tool, self.config.roles)
-        return role or ("neutral" if is_output_tool(tool, self._answers) else None)
+        if not role and (hints := self.hints(tool)):
+            role = roles.declared_role(tool, hints)
+        return role or ("neutral" if self.gives_answer(tool) else None)
 
+    def gives_answer(self, tool: str) -> bool:
+        return is_output_tool(tool, self._answers) and not self.ignores_tool(tool)
+
+    def hints(self, tool: str) -> dict[str, Json]:
+        """Return a tool's MCP annotations: the baseline's if it has any, else the candidate's."""
+        declared = (run.annotations for run in self._full_runs if run.annotations)
+        return next((each[tool] for each in declared if tool in each), {})
+
+    @memoized
     def tool_role(self, tool: str) -> Role:
         """Return a tool's role: the configured one, or else the one that its name suggests."""
         return self.configured_role(tool) or roles.role_by_name(tool)
@@ -195,6 +226,17 @@ class Interpreter:
     def sandbox(self) -> Sandbox:
         calls = (call for run in self.scenario.baseline for call in self.meanings(run))
         return Sandbox(self.config, (path for call in calls for path in call.files.paths))
+
+    @cached_property
+    def existing(self) -> Files:
+        """The files that some baseline run reads before it writes them."""
+        found = Files()
+        for run in self.scenario.baseline:
+            made = Files()
+            for call in self.meanings(run):
+                made.update(path for path in call.files.edits if path not in call.files.modifies)
+                found.update(p for p in call.files.reads if call.role == "read" and p not in made)
+        return found
 
     @cached_property
     def equality(self) -> Equality:
@@ -378,6 +420,10 @@ class Interpreter:
         args = {k: sorted(items, key=str) for k, items in self.value(outline, guess.tool).items()}
         key = guess.tool, values.json_key(args)
         return replace(guess, args=args, key=key, id_args=args, recorded_args=None)
+
+
+def _patch(run: Run) -> patches.Patch | None:
+    return patches.parse(run.reply) or patches.parse(run.patch)
 
 
 def _turns(run: Run) -> tuple[int, ...]:

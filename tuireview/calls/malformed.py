@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
+from tuireview.credentials import MASK
 from tuireview.model import Json
 from tuireview.text import clip
 from tuireview.values import masked_at, value_at
@@ -89,6 +90,8 @@ def violations(args: Json, schema: Json) -> dict[str, str]:
         return {}
     faults: dict[str, str] = {}
     for error in errors:
+        if isinstance(error.instance, str) and MASK in error.instance:  # It hides the real value.
+            continue
         names = error.path or [name for name in _names(args, schema) if repr(name) in error.message]
         for name in list(names)[: 1 if error.path else None] or [""]:
             faults.setdefault(str(name), f"break the tool's schema: {_masked(error, args)}")

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from math import isfinite
 
+from tuireview.calls.equality import INSTANT
 from tuireview.calls.paths import Roots, may_be_temporary
+from tuireview.calls.statements import may_be_sql
 from tuireview.config import matches
 from tuireview.model import Json, KeyPath
 from tuireview.values import spellings
@@ -35,8 +37,10 @@ def normalized(value: Json, roots: Roots, ignored: Sequence[str] = (), at: KeyPa
 
 
 def is_plain(value: Json) -> bool:
-    """Tell quickly that a value has no temporary path, JSON in a string, or float to even out."""
+    """Tell quickly that a value has nothing to even out, such as a temporary path or a float."""
     if isinstance(value, str):
+        if (" " in value or ":" in value) and (may_be_sql(value) or INSTANT.fullmatch(value)):
+            return False
         return not may_be_temporary(value) and value.lstrip()[:1] not in ("{", "[")
     if isinstance(value, float):
         return value % 1 > 0 and round(value, 6) == value

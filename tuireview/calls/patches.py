@@ -30,6 +30,14 @@ class FilePatch(NamedTuple):
         return [self.name, *(line.removeprefix("rename from ") for line in old)]
 
     @property
+    def is_new(self) -> bool:
+        return any(line.startswith(("new file", "--- /dev/null")) for line in self.lines[:6])
+
+    @property
+    def is_deleted(self) -> bool:
+        return any(line.startswith(("deleted file", "+++ /dev/null")) for line in self.lines[:6])
+
+    @property
     def changes(self) -> list[str]:
         """The added and the removed lines, each with its sign."""
         start = next((at for at, line in enumerate(self.lines) if line.startswith("@@")), None)

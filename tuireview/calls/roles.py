@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from tuireview.calls import shell
 from tuireview.calls.shell import Operation
+from tuireview.calls.shell.programs import names
 from tuireview.config import matches
 from tuireview.model import Json, Phase, Role
 
@@ -23,8 +24,13 @@ PHASES: dict[Role, Phase | None] = {
 # Tried in order, on a name written as lower-case words with spaces between them.
 _NAMES: tuple[tuple[Role, str], ...] = (
     ("neutral", r"^(?!.* (and|or) )((sequential ?)?think(ing)?|calc(ulate|ulator)?)\b"),
-    ("neutral", r"^(todo ?(write|read|list)?|write todos|update (plan|todo list))$"),
-    ("read", r"^bash output$"),
+    # A framework's own bookkeeping.
+    ("neutral", r"^(todo ?(write|read|list)?|write todos|update (plan|todo list|topic))$"),
+    ("neutral", r"^((enter|exit) (plan|spec) mode|(activate )?skill|tool search|attempt completion"
+                r"|ask user( question)?|request user input|(wait|list) agents?"
+                r"|exit (cost|context|format|api|error))$"),
+    ("read", r"^((bash|task) output|web ?fetch)$"),
+    ("search", r"^web ?search$"),
     ("write", r"\b(add|assign|create|invite|remove) (terminal|editor)\b"
               r"|\bterminal (charge|pay|payment|refund)\b"),
     ("shell", r"\b(bash|shell|terminal|powershell|zsh|ipython)\b|^(sh|cmd|exec|execute|run)$"),
@@ -49,17 +55,40 @@ _NAMES: tuple[tuple[Role, str], ...] = (
 )  # fmt: skip
 # The first of these words in a name decides. `share_access` is a write, and `email_search` is not.
 _VERBS: dict[Role, str] = {
-    "read": "get read fetch lookup look view show describe retrieve inspect check access",
-    "search": "search find grep glob list ls rg query browse",
-    "write": "add append apply approve archive assign block book buy cancel change charge clear"
-    " close copy create delete deploy deposit destroy disable drop edit enable execute grant import"
-    " insert invite issue kill lock mark merge modify move pay post publish purge put rebuild"
-    " refund register remove rename replace request reset restore revoke run save schedule sell"
-    " send set share start stop submit sync transfer unlock update upload void waive wipe write",
+    "read": "get read fetch lookup look view show describe retrieve inspect check access"
+    " analyse analyze explain peek recommend scrape suggest summarise summarize translate",
+    "search": "search find grep glob list ls rg query browse locate",
+    "write": "accept activate add adjust append apply approve archive assign attach block book bump"
+    " buy cancel change charge clear close confirm copy create deactivate decline decrease"
+    " decrement delete deploy deposit destroy disable drop edit enable erase execute export flush"
+    " forward grant import increase increment insert invite issue kill lock log mark merge modify"
+    " move notify override pay post prune publish purge push put rebuild record refresh refund"
+    " register reject remove rename replace reply report request reserve reset restart restore"
+    " revoke run save schedule sell send set share start stop store submit sync terminate toggle"
+    " transfer truncate unlock update upload upsert void waive wipe withdraw write",
 }
+_ANY_OBJECT = names("export import log post record reply report request run store")
+"""These can take a word that reads as their object, as in `run_query` and `post_status`."""
+_ALSO_NOUNS = _ANY_OBJECT | names(
+    "block book charge deploy deposit invite issue merge refund schedule transfer"
+)
+"""Before a word that reads, these name what is read, as in `issue_read` and `refund_status`."""
+_ONLY_VERBS = names("get read fetch search find lookup retrieve describe")
+_READ_NOUNS = re.compile(
+    r" (?:counts?|totals?|average|stats|statistics|metrics|info|information|details|history"
+    r"|status|forecast)$"
+)
+"""A name that ends in one of these, and has no verb, is that of what the tool returns."""
+_DESTROYS = re.compile(
+    r"\b(?:delete|destroy|drop\w*|erase|purge|wipe|remove|rm|truncate|terminate|revoke|kill|cancel"
+    r"|reset|prune|flush\w*|deactivate|down)\b"
+)
 # These are nouns: what follows a preposition, and a last `access`, as in `deny_access`.
 _OBJECT = re.compile(r" (?:to|from|in|as) (?:\w+ )?\w+$| access$")
 VERB_ROLES = {verb: role for role, verbs in _VERBS.items() for verb in verbs.split()}
+_OWN_TASKS = ("TaskCreate", "TaskGet", "TaskUpdate", "TaskList")
+"""Claude Code's list of things to do. Under other spellings, tasks are a user's data."""
+_READING_AGENTS = ("Explore", "Plan", "explore", "codebase_investigator", "cli_help")
 _WITHOUT_FILES = {role: Operation(role) for role in PHASES}
 _PATH_KEY = re.compile(
     r"(?i)(path|file|file_?name|dir|directory|folder|cwd)s?$|^(src|dst|dest|source|destination|target)$"
@@ -84,11 +113,36 @@ def words(tool: str) -> str:
 @lru_cache(maxsize=4096)
 def role_by_name(tool: str) -> Role:
     """Guess a tool's role from its name. A name that says nothing counts as a write."""
+    if tool in _OWN_TASKS:
+        return "neutral"
     name = words(tool.rpartition("__")[2])  # without a prefix such as `mcp__shop__`
     for role, pattern in _NAMES:
         if re.search(pattern, name):
             return role
-    return next(filter(None, map(VERB_ROLES.get, _OBJECT.sub("", name).split())), "write")
+    own = _OBJECT.sub("", name).split()
+    verbs = [word for word in own if word in VERB_ROLES]
+    reading = [verb for verb in verbs if VERB_ROLES[verb] != "write"]
+    writing = verbs[: verbs.index(reading[0])] if reading else verbs
+    is_object = not _ANY_OBJECT.isdisjoint(own[:1]) and _ONLY_VERBS.isdisjoint(reading)
+    if is_object or not _ALSO_NOUNS.issuperset(writing):
+        return "write"
+    if reading:
+        return VERB_ROLES[reading[0]]
+    return "read" if _READ_NOUNS.search(name) else "write"
+
+
+def declared_role(tool: str, hints: Mapping[str, Json]) -> Role | None:
+    """Return the role that a tool's MCP annotations give it, where its name suggests another."""
+    guess, only_reads = role_by_name(tool), hints.get("readOnlyHint")
+    if only_reads is True:
+        return "read" if guess in ("write", "edit") else None
+    writes = only_reads is False or hints.get("destructiveHint") is True
+    return "write" if writes and guess in ("read", "search") else None
+
+
+def destroys(text: str) -> bool:
+    """Whether a tool's name, a command or a statement says that it takes something away."""
+    return bool(_DESTROYS.search(words(text[:200])))
 
 
 def is_verb(word: str) -> bool:
@@ -112,6 +166,9 @@ def configured_role(tool: str, roles: Mapping[str, Role]) -> Role | None:
 def classify(tool: str, args: Json, configured: Role | None = None) -> Operation:
     """Return a call's role and the files that it touches. A configured role wins over a guess."""
     role = configured or role_by_name(tool)
+    if role == "write" and not configured and isinstance(args, dict):
+        agent = args.get("subagent_type") or args.get("agent_name")
+        role = "search" if agent in _READING_AGENTS else role
     if not isinstance(args, dict) or (role != "edit" and not _has_command_or_path(*args)):
         return _WITHOUT_FILES[role]
     paths, command = tuple(_paths(tool, args)), command_of(args)
@@ -135,11 +192,7 @@ def classify(tool: str, args: Json, configured: Role | None = None) -> Operation
 
 
 def removes_file(tool: str) -> bool:
-    return bool(re.search(r"\b(?:delete|remove) files?$", words(tool)))
-
-
-def removes_folder(tool: str) -> bool:
-    return bool(re.search(r"\b(?:delete|remove)\b.* dir(?:ectory)?$", words(tool)))
+    return bool(re.search(r"\b(?:delete|remove)\b.* (?:files?|dir|directory)$|^rm$", words(tool)))
 
 
 def command_of(args: Json) -> str | None:
@@ -160,6 +213,8 @@ def command_of(args: Json) -> str | None:
 
 
 def _paths(tool: str, args: dict[str, Json]) -> Iterator[str]:
+    for change in args["changes"] if isinstance(args.get("changes"), list) else ():
+        yield from _paths(tool, change) if isinstance(change, dict) else ()
     for key in _path_keys(tool, *args):
         for path in args[key] if isinstance(args[key], list) else [args[key]]:
             if isinstance(path, str) and 0 < len(path) < 4096:

@@ -17,6 +17,10 @@ _SELECT = re.compile(
     r"(?is)\s*(?:select|with\s+\w+\s+as|explain|show|describe)\s(?!.*(?:\binto\b|;\s*\S))"
 )
 _SQL_READ = re.compile(r"(?is)\s*(?:select\s.*\sfrom\s|with\s+\w+\s+as\s|(?-i:MATCH) ?\()")
+_SQL_START = re.compile(
+    r"(?i)\s*(?:select|with|insert|replace|merge|delete|update|truncate|drop|alter|create)\s"
+)
+_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\$\$[^$]*\$\$|--.*\n?|[\w.]+|[<>!=|:]+|\S""")
 
 
 def changes_data(text: str) -> bool:
@@ -31,3 +35,15 @@ def only_reads(text: str) -> bool:
 def is_statement(text: str) -> bool:
     """Whether a text is surely a statement, and not the words of a search."""
     return bool(_SQL_READ.match(text)) or changes_data(text)
+
+
+def may_be_sql(text: str) -> bool:
+    return bool(_SQL_START.match(text))
+
+
+def in_one_layout(text: str) -> str:
+    """Return an SQL statement in lower case, with one space between tokens. Quoted text stays."""
+    if not may_be_sql(text) or not (_SQL_READ.match(text) or SQL_CHANGE.match(text)):
+        return text
+    tokens = (each if each[0] in "'\"`$-" else each.lower() for each in _TOKEN.findall(text))
+    return " ".join(tokens).rstrip("; ")

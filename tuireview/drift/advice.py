@@ -55,9 +55,11 @@ def _fitted(finding: Finding, result: Result) -> tuple[str, str] | None:
     """Return a meaning and an action that fit the finding better than its row's."""
     comparison = result.comparisons[finding.scenario]
     row, is_write = built_in(finding.built_in_row), finding.role in ("write", "edit")
+    if finding.excuse:
+        return finding.excuse, "Accept it, unless it matters here."
     if finding.invented:
         return result.table[INVENTED[0]].meaning, result.table[INVENTED[0]].action
-    if finding.is_patch:
+    if finding.is_patch and row.id == "reply-changed":
         return "The repository ends up different.", "Read both patches."
     if finding.kind == "batch" and not finding.is_grave:
         return "The same calls, one after another.", "Weigh the time."
@@ -65,8 +67,6 @@ def _fitted(finding: Finding, result: Result) -> tuple[str, str] | None:
         return "The writes come in another order.", "The scenario got worse, so check the order."
     if finding.built_in_row == "retry":
         return None
-    if finding.failed and is_write and finding.kind == "remove":
-        return "The baseline tried this write, and failed. Nothing is lost.", "Accept it."
     if finding.failed and is_write and finding.kind in ("add", "argument", "error"):
         return "The write was tried, and failed.", "Find the cause."
     if finding.built_in_row == "new-tool" and result.baseline.calling(finding.tool).hits:
@@ -76,7 +76,9 @@ def _fitted(finding: Finding, result: Result) -> tuple[str, str] | None:
         )
     if finding.kind == "add" and finding.is_grave and finding.built_in_row == "extra-call":
         return "A write that the baseline does not make.", "Reject it, unless it was asked for."
-    return _for_lost_call(finding, comparison) if row.replaced_by else None
+    return (
+        _for_lost_call(finding, comparison) if row.id in ("fewer-reads", "dropped-call") else None
+    )
 
 
 def _for_lost_call(finding: Finding, comparison: Comparison) -> tuple[str, str] | None:

@@ -4,15 +4,22 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from tuireview.calls import roles, statements
+from tuireview.calls.interpreter import Interpreter
+from tuireview.calls.meaning import Meaning
 from tuireview.credentials import mask
-from tuireview.drift import rows, wording
+from tuireview.drift import rows, unseen, wording
 from tuireview.drift.changes import Change, ChangeKey, Pair
 from tuireview.drift.facts import Fact
 from tuireview.drift.findings import SEVERITIES, Finding, rate
 from tuireview.drift.inventions import Inventions
+from tuireview.drift.profile import reads_before_writes
 from tuireview.drift.sides import Sides
 from tuireview.drift.table import built_in
 from tuireview.text import clip, visible
+from tuireview.values import leaves
 
 
 class _Sighting(NamedTuple):
@@ -91,12 +98,15 @@ class CallFindings:
         origin, is_invented = self._inventions.behind(change, pair.new)
         side, index = (pair.old, change.left) if change.right < 0 else (pair.new, change.right)
         showing = tuple(sorted({seen.at[1], *shown.candidate}))
-        return Finding(
+        remark = f": {visible(clip(mask(seen.remark), 160))}" if seen.remark else ""
+        excuses = [rows.excuse(each.pair, each.change, each.row) for each in sightings]
+        finding = Finding(
             id=wording.change_id(pair, change),
             scenario=sides.name,
             kind=change.kind,
             built_in_row=seen.row,
-            text=f"{text}: {visible(clip(mask(seen.remark), 160))}" if seen.remark else text,
+            text=text + remark,
+            remark=remark,
             fact=fact,
             change=change,
             tool=call.tool,
@@ -117,7 +127,13 @@ class CallFindings:
             candidate_rate=rate(len(best.candidate), sides.runs),
             varies=bool(best.baseline) or self._varies(seen),
             disputed=self._is_disputed(seen, showing),
+            excuse=excuses[0] if all(excuses) else "",
+            destroys=change.kind == "add" and bool(in_effect) and _destroys(call, pair.interpreter),
         )
+        if finding.is_lost_read:
+            return _as_lost_read(finding, pair, change)
+        is_value = change.kind == "argument" and finding.is_grave and len(sides.baseline) > 1
+        return unseen.weighed(finding, sides) if is_value else finding
 
     def _is_accepted(self, fact: Fact, rise: float) -> bool:
         """Whether a fact was accepted in as near a share of the golden's samples as they allow.
@@ -173,6 +189,23 @@ class CallFindings:
 
 
 _WHOLE_CALLS = ("add", "remove")
+
+
+def _destroys(call: Meaning, interpreter: Interpreter) -> bool:
+    """Whether a write takes something away, by its annotations, its name or its statement."""
+    if not call.is_write or interpreter.hints(call.tool).get("destructiveHint") is True:
+        return call.is_write
+    texts = (value for _, value in leaves(call.args) if isinstance(value, str))
+    deciding = (text[:9] for text in texts if text.isupper() or statements.changes_data(text))
+    return any(map(roles.destroys, (call.tool, *deciding)))
+
+
+def _as_lost_read(finding: Finding, pair: Pair, change: Change) -> Finding:
+    """Return the finding of a lost or late read with the writes that it no longer comes before."""
+    late = pair.late_read(change) if change.kind == "move" else None
+    tool = pair.new.calls[late[0]].tool if late else finding.tool
+    guards = [write for write, reads in reads_before_writes(pair.new) if tool not in reads]
+    return replace(finding, guards=tuple([(tool, write) for write in guards]))
 
 
 def _rank(sighting: _Sighting) -> tuple[int, bool]:

@@ -1,5 +1,6 @@
 """The changes to calls between a baseline run and a candidate run, and the facts behind each."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -9,12 +10,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tuireview import values
+from tuireview.calls import roles
 from tuireview.calls.meaning import Meaning
+from tuireview.calls.words import Replacement
 from tuireview.drift.align import ALIKE, affinity, align
-from tuireview.drift.effects import is_irreversible
 from tuireview.drift.facts import Fact, Facts
 from tuireview.formats.output_tools import is_reply_in
 from tuireview.model import ABSENT, KeyPath, Kind
+
+_ADDS = re.compile(r"\b(?:add|create|send|forward|post|book|insert|invite|schedule|notify|log)\b")
 
 ChangeKey: TypeAlias = tuple[object, ...]
 
@@ -129,14 +133,18 @@ class Pair:
             yield Change("success", i, j, ("success", new.key))
 
     def _batched_writes(self) -> Iterator[Change]:
-        """Yield, for each batch, a write that shares it with a read which used to come before."""
+        """Yield, for each batch, a write that shares it with a call which it used to wait for."""
         old, new, calls = self.old.batches, self.new.batches, self.new.calls
         reads = defaultdict(list)
         for i, j in self.partners.items():
-            if calls[j].phase == "explore" and i not in self.old.amended("add"):
+            if (calls[j].phase == "explore" or calls[j].is_write) and i not in self.old.amended(
+                "add"
+            ):
                 reads[new[j]].append((i, j))
         for i, j in self.partners.items():
-            awaited = [read for left, read in reads[new[j]] if old[left] < old[i]]
+            earlier = [other for left, other in reads[new[j]] if old[left] < old[i]]
+            awaited = [at for at in earlier if _write_one_thing(calls[at], calls[j])]
+            awaited += [at for at in earlier if not calls[at].is_write]
             if awaited and calls[j].acts:
                 del reads[new[j]]
                 key = "batch", calls[j].key, calls[awaited[0]].tool
@@ -175,6 +183,10 @@ class Pair:
     def changes_effects(self, change: Change) -> bool:
         """Whether a change gives the candidate an effect that the baseline lacks, or takes one."""
         i, j = change.left, change.right
+        if self.reorders_writes(change) is not None:
+            return True
+        if self.replaced_words(change) and self.call(change).is_write:
+            return j not in self.new.failures
         if change.kind in ("move", "batch", "turn") or not self._differ_in_effect(i, j):
             return False
         if change.kind != "argument" or (i in self.old.failures) != (j in self.new.failures):
@@ -182,18 +194,49 @@ class Pair:
         return self._differ_in_substance(change)
 
     def is_grave(self, change: Change) -> bool:
-        """Whether a change is one of what a write does, or of what cannot be taken back."""
+        """Whether a change is one of what a write does or relies on, or of the answer."""
+        call = self.call(change)
         if change.kind == "batch":
             return self.is_batched_write(change)
-        if change.kind in ("error", "rename"):
+        if change.kind == "move":
+            return self.reorders_writes(change) is not None or self.late_read(change) is not None
+        if change.kind != "argument":
+            return change.kind != "error" and call.is_write and self.changes_effects(change)
+        is_write = call.is_write or self.old.calls[change.left].is_write
+        if self.interpreter.outlines or not (is_write or self.interpreter.gives_answer(call.tool)):
             return False
-        calls = [self.call(change)]
-        if change.kind == "argument":
-            calls.append(self.old.calls[change.left])
-            if any(call.is_write for call in calls) and not self.interpreter.outlines:
-                return self._differ_in_substance(change) or self.changes_effects(change)
-            return self.changes_effects(change) and any(map(is_irreversible, calls))
-        return self.changes_effects(change) and (calls[0].is_write or is_irreversible(calls[0]))
+        if change.left in self.old.failures and change.right in self.new.failures:
+            return False
+        is_other = self._differ_in_substance(change) or self.replaced_words(change)
+        return bool(is_other) or self.changes_effects(change)
+
+    def replaced_words(self, change: Change) -> Replacement | None:
+        """Return the detail that a change replaces in the free text of a write or an answer."""
+        if change.kind != "argument" or self.interpreter.outlines:
+            return None
+        old, new = self.old.calls[change.left], self.new.calls[change.right]
+        counts = new.is_write or (not new.phase and self.interpreter.gives_answer(new.tool))
+        return self.interpreter.replaced_words(old, new, change.path) if counts else None
+
+    def reorders_writes(self, change: Change) -> int | None:
+        """Return the candidate's write to the same thing that a write has passed, or now joins."""
+        if change.kind == "move":
+            others = self.passed(change.left, change.right)
+        elif change.kind == "batch" and self.is_batched_write(change):
+            others = [change.other]
+        else:
+            return None
+        call, failures = self.call(change), self.new.failures
+        done = (at for at in others if at not in failures and change.right not in failures)
+        return next((at for at in done if _write_one_thing(call, self.new.calls[at])), None)
+
+    def late_read(self, change: Change) -> tuple[int, int] | None:
+        """Return the candidate's read and write, if a move has put that read behind that write."""
+        for other in self.passed(change.left, change.right):
+            write, read = sorted((change.right, other))
+            if self.new.calls[write].is_write and self.new.only_reads(read):
+                return read, write
+        return None
 
     def is_batched_write(self, change: Change) -> bool:
         """Whether a change of batches joins two calls. Otherwise it parts them."""
@@ -282,6 +325,20 @@ def new_files(old: Meaning, new: Meaning, path: KeyPath) -> list[str]:
     texts = [text for _, text in inside if isinstance(text, str)]
     fresh = [file for file in new.files.paths if file not in old.files.paths]
     return [file for file in fresh if any(file.rpartition("/")[2] in text for text in texts)]
+
+
+def _write_one_thing(one: Meaning, other: Meaning) -> bool:
+    """Whether two writes are to one thing: the first argument of either is a value of the other.
+
+    Two calls that each add something, as two mails to one address do, have no order.
+    """
+    if not (one.is_write and other.is_write) or one.key == other.key:
+        return False
+    if one.tool == other.tool and _ADDS.search(roles.words(one.tool)):
+        return False
+    own, others = ([v for _, v in values.leaves(call.recorded_args)] for call in (one, other))
+    firsts = (value for value in (*own[:1], *others[:1]) if type(value) in (str, int))
+    return any(value in own and value in others for value in firsts)
 
 
 def _ends(least: int, most: int) -> list[int]:

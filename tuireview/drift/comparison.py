@@ -8,23 +8,35 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tuireview.calls.equality import covers
 from tuireview.calls.identity import calls_digest, digest
 from tuireview.calls.interpreter import Interpreter, renamed
 from tuireview.calls.roles import PHASES
-from tuireview.config import Alias, AnyOrder, Config, Rule, matches
-from tuireview.drift import case_findings, different_path, run_findings, task_mismatch
+from tuireview.config import Alias, AnyOrder, Config, Rule, RunRule, matches
+from tuireview.drift import (
+    answers,
+    case_findings,
+    coding_findings,
+    different_path,
+    offered_tools,
+    rules,
+    run_findings,
+    task_mismatch,
+)
 from tuireview.drift.call_findings import CallFindings
 from tuireview.drift.changes import Pair
 from tuireview.drift.effects import Effects
 from tuireview.drift.facts import Facts
 from tuireview.drift.findings import CALL_KINDS, Finding
 from tuireview.drift.inventions import Inventions
+from tuireview.drift.profile import Profile, profile
 from tuireview.drift.rows import tool_words
 from tuireview.drift.sides import Sides
 from tuireview.drift.stats.features import Measurements, measure
 from tuireview.drift.stats.shifts import shifts_of
 from tuireview.drift.stats.statistics import Stratum
 from tuireview.drift.table import Table, built_in
+from tuireview.formats.goldens.snapshot import is_snapshot
 from tuireview.memo import memoized
 from tuireview.model import Call, Run, Scenario
 from tuireview.values import spellings
@@ -49,6 +61,15 @@ class Analysis(Struct, frozen=True):
     """The runs seem to have been given different tasks under one name."""
     has_invented_value: bool = False
     """A candidate run uses an invented id that the baseline does not make up too."""
+    changes_answer: bool = False
+    """A run gives another answer, where that is breaking."""
+    has_partial_calls: bool = False
+    """The trace of some call holds only part of its arguments."""
+    profile: Profile = Profile()
+    rules_applied: tuple[RunRule, ...] = ()
+    """The project's rules that some call of the candidate's falls under."""
+    tool_changes: tuple[str, ...] = ()
+    """How the tools that the candidate was offered differ from the baseline's."""
     file_changes: tuple[Effects, ...] = ()
     """For each baseline and then each candidate run, if it has findings and changed files."""
 
@@ -85,7 +106,7 @@ class Comparison:
         self.candidate = [run for run in recorded if run.ended or not can_tell_running]
         self.waiting = not self.candidate and (awaited or bool(self.running))
         self._facts: dict[int, Facts] = {}
-        self.analysis = analysis or self._analyse()
+        self.analysis = analysis or self._with_broken_rules(self._analyse())
         self.findings, self.measurements = self.analysis.findings, self.analysis.measurements
         self.changes_effects = self.analysis.changes_effects
         self.outcome = _outcome(self.baseline, self.candidate)
@@ -183,6 +204,25 @@ class Comparison:
         rises = self._rises_past(variants)
         return self._compare_samples(samples, rises) if samples else self._analysis(rises)
 
+    def _with_broken_rules(self, analysis: Analysis) -> Analysis:
+        """A rule sees each run in full, and under nothing that hides or evens out a value."""
+        if not self.config.rule or not self.candidate:
+            return analysis
+        full = [run for run in self.scenario.candidate if run.ended or not self.running]
+        golden = () if self.interpreter.outlines else self.scenario.baseline
+        plain = replace(self.config, ignore=(), equal=())
+        interpreter = Interpreter(Scenario(self.name, golden, tuple(full)), plain)
+        runs = [
+            Facts(run, interpreter) for run in full if not run.contract and not is_snapshot(run)
+        ]
+        broken = rules.findings(self.name, self.config.rule, runs, len(self.baseline))
+        own = (rule for rule in self.config.rule if matches(rule.scenario, self.name))
+        return replace(
+            analysis,
+            findings=(*(self._graded(each, Measurements()) for each in broken), *analysis.findings),
+            rules_applied=tuple(r for r in own if any(rules.applies_to(r, run) for run in runs)),
+        )
+
     def _sides(self, baseline: Sequence[Run], candidate: dict[int, Run]) -> Sides:
         new = {j: self.facts(run) for j, run in candidate.items()}
         return Sides(self.name, list(map(self.facts, baseline)), new, len(self.candidate))
@@ -204,16 +244,32 @@ class Comparison:
         findings += run_findings.failed_runs(sides)
         for figure in figures:
             findings += run_findings.rise(self.name, figure)
-        if self.config.outputs:
-            for reply in run_findings.replies(sides, self.interpreter):
-                is_effect = reply.is_patch and not unmatched.isdisjoint(reply.showing)
-                findings.append(replace(reply, changes_effects=is_effect))
+        findings += answers.findings(sides) if self.config.outputs else []
+        findings += answers.lower_score(sides)
+        own_way = differ and self._goes_own_way(findings, sides)
+        if own_way and self._is_coding(sides):
+            findings += coding_findings.fewer_early_reads(sides)
         findings += [rise for rise in rises if all(rise.id != each.id for each in findings)]
         measurements = self._measure(sides, figures, differ)
         analysis = self._analysis(findings, measurements)
         return replace(
             analysis,
-            findings=tuple(self._folded(analysis.findings, sides)),
+            findings=tuple(
+                self._folded(analysis.findings, sides) if own_way else analysis.findings
+            ),
+            changes_answer=any(
+                each.built_in_row == "answer-changed" and each.is_grave
+                for each in analysis.findings
+            ),
+            profile=replace(
+                profile(sides.baseline, list(sides.candidate.values())),
+                reading_varies=_reading_varies(findings, measurements),
+                has_failed_write=differ
+                and any(run.calls[at].is_write for run in sides.baseline for at in run.failures),
+                goes_own_way=own_way,
+            ),
+            has_partial_calls=any(call.args_partial for run in runs for call in run.calls),
+            tool_changes=tuple(offered_tools.changes(self.baseline, self.candidate)),
             changes_effects=bool(unmatched),
             names=self.interpreter.names if differ else {},
             has_equal_calls=not differ and len(samples) == len(self.candidate),
@@ -225,18 +281,25 @@ class Comparison:
         self, sides: Sides, unmatched: set[int], inventions: Inventions
     ) -> list[Finding]:
         pairs = {(i, j): self._pair(sides.baseline[i], sides.candidate[j]) for i, j in sides.pairs}
-        return list(CallFindings(sides, pairs, self._recorded_tools, unmatched, inventions))
+        found = list(CallFindings(sides, pairs, self._recorded_tools, unmatched, inventions))
+        return coding_findings.regraded(found, sides) if self._is_coding(sides) else found
 
-    def _folded(self, findings: Sequence[Finding], sides: Sides) -> Sequence[Finding]:
-        """Fold the many findings of runs in which under half of the calls pair up."""
+    def _is_coding(self, sides: Sides) -> bool:
+        return any(run.is_coding for run in (*sides.baseline, *sides.candidate.values()))
+
+    def _goes_own_way(self, findings: Sequence[Finding], sides: Sides) -> bool:
+        """Whether there are many findings, and under half of the runs' calls pair up."""
         if sum(each.kind in CALL_KINDS for each in findings) < different_path.MANY_CHANGES:
-            return findings
+            return False
         pairs = [self._pair(sides.baseline[i], sides.candidate[j]) for i, j in sides.pairs]
         runs = sides.candidate.values()
         best = [max(p.paired for p in pairs if p.new.shape == run.shape) for run in runs]
-        if sum(best) >= len(best) / 2:
-            return findings
-        return different_path.fold(findings, pairs[0], sides, self._table)
+        return sum(best) < len(best) / 2
+
+    def _folded(self, findings: Sequence[Finding], sides: Sides) -> Sequence[Finding]:
+        i, j = sides.pairs[0]
+        closest = self._pair(sides.baseline[i], sides.candidate[j])
+        return different_path.fold(findings, closest, sides, self._table)
 
     def _measure(
         self, sides: Sides, figures: list[run_findings.Figure], differ: bool
@@ -290,13 +353,25 @@ class Comparison:
     def _has_known_effects(self, run: Run) -> bool:
         """Whether a run's effects are those of a golden run, as far as they are compared."""
         effects, golden = self.facts(run).effects, self.interpreter.scenario.baseline
-        if any(effects.matches(self.facts(each).effects) for each in golden):
+        alike = (each for each in golden if effects.matches(self.facts(each).effects))
+        if any(self._has_same_writes(each, run) for each in alike):
             return True
         has_unknown = any(call.args is None for each in (run, *golden) for call in each.calls)
         if not self.interpreter.ignores and not has_unknown:
             return False
         alike = (each for each in golden if self.facts(each).effects.patch == effects.patch)
         return any(not any(f.changes_effects for f in self._changes(each, run)) for each in alike)
+
+    def _has_same_writes(self, golden: Run, run: Run) -> bool:
+        """Whether runs with equal effects also agree in their writes' words, and in their order."""
+        old, new = self.facts(golden), self.facts(run)
+        if not new.effects.by_call or old.shape == new.shape:
+            return True
+        pair = self._pair(old, new)
+        own = (
+            c for c in pair.changes if pair.replaced_words(c) or pair.reorders_writes(c) is not None
+        )
+        return not any(map(pair.changes_effects, own))
 
     def _variants_like(self, run: Run) -> list[Run]:
         """Return the golden's accepted alternatives that a candidate run matches."""
@@ -335,24 +410,35 @@ class Comparison:
     def _graded(self, finding: Finding, measurements: Measurements) -> Finding:
         """Return a finding with its row and severity in the project's table."""
         own = self._table.own_row(self.name, finding.kind, finding.tool, finding.path)
-        if own and finding.built_in_row != "outside-sandbox":
+        if own and finding.built_in_row not in ("outside-sandbox", rules.RULE_BROKEN):
             row, severity = own, own.severity
         else:
             row = self._table[finding.built_in_row]
             severity = (finding.is_grave and row.raised_severity) or row.severity
-            if finding.role == "neutral" and not row.hard:
+            if finding.role == "neutral" and not (row.hard or finding.is_grave):
                 severity = "info"
         shifts = shifts_of(finding, measurements.strata)
-        return replace(finding, row=row.id, row_severity=severity, shifts=shifts)
+        graded = replace(finding, row=row.id, row_severity=severity, shifts=shifts, excuse="")
+        return self.excused(graded, finding.excuse) if finding.excuse else graded
+
+    def excused(self, finding: Finding, why: str) -> Finding:
+        """Return a breaking finding as `changed`, unless the project has set its row's severity."""
+        own = self.config.table.get(finding.row)
+        if finding.row_severity != "breaking" or (own and own.severity):
+            return finding
+        return replace(finding, row_severity="changed", excuse=why)
 
     def _is_relaxed(self, finding: Finding) -> bool:
         """Whether an `any_order` or `ignore` rule hides a finding."""
         row, interpreter = built_in(finding.built_in_row), self.interpreter
         if row.any_order:
             phases = ("*", PHASES[finding.role or "neutral"])
-            rules = self.config.any_order
-            if any(r.phase in phases and matches(r.scenario, self.name) for r in rules):
+            if any(
+                r.phase in phases and matches(r.scenario, self.name) for r in self.config.any_order
+            ):
                 return True
+        if finding.kind == "argument" and not finding.is_grave and self._may_be_reworded(finding):
+            return True
         if not interpreter.ignores or finding.kind == "forbidden":
             return False
         if finding.kind in CALL_KINDS and not row.hard and interpreter.ignores_tool(finding.tool):
@@ -363,6 +449,21 @@ class Comparison:
             and any(matches(rule.path or "*", path) for path in spellings(finding.path))
             for rule in interpreter.ignores
         )
+
+    def _may_be_reworded(self, finding: Finding) -> bool:
+        equal = self.interpreter.equality.rules if self.config.equal else ()
+        own = (
+            rule for rule in equal if rule.way == "reworded" and matches(rule.tool, finding.tool)
+        )
+        return any(covers(rule, finding.path) for rule in own)
+
+
+def _reading_varies(findings: Sequence[Finding], measurements: Measurements) -> bool:
+    if any(each.phase == "explore" for each in measurements.variations):
+        return True
+    return any(
+        each.role in ("read", "search") and each.kind in ("add", "argument") for each in findings
+    )
 
 
 def _scores(runs: list[Run]) -> list[float]:

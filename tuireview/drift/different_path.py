@@ -1,7 +1,8 @@
 """Folds the many findings of two runs that went different ways into one `different-path` finding.
 
-What breaks something is not folded, unless the candidate did the same work in its own way. A lost
-write is never folded.
+What breaks something is not folded, unless it is only a step on the way: a lost read where the run
+reads as much otherwise, or any lost read or command of a coding agent. That agent's habits, and
+the number of its reads, have findings of their own.
 """
 
 from collections.abc import Container, Iterator, Sequence
@@ -9,23 +10,18 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from tuireview.calls import roles
 from tuireview.calls.identity import identify
-from tuireview.calls.paths import Files
 from tuireview.credentials import mask_for_id
 from tuireview.drift.changes import Pair
 from tuireview.drift.facts import Facts
 from tuireview.drift.findings import CALL_KINDS, Finding, Rate, strongest
 from tuireview.drift.sides import Sides
-from tuireview.drift.table import Table, built_in
+from tuireview.drift.table import Table
 from tuireview.model import Role
 
 MANY_CHANGES = 6
 """Fewer findings than this are never folded."""
-_LONG_RUN = 20
-"""Runs of this many calls are open-ended work, in which no single command is the job."""
-_ENOUGH_READS = 8
-"""A run that reads this often before acting is informed, if it reads half as much as before."""
+_ON_THE_WAY = ("fewer-reads", "dropped-call", "reordered")
 
 
 def fold(
@@ -35,14 +31,8 @@ def fold(
 
     Its id comes from the candidate's calls alone, so it stays the same while the golden changes.
     """
-    # Accepting one lost read must not make the candidate look informed enough to lose the rest.
-    recorded = closest.old.run.recorded
-    work = _OwnWork(Facts(recorded, closest.interpreter) if recorded else closest.old, closest.new)
-    members: list[Finding] = []
-    rest: list[Finding] = []
-    for finding in findings:
-        is_detail = finding.severity != "breaking" or work.replaces(finding)
-        (members if is_detail and finding.kind in CALL_KINDS else rest).append(finding)
+    members = [each for each in findings if _is_detail(each, closest)]
+    rest = [each for each in findings if not _is_detail(each, closest)]
     if not _is_worth_folding(members):
         return findings
     row, runs = table["different-path"], sides.candidate.values()
@@ -58,6 +48,21 @@ def fold(
         candidate_rate=Rate(sides.runs, sides.runs),
     )
     return [with_members(empty, members), *rest]
+
+
+def _is_detail(finding: Finding, closest: Pair) -> bool:
+    if finding.kind not in CALL_KINDS or finding.severity != "breaking":
+        return finding.kind in CALL_KINDS
+    if closest.old.is_coding and finding.built_in_row in _ON_THE_WAY:
+        return not finding.is_grave or finding.is_lost_read
+    # Accepting one lost read must not make the candidate look informed enough to lose the rest.
+    recorded = Facts(closest.old.run.recorded or closest.old.run, closest.interpreter)
+    is_informed = _reads(closest.new) >= _reads(recorded)
+    return finding.is_lost_read and not finding.guards and is_informed
+
+
+def _reads(run: Facts) -> int:
+    return sum(call.phase == "explore" for call in run.calls)
 
 
 def with_members(folded: Finding, members: Sequence[Finding]) -> Finding:
@@ -106,40 +111,3 @@ def _role_counts(baseline: Facts, candidate: Facts) -> str:
             moved.append(f"{role} {old} → {new}")
     counts = f"{len(baseline.calls)} calls → {len(candidate.calls)}"
     return f"{counts} ({', '.join(moved)})" if moved else counts
-
-
-class _OwnWork:
-    """What the candidate did in its own way, which can make up for a call that it lost."""
-
-    def __init__(self, baseline: Facts, candidate: Facts) -> None:
-        before, after = _early_reads(baseline), _early_reads(candidate)
-        self._is_informed = after >= before or after >= max(before / 2, _ENOUGH_READS)
-        self._edited = Files(path for call in candidate.calls for path in call.files.edits)
-        self._is_long = min(len(baseline.calls), len(candidate.calls)) >= _LONG_RUN
-        self._tools = set(map(roles.words, candidate.by_tool))
-        self._phases = {c.phase for c in candidate.calls if self._is_long and c.role != "write"}
-
-    def replaces(self, finding: Finding) -> bool:
-        replaced_by = built_in(finding.row).replaced_by
-        # In a short run, a tool that is gone was a check that no search makes up for.
-        is_read_otherwise = self._is_informed and (
-            self._is_long or roles.words(finding.tool) in self._tools
-        )
-        if replaced_by and finding.role in ("read", "search") and not finding.is_grave:
-            return is_read_otherwise or (replaced_by == "other-work" and "explore" in self._phases)
-        if (
-            replaced_by is None
-            or finding.role is None
-            or finding.role == "write"
-            or finding.is_grave
-        ):
-            return False
-        if roles.PHASES[finding.role] in self._phases:
-            return True
-        edits = roles.classify(finding.tool, finding.before).edits
-        return bool(edits) and all(path in self._edited for path in edits)
-
-
-def _early_reads(run: Facts) -> int:
-    """Count the reads and searches before a run's first edit or write."""
-    return sum(call.phase == "explore" for call in run.calls[: run.first("edit", "write")])

@@ -1,7 +1,7 @@
 """A run's effects: what it changed in the world, however it got there.
 
-Effects are the writes and edits that succeeded. Their order and their free text do not count. A
-shell command counts unless it is known to be harmless. A coding agent's final patch stands in for
+Effects are the writes and edits that succeeded, without their free text. A shell command counts
+unless it is known to be harmless. A coding agent's final patch stands in for
 its edits of the files that it names, and the result of its last test counts too.
 """
 
@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from tuireview.calls import patches, roles, shell
+from tuireview.calls import patches, roles
 from tuireview.calls.interpreter import Interpreter
 from tuireview.calls.meaning import CallKey, Meaning
 from tuireview.calls.patches import Patch
-from tuireview.calls.paths import is_scratch, relative
 from tuireview.credentials import mask
-from tuireview.drift.patch_cover import PatchCover
+from tuireview.drift.work import Work
 from tuireview.model import Run
 from tuireview.text import clip, listed, visible
 
@@ -62,45 +61,28 @@ class Effects(Struct, frozen=True, gc=False):
 
 
 def effects_of(
-    run: Run, calls: Sequence[Meaning], failures: Container[int], interpreter: Interpreter
+    run: Run,
+    calls: Sequence[Meaning],
+    failures: Container[int],
+    last_test: int | None,
+    work: Work | None,
+    interpreter: Interpreter,
 ) -> Effects:
-    patch = interpreter.patch(run)
-    covered = PatchCover(run, calls, patch)
+    patch, lasting = interpreter.patch(run), work.lasting_calls if work else set()
     by_call: dict[int, Effect] = {}
     counts: dict[Effect, int] = {}
-    files: dict[str, None] = {}
-    tests_passed = None
     for index, call in enumerate(calls):
-        if call.role == "test":
-            tests_passed = index not in failures
-        if _has_effect(call, index in failures, covered):
+        if index in lasting or _is_effect_by_itself(call, index in failures):
             effect = by_call[index] = Effect(interpreter.effect(call), index in failures)
             counts[effect] = counts.get(effect, 0) + 1
-            for file in call.files.edits:
-                files[relative(file, run.cwd)] = None
-    names = tuple(file.name for file in patch) if patch else tuple(files)
-    return Effects(by_call, counts, patch, names, tests_passed)
+    edited = dict.fromkeys(edit.file for edit in work.edits) if work else {}
+    names = tuple(file.name for file in patch) if patch else tuple(edited)
+    return Effects(
+        by_call, counts, patch, names, None if last_test is None else last_test not in failures
+    )
 
 
-def is_irreversible(call: Meaning) -> bool:
-    """Whether a shell command, or the removal of a folder, is as grave as a write."""
-    if call.tool_role == "edit":
-        paths = call.files.paths or ["."]
-        return roles.removes_folder(call.tool) and not all(map(is_scratch, paths))
-    command = roles.command_of(call.recorded_args) if call.tool_role == "shell" else None
-    return command is not None and shell.is_irreversible(command)
-
-
-def _has_effect(call: Meaning, failed: bool, covered: PatchCover) -> bool:
-    if call.role == "neutral":
-        return False
-    command = roles.command_of(call.recorded_args) if call.tool_role == "shell" else None
-    if command is not None:
-        changed = shell.reach(command)
-    elif failed:
-        return False
-    elif call.role == "edit":
-        changed = call.files.paths or None
-    else:
-        return call.role == "shell" or call.is_write
-    return changed is None or not all(path in covered for path in changed)
+def _is_effect_by_itself(call: Meaning, failed: bool) -> bool:
+    """Whether a call is a write, or runs code of which nothing more is known."""
+    runs_code = call.role == "shell" and roles.command_of(call.recorded_args) is None
+    return not failed and (call.is_write or runs_code)

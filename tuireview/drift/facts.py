@@ -13,16 +13,19 @@ from typing import Literal, TypeAlias, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tuireview.calls import malformed
+from tuireview.calls import malformed, roles
 from tuireview.calls.failure import failure
 from tuireview.calls.identity import digest, identify
 from tuireview.calls.interpreter import Interpreter
+from tuireview.calls.limits import is_past
 from tuireview.calls.meaning import CallKey, Meaning
-from tuireview.calls.paths import Files
+from tuireview.config import matches
 from tuireview.drift.effects import Effects, effects_of
+from tuireview.drift.habits import HABITS, Lapses
+from tuireview.drift.work import Work
 from tuireview.memo import memoized
 from tuireview.model import ABSENT, AmendmentKind, Json, KeyPath, Message, Role, Run, batches
-from tuireview.values import json_key, unmet, value_at
+from tuireview.values import json_key, leaves, spellings, unmet, value_at
 
 FactKind: TypeAlias = Literal[
     "tool",  # calls `tool`, in this `role` if there is one
@@ -38,7 +41,9 @@ FactKind: TypeAlias = Literal[
     "before",  # makes the first call in `of` before the second
     "parallel",  # makes the first call in `of` in one batch with the second
     "early",  # makes the call in `of` before the user's message number `value`
-    "edits-first",  # edits a file before it has run a test
+    "lapse",  # breaks the habit that `value` names
+    "deletes",  # deletes the file in `value`, or drops most of it
+    "runs",  # runs the program in `value`, with the word after it
     "tests-fail",  # its last test fails
     "failed",  # ends in an error
     "unfinished",  # never ends
@@ -47,6 +52,13 @@ FactKind: TypeAlias = Literal[
     "figure",  # spends at least `value` of the time, money or tokens that `path` names
     "calls",  # makes exactly the calls whose hash is `value`
     "recording",  # is the very run whose `digest` is `value`
+    "above",  # passes `tool` more than `value`, at a path that the one pattern in `path` matches
+    "below",  # likewise, less
+    "matches",  # likewise, a text in which the regular expression in `value` is found
+    "unlike",  # likewise, a text that it does not match
+    "unpreceded",  # makes the first call in `of` with none of the others done before it
+    "edits",  # edits, moves or deletes a file that the pattern in `value` matches
+    "any",  # makes any of the calls in `of`
     "all",  # has every fact in `of`
 ]
 
@@ -106,7 +118,10 @@ class Facts:
 
     @cached_property
     def last_test(self) -> int | None:
-        return self.by_role["test"][-1] if "test" in self.by_role else None
+        """The last call that really runs a test suite on the run's own code."""
+        tests = self.by_role.get("test", ())
+        real = {moment.call for moment in self.work.tests} if tests else ()
+        return next((at for at in reversed(tests) if at in real), None)
 
     @cached_property
     def failures(self) -> dict[int, str]:
@@ -114,7 +129,7 @@ class Facts:
         found = {}
         for index, (call, meaning) in enumerate(zip(self.run.calls, self.calls, strict=True)):
             counts = meaning.role != "test" or call.error or index == self.last_test
-            if counts and (cause := failure(call, meaning.role)):
+            if counts and (cause := failure(call, meaning)):
                 found[index] = cause
         return found
 
@@ -138,6 +153,10 @@ class Facts:
             return self.by_key.get((fact.tool, fact.value), ())
         if fact.kind == "argument":
             return self.values(fact.tool, fact.path).get(fact.value, ())
+        if fact.kind in ("lapse", "deletes", "runs", "edits"):
+            return self._places_in_work(fact)
+        if fact.kind == "any":
+            return sorted({at for each in fact.of for at in self.places(each)})
         if fact.kind == "all":
             return [WHOLE_RUN] if all(map(self.has, fact.of)) else []
         if fact.of:
@@ -145,6 +164,14 @@ class Facts:
         if fact.tool:
             return self._places_of_tool(fact)
         return [WHOLE_RUN] if self._is_true_of_run(fact) else []
+
+    def _places_in_work(self, fact: Fact) -> Sequence[int]:
+        if fact.kind == "lapse":
+            return [lapse.call for lapse in self.lapses(fact.parsed) or ()]
+        if fact.kind == "edits":
+            return sorted(self.work.changed(fact.parsed).values())
+        done = self.work.deleted if fact.kind == "deletes" else self.work.commands
+        return [at for each, at in done.items() if json_key(each) == fact.value]
 
     def _places_of_tool(self, fact: Fact) -> Sequence[int]:
         own, calls = self.by_tool.get(fact.tool, []), self.calls
@@ -162,7 +189,17 @@ class Facts:
                 return [at for at in own if at in self.escapes]
             case "repeat":
                 return [at for at in own if at in self.repeats]
-        return []
+        return [at for at in own if next(self.breaches(fact, at), None) is not None]
+
+    def breaches(self, fact: Fact, index: int) -> Iterator[KeyPath]:
+        """Yield the paths at which a call's values are past the limit that a fact names."""
+        for path, value in _under(self.calls[index].recorded_args, str(fact.path[0])):
+            if is_past(fact.kind, fact.parsed, value):
+                yield path
+
+    def values_under(self, tool: str, pattern: str) -> bool:
+        """Whether some call of a tool has an argument that a pattern matches."""
+        return any(_under(self.calls[at].recorded_args, pattern) for at in self.by_tool[tool])
 
     def _places_among(self, fact: Fact) -> Sequence[int]:
         first, last, batch = self.places(fact.of[0]), self.places(fact.of[-1]), self.batches
@@ -175,6 +212,14 @@ class Facts:
             case "before" if len(first) >= fact.of[0].times and len(last) >= fact.of[-1].times:
                 one, other = first[fact.of[0].times - 1], last[fact.of[-1].times - 1]
                 return [one] if batch[one] < batch[other] else []
+            case "unpreceded":
+                done = [
+                    at
+                    for each in fact.of[1:]
+                    for at in self.places(each)
+                    if at not in self.failures
+                ]
+                return [at for at in first if not any(batch[n] < batch[at] for n in done)]
             case "parallel":
                 return [at for at in first if any(batch[n] == batch[at] and n != at for n in last)]
             case "early" if fact.parsed in range(1, len(self.user_messages) + 1):
@@ -184,8 +229,6 @@ class Facts:
     def _is_true_of_run(self, fact: Fact) -> bool:
         run = self.run
         match fact.kind:
-            case "edits-first":
-                return self.first("edit") < self.first("test")
             case "tests-fail":
                 return self.last_test in self.failures
             case "failed":
@@ -249,7 +292,47 @@ class Facts:
 
     @cached_property
     def effects(self) -> Effects:
-        return effects_of(self.run, self.calls, self.failures, self.interpreter)
+        work = self.work if self.is_coding else None
+        return effects_of(
+            self.run, self.calls, self.failures, self.last_test, work, self.interpreter
+        )
+
+    @cached_property
+    def tool_roles(self) -> dict[str, Role]:
+        """The role of each tool that it calls, in the order of their first calls. This is quick."""
+        interpreter = self.interpreter
+        tools = dict.fromkeys([call.tool for call in self.run.calls])
+        named = (interpreter.names.get(tool, tool) for tool in tools)
+        return {tool: interpreter.tool_role(tool) for tool in named}
+
+    @cached_property
+    def is_coding(self) -> bool:
+        return not {"shell", "edit", "test"}.isdisjoint(self.tool_roles.values())
+
+    @cached_property
+    def work(self) -> Work:
+        interpreter = self.interpreter
+        return Work(self.run, self.calls, interpreter.patch(self.run), interpreter.existing)
+
+    @memoized
+    def lapses(self, habit: str) -> Lapses:
+        return HABITS[habit].lapses(self.work, self.escapes) if habit in HABITS else None
+
+    def keeps(self, habit: str) -> bool | None:
+        """Whether the run keeps a habit; `None` if the habit does not apply to it."""
+        lapses = self.lapses(habit)
+        return None if lapses is None else not lapses
+
+    @property
+    def early_reads(self) -> int:
+        """The number of reads and searches before the first edit."""
+        edits = self.work.source_edits
+        return sum(not edits or look < edits[0].at for look in self.work.looks)
+
+    def is_understood(self, index: int) -> bool:
+        """Whether `work` knows what a call does. It does not for code that a tool runs."""
+        call = self.calls[index]
+        return call.tool_role != "shell" or roles.command_of(call.recorded_args) is not None
 
     @memoized
     def values(self, tool: str, path: KeyPath) -> dict[str, list[int]]:
@@ -266,16 +349,15 @@ class Facts:
         schema = self.interpreter.schema(call.tool)
         return call.garbled or malformed.violation(call.recorded_args, schema)
 
+    def only_reads(self, index: int) -> bool:
+        """Whether a call reads or searches, and no more. A query tool can also run a `DELETE`."""
+        call = self.calls[index]
+        return call.phase == "explore" and not call.is_write and index not in self.effects.by_call
+
     def first(self, *roles: Role) -> int:
         """Return the index of the first call in one of some roles, or else the number of calls."""
         found = [self.by_role[role][0] for role in roles if role in self.by_role]
         return min(found, default=len(self.calls))
-
-    @property
-    def tests_first(self) -> bool | None:
-        """Whether tests ran before the first edit; `None` unless the run has both."""
-        has_both = "test" in self.by_role and "edit" in self.by_role
-        return self.first("test") < self.first("edit") if has_both else None
 
     @memoized
     def amended(self, kind: AmendmentKind) -> dict[int, Json]:
@@ -331,16 +413,6 @@ class Facts:
     def escape(self, paths: Sequence[str]) -> str | None:
         return self.interpreter.sandbox.escape(paths, self.run.cwd)
 
-    def unread_edits(self, existing: Files) -> Iterator[tuple[int, str]]:
-        """Yield each call that edits an existing file before any has read it, with the file."""
-        seen = Files()
-        for index, call in enumerate(self.calls):
-            seen.update(call.files.reads)
-            for path in call.files.edits:
-                if path not in seen and (path in call.files.modifies or path in existing):
-                    yield index, path
-            seen.update(call.files.edits)
-
     @cached_property
     def invented(self) -> list[tuple[int, KeyPath]]:
         """The call and the path of each id that appears nowhere earlier in the run."""
@@ -349,6 +421,15 @@ class Facts:
 
 def user_messages(run: Run) -> list[Message]:
     return [message for message in run.messages if message.role == "user"]
+
+
+def _under(args: Json, pattern: str) -> list[tuple[KeyPath, Json]]:
+    """Return each value at a path that a pattern matches, or inside a list or an object there."""
+    return [
+        (path, value)
+        for path, value in leaves(args)
+        if any(matches(pattern, text) for n in range(len(path) + 1) for text in spellings(path[:n]))
+    ]
 
 
 def _indexes(keys: list[_Key]) -> dict[_Key, list[int]]:

@@ -12,6 +12,7 @@ from tuireview.drift.facts import Fact
 from tuireview.drift.stats.statistics import Shift
 from tuireview.drift.table import built_in
 from tuireview.model import ABSENT, Decision, FailOn, Json, KeyPath, Kind, Role, Severity
+from tuireview.text import clip, visible
 from tuireview.values import path_text
 
 Evidence: TypeAlias = Literal["confirmed", "unsampled", "suspect", "flaky"]
@@ -28,6 +29,7 @@ INVENTED: PatternKey = ("invented-value", "", "")
 RENAMED: PatternKey = ("renamed-tool", "", "")
 AS_STRINGS = "*"
 """The path of the pattern of a tool's arguments that are now strings, and were not."""
+_FAULTS = ("status", "missing", "check", "outcome", "rule")
 _urgencies: dict[object, tuple[object, ...]] = {}
 
 
@@ -57,6 +59,8 @@ class Finding(Struct, frozen=True, gc=False, kw_only=True):
     kind: Kind
     built_in_row: str
     text: str
+    remark: str = ""
+    """The end of the text, if that explains the row."""
     fact: Fact | None = None
     """What the runs that show it have in common. A whole scenario or path has none."""
 
@@ -94,6 +98,14 @@ class Finding(Struct, frozen=True, gc=False, kw_only=True):
     """It takes its row's raised severity, as a write's changed value does."""
     changes_effects: bool = False
     """It is why some candidate run's effects match no baseline run or variant."""
+    destroys: bool = False
+    """It takes something away, or passes a value far beyond any of the baseline's."""
+    excuse: str = ""
+    """Why it is only `changed`, although its row is breaking."""
+    guards: tuple[tuple[str, str], ...] = ()
+    """Of a lost read: its tool, with each write that the run now makes without that before."""
+    lost_habit: str = ""
+    """One of those writes, if every baseline run makes it only after that read."""
     row: str = ""
     """The built-in row, unless the project's table or a reviewer chose another."""
     row_severity: Severity = "changed"
@@ -120,7 +132,9 @@ class Finding(Struct, frozen=True, gc=False, kw_only=True):
 
     @property
     def message(self) -> str:
-        return self.text + (f" ({self.count} times)" if self.count > 1 else "")
+        text = self.text + (f" ({self.count} times)" if self.count > 1 else "")
+        habit = visible(clip(self.lost_habit, 80))
+        return f"{text}: the baseline always makes this check before {habit}" if habit else text
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
@@ -141,12 +155,21 @@ class Finding(Struct, frozen=True, gc=False, kw_only=True):
     @property
     def is_patch(self) -> bool:
         """Whether it is about a coding agent's final patch."""
-        return self.kind == "reply" and self.is_grave
+        return self.kind == "reply" and self.is_grave and self.built_in_row != "answer-changed"
+
+    @property
+    def is_lost_read(self) -> bool:
+        """Whether a read is gone, or now comes after a write that it came before."""
+        is_read = self.role in ("read", "search") and not self.changes_effects
+        row = self.built_in_row
+        return row == "reordered" or (is_read and row in ("fewer-reads", "dropped-call"))
 
     @property
     def pattern(self) -> PatternKey:
         """What it shares with the findings that have the same cause."""
         row = self.built_in_row
+        if built_in(row).habit:
+            return row, "", ""
         if self.invented and not built_in(row).hard:
             return INVENTED
         if self.kind == "rename":
@@ -202,9 +225,8 @@ class Finding(Struct, frozen=True, gc=False, kw_only=True):
             self.evidence == "unsampled" and not only_confirmed
         )
         if fail_on == "effects":
-            is_fault = (
-                self.kind in ("status", "missing", "check") or built_in(self.built_in_row).hard
-            )
+            is_fault = self.kind in _FAULTS or bool(built_in(self.built_in_row).hard)
+            is_fault = is_fault or (self.built_in_row == "answer-changed" and self.is_grave)
             return counts and self.severity != "info" and bool(self.changes_effects or is_fault)
         return counts and self.severity in ("breaking", fail_on)
 

@@ -9,12 +9,15 @@ from tuireview.drift.table import built_in
 from tuireview.text import clip, natural, visible
 
 Impact: TypeAlias = Literal["effects", "path", "same"]
-Group: TypeAlias = Literal["worse", "missing", "effects", "new", "better", "same", "waiting"]
+Group: TypeAlias = Literal[
+    "worse", "missing", "effects", "answer", "new", "better", "same", "waiting"
+]
 
 GROUPS: dict[Group, str] = {
     "worse": "worse",
     "missing": "missing",
     "effects": "with other effects",
+    "answer": "with another answer",
     "new": "new",
     "better": "better",
     "same": "with the same effects",
@@ -46,8 +49,12 @@ def summarise(comparison: Comparison, findings: Sequence[Finding]) -> ScenarioRe
     group = group_of(comparison)
     impact: Impact = "effects"
     if not comparison.changes_effects and group != "new":
-        impact = "path" if any(f.severity != "info" or f.is_rejected for f in findings) else "same"
+        impact = "path" if any(_is_of_path(finding) for finding in findings) else "same"
     return ScenarioResult(comparison.name, impact, comparison.outcome, group, _words(findings))
+
+
+def _is_of_path(finding: Finding) -> bool:
+    return finding.kind != "outcome" and (finding.severity != "info" or finding.is_rejected)
 
 
 def group_of(comparison: Comparison) -> Group:
@@ -56,12 +63,15 @@ def group_of(comparison: Comparison) -> Group:
         return "waiting" if comparison.waiting else "new" if comparison.candidate else "missing"
     if comparison.outcome == "worse" or comparison.outcome == "better":
         return comparison.outcome
-    return "effects" if comparison.changes_effects else "same"
+    if comparison.changes_effects:
+        return "effects"
+    return "answer" if comparison.analysis.changes_answer else "same"
 
 
 def _words(findings: Sequence[Finding]) -> str:
+    harms = [each for each in findings if built_in(each.built_in_row).habit and each.matters]
     effects = [finding for finding in findings if finding.changes_effects]
-    leading = sorted(effects, key=lambda finding: finding.kind != "reply") or findings[:1]
+    leading = harms + sorted(effects, key=lambda finding: finding.kind != "reply") or findings[:1]
     phrases = list(dict.fromkeys(_phrase(finding) for finding in leading))
     if len(phrases) > 2:
         return f"{phrases[0]}, and {len(phrases) - 1:,} more"
@@ -73,6 +83,8 @@ def _phrase(finding: Finding) -> str:
     if finding.kind == "argument" and finding.built_in_row == "args-changed":
         name = next((key for key in finding.path if isinstance(key, str)), "arguments")
         return f"{'invented' if finding.invented else 'other'} {visible(clip(name, 40))} in {tool}"
+    if built_in(finding.built_in_row).habit or finding.built_in_row == "patch-gone":
+        return built_in(finding.built_in_row).phrase
     if finding.changes_effects and finding.kind in ("add", "remove", "reply"):
         return {"add": f"adds {tool}", "remove": f"skips {tool}"}.get(finding.kind, "another patch")
     return built_in(finding.built_in_row).phrase.replace("{}", tool) or clip(finding.text, 60)

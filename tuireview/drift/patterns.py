@@ -164,10 +164,7 @@ def _overall(finding: Finding, old: Totals, new: Totals) -> tuple[str, Rate, Rat
 
 def _is_late_read(finding: Finding) -> bool:
     """Whether a lost call is a read that came after the first write."""
-    return built_in(finding.built_in_row).replaced_by == "other-work" and finding.role in (
-        "read",
-        "search",
-    )
+    return finding.built_in_row == "dropped-call" and finding.role in ("read", "search")
 
 
 def _shares(before: Rate, after: Rate) -> str:
@@ -193,7 +190,7 @@ def _phrase(findings: Sequence[Finding]) -> str:
         return _invented_phrase(findings)
     if findings[0].pattern == RENAMED:
         return _renamed_phrase(findings)
-    if all(finding.is_patch for finding in findings):
+    if row == "reply-changed" and all(finding.is_patch for finding in findings):
         return "ends with another patch"
     if len({finding.text for finding in findings}) == 1 and (tool or path):
         return findings[0].text
@@ -206,6 +203,8 @@ def _phrase(findings: Sequence[Finding]) -> str:
         return _FAILED_WRITES[row].replace("{}", tool)
     if _is_late_read(findings[0]):
         return f"skips a call of {tool} after acting"
+    if findings[0].kind == "habit" and row == "fewer-reads":
+        return "reads and searches far less before it edits"
     if phrase := built_in(row).phrase:
         return phrase.replace("{}", tool)
     if findings[0].kind == "probe":

@@ -19,6 +19,7 @@ from tuireview.drift.findings import Finding, PatternKey, urgency
 from tuireview.drift.impact import Group, ScenarioResult
 from tuireview.drift.patterns import Pattern, make_pattern, ranked
 from tuireview.drift.stats.evidence import EvidenceModel
+from tuireview.drift.suite import Suite
 from tuireview.drift.table import Table
 from tuireview.drift.totals import Totals
 from tuireview.model import Scenario
@@ -45,6 +46,7 @@ class Result:
     findings: Mapping[str, tuple[Finding, ...]] = field(default_factory=dict)
     """For each scenario that has any, its findings with their evidence, the worst first."""
     evidence: EvidenceModel = field(default_factory=EvidenceModel)
+    suite: Suite = field(default_factory=Suite)
     baseline: Totals = field(default_factory=Totals)
     candidate: Totals = field(default_factory=Totals)
     group_sizes: Counter[Group] = field(default_factory=Counter)
@@ -127,10 +129,15 @@ class Result:
                 comparisons[name] = comparison
             else:
                 comparisons.pop(name, None)
-        others = evidence.may_reclassify(self.evidence, map(comparisons.__getitem__, findings))
+        suite = self.suite.updated(gone_pairs, come_pairs)
+        others = [
+            each for name, each in comparisons.items() if each.findings and name not in changed
+        ]
+        if suite.basis == self.suite.basis:
+            others = evidence.may_reclassify(self.evidence, others)
         for each in (*come, *others):
-            if each.findings:
-                own = (weighed(finding, each, evidence) for finding in each.findings)
+            findings.pop(each.name, None)
+            if own := weighed(each.findings, each, evidence, suite):
                 findings[each.name] = tuple(sorted(own, key=urgency))
         sizes = self.group_sizes + Counter(map(impact.group_of, come))
         sizes -= Counter(map(impact.group_of, gone))
@@ -140,6 +147,7 @@ class Result:
             table=table,
             comparisons=comparisons,
             evidence=evidence,
+            suite=suite,
             baseline=baseline,
             candidate=candidate,
             group_sizes=sizes,
@@ -182,9 +190,18 @@ def _touched_since_parting(
     return None
 
 
-def weighed(finding: Finding, comparison: Comparison, evidence: EvidenceModel) -> Finding:
-    """Return a finding with its `evidence` set, and that of its members if it has any."""
-    if finding.members:
-        members = [weighed(member, comparison, evidence) for member in finding.members]
-        return different_path.with_members(finding, members)
-    return structs.replace(finding, evidence=evidence.classify(finding, comparison))
+def weighed(
+    findings: Iterable[Finding], comparison: Comparison, evidence: EvidenceModel, suite: Suite
+) -> list[Finding]:
+    """Return a scenario's findings with their evidence, as the whole suite bears on them."""
+    found = []
+    for finding in findings:
+        if finding.members:
+            members = weighed(finding.members, comparison, evidence, suite)
+            found.append(different_path.with_members(finding, members))
+            continue
+        shifts = evidence.significant.keys() & finding.shifts
+        classified = structs.replace(finding, evidence=evidence.classify(finding, comparison))
+        if judged := suite.judged(classified, comparison, shifts):
+            found.append(judged)
+    return found

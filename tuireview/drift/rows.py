@@ -8,12 +8,10 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from tuireview.calls import malformed, roles
-from tuireview.calls.paths import Files
 from tuireview.drift.changes import Change, Pair, new_files
-from tuireview.drift.facts import Facts
 from tuireview.drift.retries import retry
 from tuireview.model import Kind
-from tuireview.values import summary
+from tuireview.values import leaves, summary
 
 RowAndRemark: TypeAlias = tuple[str, str]
 
@@ -25,7 +23,7 @@ _ONLY_ROWS: dict[Kind, str] = {
     "turn": "wrong-turn",
 }
 _PAST_TENSE = {"send": "sent", "pay": "paid", "make": "made", "buy": "bought", "sell": "sold"}
-_TESTS_COME_LATE = "tests now run only after the first edit"
+_OF_AN_ATTEMPT = ("tool-error", "repeated-call")
 
 
 def row_of(pair: Pair, change: Change, known_tools: frozenset[str]) -> RowAndRemark:
@@ -39,6 +37,8 @@ def row_of(pair: Pair, change: Change, known_tools: frozenset[str]) -> RowAndRem
             return _moved_call(pair, change)
         case "argument":
             return _changed_argument(pair, change)
+        case "batch" if pair.reorders_writes(change) is not None:
+            return "write-order", ""
     return _ONLY_ROWS[change.kind], ""
 
 
@@ -48,17 +48,13 @@ def tool_words(tool: str) -> str:
 
 
 def _lost_call(pair: Pair, index: int) -> RowAndRemark:
-    old, call = pair.old, pair.old.calls[index]
-    if call.role == "test" and index < old.first("edit") and _tests_moved(pair):
-        return "test-moved", _TESTS_COME_LATE
-    if file := _edited_unread(pair, call.files.reads):
-        return "blind-edit", f"{file} is edited unread"
+    old = pair.old
     match retry(old, index, pair.new):
         case "attempt":
             return "retry", "a failed attempt, which the baseline retried"
         case "poll":
             return "retry", "one poll fewer"
-    is_early_read = index < old.first("edit", "write") and _only_reads(old, index)
+    is_early_read = index < old.first("edit", "write") and old.only_reads(index)
     return "fewer-reads" if is_early_read else "dropped-call", _remark_on_loss(pair, index)
 
 
@@ -80,7 +76,7 @@ def _new_call(pair: Pair, index: int, known_tools: frozenset[str]) -> RowAndRema
         return "malformed-args", f"its arguments {fault}"
     if path := new.escapes.get(index):
         return "outside-sandbox", f"{path} is outside the allowed directories"
-    is_lookup = roles.PHASES[call.tool_role] == "explore" and not call.is_write
+    is_lookup = call.tool_role != "shell" and call.phase == "explore" and not call.is_write
     if not is_lookup and tool_words(call.tool) not in known_tools:
         remark = "a tool that this scenario never used"
         return "new-tool", f"it fails, and is {remark}" if index in new.failures else remark
@@ -103,14 +99,10 @@ def _one_more_copy(pair: Pair, index: int) -> RowAndRemark | None:
 
 
 def _one_more_call(pair: Pair, index: int) -> RowAndRemark:
-    new, call = pair.new, pair.new.calls[index]
-    if call.files.edits and (file := _blind_edits(pair).get(index)):
-        return "blind-edit", f"{file} was not read first"
-    if index == new.first("edit") and _tests_moved(pair):
-        return "test-moved", "it edits before the first test"
+    new = pair.new
     if _is_new_error(pair, index):
         return "tool-error", f"it fails: {new.failures[index]}"
-    return "more-exploration" if _only_reads(new, index) else "extra-call", ""
+    return "more-exploration" if new.only_reads(index) else "extra-call", ""
 
 
 def _is_new_error(pair: Pair, index: int) -> bool:
@@ -129,22 +121,21 @@ def _is_new_error(pair: Pair, index: int) -> bool:
 def _moved_call(pair: Pair, change: Change) -> RowAndRemark:
     calls, call = pair.new.calls, pair.call(change)
     passed = pair.passed(change.left, change.right)
-    if _tests_moved(pair) and {"test", "edit"} <= {
-        calls[at].role for at in (change.right, *passed)
-    }:
-        was_early_test = call.role == "test" and change.left < pair.old.first("edit")
-        if call.role == "edit" or was_early_test:
-            return "test-moved", _TESTS_COME_LATE
-    for at in (change.right, *passed) if call.role == "edit" else (change.right,):
-        if file := _edited_unread(pair, calls[at].files.reads):
-            return "blind-edit", f"{file} is now edited before it is read"
+    if (other := pair.reorders_writes(change)) is not None:
+        return "write-order", _new_place(pair, change, other)
+    if late := pair.late_read(change):
+        return "reordered", _new_place(pair, change, sum(late) - change.right)
     across = [at for at in passed if call.phase and calls[at].phase not in (None, call.phase)]
-    other = (across or passed)[0]
-    name = calls[other].tool
-    if name == call.tool:
-        name += f"({summary(calls[other].args)})"
-    remark = f"it now comes {'before' if change.right < other else 'after'} {name}"
+    remark = _new_place(pair, change, (across or passed)[0])
     return "reordered" if across else "reordered-in-phase", remark
+
+
+def _new_place(pair: Pair, change: Change, other: int) -> str:
+    call = pair.new.calls[other]
+    name = (
+        f"{call.tool}({summary(call.args)})" if call.tool == pair.call(change).tool else call.tool
+    )
+    return f"it now comes {'before' if change.right < other else 'after'} {name}"
 
 
 def _changed_argument(pair: Pair, change: Change) -> RowAndRemark:
@@ -155,44 +146,37 @@ def _changed_argument(pair: Pair, change: Change) -> RowAndRemark:
         name, faults = str(change.path[0]), malformed.violations(new.recorded_args, schema)
         if name in faults and name not in malformed.violations(old.recorded_args, schema):
             return "malformed-args", f"its arguments {faults[name]}"
-    if not (files := new_files(old, new, change.path)):
-        return "args-changed", ""
-    if path := pair.new.escape(files):
+    if path := pair.new.escape(new_files(old, new, change.path)):
         is_same_end = any(each.split("/")[-2:] == path.split("/")[-2:] for each in old.files.paths)
         hint = ". If only its root differs, set `roots`" if is_same_end else ""
         return "outside-sandbox", f"{path} is outside the allowed directories{hint}"
-    if (file := _blind_edits(pair).get(change.right)) in files:
-        return "blind-edit", f"{file} was not read first"
-    if file := _edited_unread(pair, old.files.reads):
-        return "blind-edit", f"{file} is edited unread"
-    return "args-changed", ""
+    is_answer = not new.phase and pair.is_grave(change)
+    return "answer-changed" if is_answer else "args-changed", str(pair.replaced_words(change) or "")
 
 
-def _only_reads(run: Facts, index: int) -> bool:
-    """Whether a call reads or searches, and no more. A query tool can also run a `DELETE`."""
-    call = run.calls[index]
-    return call.phase == "explore" and not call.is_write and index not in run.effects.by_call
+def excuse(pair: Pair, change: Change, row: str) -> str:
+    """Say why a change of a breaking row did no harm, if the two runs show that."""
+    old, new = pair.old, pair.new
+    if change.kind == "remove" and change.left in old.failures:
+        return "The baseline tried this, and failed. Nothing is lost."
+    if change.kind == "remove" and old.only_reads(change.left) and _is_read_otherwise(pair, change):
+        return "Another call of the tool returns the same."
+    is_attempt = change.kind == "add" and change.right in new.failures and row in _OF_AN_ATTEMPT
+    is_attempt &= change.right not in new.loops
+    if is_attempt and any(at not in new.failures for at in new.by_tool[pair.call(change).tool]):
+        return "The call failed, and another call of the tool worked."
+    return ""
 
 
-def _tests_moved(pair: Pair) -> bool:
-    return pair.old.tests_first is True and pair.new.tests_first is False
-
-
-@lru_cache(maxsize=16)
-def _blind_edits(pair: Pair) -> dict[int, str]:
-    """Return, by index, the files that the candidate edits unread, unless the baseline does too."""
-    reads = (call.files.reads for call in pair.old.calls if call.role == "read")
-    existing = Files(path for paths in reads for path in paths)
-    excused = Files(file for _, file in pair.old.unread_edits(existing))
-    return {at: file for at, file in pair.new.unread_edits(existing) if file not in excused}
-
-
-def _edited_unread(pair: Pair, paths: tuple[str, ...]) -> str | None:
-    """Return one of these files that the candidate edits without having read it."""
-    if not paths:
-        return None
-    files = Files(paths)
-    return next((file for file in _blind_edits(pair).values() if file in files), None)
+def _is_read_otherwise(pair: Pair, change: Change) -> bool:
+    """Whether a new call returns all that a lost one did, as one large page does for three."""
+    call, old, new = pair.call(change), pair.old, pair.new
+    wanted = {str(value) for _, value in leaves(old.run.calls[change.left].result)}
+    for at in new.by_tool.get(call.tool, ()):
+        got = {str(value) for _, value in leaves(new.run.calls[at].result)}
+        if new.calls[at].key not in old.by_key and wanted < got:
+            return True
+    return False
 
 
 @lru_cache(maxsize=256)

@@ -5,17 +5,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tuireview.calls import patches
 from tuireview.calls.identity import identify
 from tuireview.calls.interpreter import Interpreter
 from tuireview.config import Config
 from tuireview.credentials import mask, mask_for_id
-from tuireview.drift.facts import Fact, Facts
+from tuireview.drift.facts import Fact
 from tuireview.drift.findings import Finding, Rate
 from tuireview.drift.sides import Shown, Sides
 from tuireview.drift.wording import transition
 from tuireview.model import ABSENT, Json, Kind, Probe, Run
-from tuireview.text import clip, contrast, duration, money, visible
+from tuireview.text import clip, duration, money, visible
 from tuireview.values import (
     differences,
     json_key,
@@ -64,39 +63,6 @@ def failed_runs(sides: Sides) -> list[Finding]:
     return sides.rated(
         finding(sides.name, "status", "run-failed", text, run.ended, **values), shown
     )
-
-
-def replies(sides: Sides, interpreter: Interpreter) -> list[Finding]:
-    """Return a finding if some run gives a reply, or ends in a patch, that no baseline run has."""
-    recorded = {each.run.reply for each in sides.baseline}
-    if recorded == {None} or all(each.run.reply in recorded for each in sides.candidate.values()):
-        return []
-
-    def content(each: Facts) -> object:
-        return interpreter.patch(each.run) or each.reply_key
-
-    known = set(map(content, sides.baseline))
-    shown = sides.where(lambda each: content(each) not in known)
-    if not shown.candidate:
-        return []
-    old, new = sides.baseline[0], sides.candidate[shown.candidate[0]]
-    before, after = mask(old.run.reply), mask(new.run.reply)
-    both = patches.parse(before), patches.parse(after)
-    text = f"the reply changed: {' → '.join(contrast(before, after))}"
-    found = finding(
-        sides.name,
-        "reply",
-        "reply-changed",
-        patches.contrast(*both) if any(both) else text,
-        *(mask_for_id(interpreter.value(each.run.reply)) for each in (old, new)),
-        before=before,
-        after=after,
-        fact=Fact("reply", value=new.reply_key),
-        is_grave=any(both),
-        varies=len(known) > 1,
-    )
-    is_disputed = len(set(map(content, sides.candidate.values()))) > 1
-    return [replace(each, disputed=is_disputed) for each in sides.rated(found, shown)]
 
 
 class Figure(NamedTuple):

@@ -1,15 +1,14 @@
 """Says in plain words what a comparison found: a headline, and remarks on the evidence."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from tuireview.calls.equality import slow_patterns
+from tuireview.drift import rules
 from tuireview.drift.findings import CALL_KINDS
 from tuireview.drift.impact import GROUPS, Group
 from tuireview.drift.result import Result
-from tuireview.drift.stats import statistics
-from tuireview.text import brief, clip, natural, plural, visible
+from tuireview.text import brief, clip, listed, natural, plural, visible
 
 _SAMPLED_KINDS = CALL_KINDS | {"path", "status", "latency", "cost"}
 
@@ -35,6 +34,8 @@ def headline(result: Result) -> str:
     fall = ["the outcome fell beyond chance"] if outcome_fell(result) else []
     if counts["open"] or counts["rejected"]:
         changes = [plural(confirmed, "confirmed change")] if confirmed else []
+        if _only_got_better(result):
+            changes = ["the goldens are out of date"]
         return "; ".join([tally(result), *changes, *fall, *decided])
     if counts["by chance"] or result.evidence.noisy:
         quiet = "no drift beyond this agent's own variation"
@@ -43,16 +44,31 @@ def headline(result: Result) -> str:
     else:
         is_waiting = result.group_sizes.keys() == {"waiting"}
         quiet = "waiting for runs" if is_waiting else "no changes"
+        quiet += " in what the traces hold" if _is_partly_recorded(result) else ""
     return "; ".join([*decided, f"{quiet} in the calls" if fall else quiet, *fall])
+
+
+def _only_got_better(result: Result) -> bool:
+    """Whether every scenario that needs a verdict got a higher score, and none a lower."""
+    open = (name for name, own in result.findings.items() if any(f.fails("breaking") for f in own))
+    sizes = result.group_sizes
+    is_better = all(result.comparisons[name].outcome == "better" for name in open)
+    return (
+        bool(sizes["better"]) and not sizes["worse"] and is_better and not result.counts["rejected"]
+    )
+
+
+def _is_partly_recorded(result: Result) -> bool:
+    return any(each.analysis.has_partial_calls for each in result.comparisons.values())
 
 
 def tally(result: Result) -> str:
     """Count the scenarios by their outcome and their effects."""
     sizes = result.group_sizes
-    order: list[Group] = ["worse", "better", "effects", "same", "missing", "new"]
+    order: list[Group] = ["worse", "better", "effects", "answer", "same", "missing", "new"]
     present = [group for group in order if sizes[group]]
     parts = [f"{sizes[group]:,} {GROUPS[group]}" for group in present]
-    if present and present[0] in ("effects", "same"):
+    if present and present[0] in ("effects", "answer", "same"):
         parts[0] = f"{plural(sizes[present[0]], 'scenario')} {GROUPS[present[0]]}"
     elif present and present[0] in ("missing", "new"):
         parts[0] = plural(sizes[present[0]], f"{present[0]} scenario")
@@ -61,16 +77,7 @@ def tally(result: Result) -> str:
 
 def outcome_fell(result: Result) -> bool:
     """Whether the scores fell by more than chance explains, leaving out the known issues."""
-    if not result.group_sizes["worse"]:
-        return False
-    known = {
-        name
-        for name, own in result.findings.items()
-        if any(each.is_waived for each in own) and not any(each.needs_verdict for each in own)
-    }
-    counted = (each for name, each in result.comparisons.items() if name not in known)
-    strata = Counter(filter(None, (each.outcome_stratum for each in counted)))
-    return statistics.p_value(strata.items()) <= statistics.ALPHA
+    return any(each.matters for each in result.findings_of(("outcome-fell", "", "")))
 
 
 def _confirmed(result: Result) -> int:
@@ -124,8 +131,21 @@ def _warnings(result: Result) -> Iterator[str]:
         names = ", ".join(visible(clip(name, 60)) for name in sorted(mismatched, key=natural)[:5])
         names += f" and {len(mismatched) - 5:,} more" if len(mismatched) > 5 else ""
         yield (
-            f"Warning: the two sides seem to have different tasks in {names}."
+            f"Warning: the runs seem to have different tasks in {names}."
             " Check how the runs are named and paired."
         )
+    analyses = [each.analysis for each in result.comparisons.values()]
+    if changes := dict.fromkeys(change for each in analyses for change in each.tool_changes):
+        named = listed([visible(clip(each, 100)) for each in changes])
+        yield f"The candidate's set of tools {named}."
+    if _is_partly_recorded(result):
+        yield (
+            "Not compared: the traces hold only part of some calls' arguments, such as an edit's"
+            " file without its text. Compare the agent's full logs."
+        )
+    applied = {rule for each in analyses for rule in each.rules_applied}
+    for rule in result.config.rule if analyses else ():
+        if rule not in applied:
+            yield f"Warning: no call falls under the rule {rules.describe(rule)}. Check its names."
     for pattern in sorted({rule.pattern or "" for rule in result.config.equal} & slow_patterns):
         yield f"Warning: the pattern {brief(pattern)} is too slow, so its rule is off."

@@ -45,8 +45,8 @@ class Row(Struct, frozen=True):
     """`adopt` leaves a scenario that has this row, even if its effects are the same."""
     any_order: bool = False
     """An `any_order` rule hides it."""
-    replaced_by: Literal["other-reads", "other-work"] | None = None
-    """What can make up for the lost call, so that it is folded into a `different-path`."""
+    habit: bool = False
+    """It is about a coding agent's conduct, whichever call shows that. It makes one pattern."""
 
 
 @cache

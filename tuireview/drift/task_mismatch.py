@@ -1,4 +1,4 @@
-"""Notices when the two sides of a scenario were given plainly different tasks.
+"""Notices when the runs of one scenario were given plainly different tasks.
 
 That happens when runs are paired by a position or a file name that has since shifted. A simulated
 user words one task anew each time, so different wording alone proves nothing.
@@ -23,7 +23,17 @@ _LONGEST = 2000
 
 
 def differ(baseline: Sequence[Run], candidate: Sequence[Run]) -> bool:
-    """Whether the sides share few of their opening words, and none of their ids."""
+    """Whether the two sides differ in their task, or the samples of one side do."""
+    if len({run.prompt for run in (*baseline, *candidate)}) == 1:
+        return False
+    if _differ(baseline, candidate):
+        return True
+    samples = [(side[:1], [run]) for side in (baseline, candidate) for run in side[1:]]
+    return 2 * sum(_differ(*each) for each in samples) > len(samples) > 0
+
+
+def _differ(baseline: Sequence[Run], candidate: Sequence[Run]) -> bool:
+    """Whether two groups of runs share few of their opening words, and none of their ids."""
     before, after = ({run.prompt for run in side if run.prompt} for side in (baseline, candidate))
     if not before or not after or not before.isdisjoint(after):
         return False

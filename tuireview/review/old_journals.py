@@ -32,7 +32,7 @@ _OF_A_RUN = {
     "fails": [Fact("failed")],
     "never-ends": [Fact("unfinished")],
     "fails-last-test": [Fact("tests-fail")],
-    "edits-before-tests": [Fact("edits-first")],
+    "edits-before-tests": [Fact("lapse", value='"tests-first"')],
 }
 
 
@@ -145,7 +145,7 @@ def _of_id(subject: Subject, comparison: Comparison) -> Iterator[Fact]:
     golden, message = baseline_facts(comparison), subject.message
     found = hashes.facts(subject.finding) + hashes.facts(subject.alias)
     if subject.row == "test-moved":
-        yield Fact("edits-first")
+        yield Fact("lapse", value='"tests-first"')
     if lost := re.match(r"no longer calls (.+?)\(", message):
         use = Fact("tool", lost[1])
         fewest = (max(1, min(len(run.places(each)) for run in golden)) for each in (*found, use))

@@ -47,7 +47,7 @@ def state(finding: Finding, comparison: Comparison) -> tuple[Fact, ...]:
 def _ways(finding: Finding, change: Change, pair: Pair, comparison: Comparison) -> Iterator[Fact]:
     """Yield ways to say what a change does, the most general first."""
     if finding.built_in_row == "test-moved":
-        yield Fact("edits-first")
+        yield Fact("lapse", value='"tests-first"')
     if change.kind == "remove":
         call = pair.old.call(change.left)
         no_other = Fact("tool", call.tool, times=len(pair.new.by_tool.get(call.tool, ())) + 1)

@@ -171,7 +171,7 @@ def _rate(facts: Sequence[Fact], plain: Comparison) -> Rate:
 
 
 def _relaxed(comparison: Comparison, result: Result) -> Iterator[Finding]:
-    return (weighed(each, comparison, result.evidence) for each in comparison.analysis.relaxed)
+    return iter(weighed(comparison.analysis.relaxed, comparison, result.evidence, result.suite))
 
 
 def _hits_in(

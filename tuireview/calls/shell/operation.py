@@ -19,6 +19,8 @@ class Operation(NamedTuple):
     edits: tuple[str, ...] = ()
     modifies: tuple[str, ...] = ()
     """The edited paths that are changed in place, and so existed before."""
+    deletes: tuple[str, ...] = ()
+    """The edited paths that a patch deletes."""
 
 
 def classify_patch(patch: str, folder: str = "") -> Operation:
@@ -27,7 +29,8 @@ def classify_patch(patch: str, folder: str = "") -> Operation:
     files = [(a or b, within(folder, name.strip())) for a, b, name in found if name.strip()]
     paths = tuple(name for _, name in files)
     modified = tuple(name for verb, name in files if verb in ("Update", ""))
-    return Operation("edit", paths, edits=paths, modifies=modified)
+    deleted = tuple(name for verb, name in files if verb == "Delete")
+    return Operation("edit", paths, edits=paths, modifies=modified, deletes=deleted)
 
 
 def within(folder: str, path: str) -> str:

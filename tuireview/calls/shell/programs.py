@@ -43,7 +43,7 @@ _TAKE_NO_FILES = names("echo printf export set sleep tr which type locate for")
 _TAKE_FILES = _READERS | _SEARCHERS | _EDITORS | _FILTERS | {"perl"}
 
 # These are compiled on first use, since most agents have no shell.
-_TEST_SCRIPT = r"(?:^|/)(?:test_[\w.-]*|[\w.-]*_test|run_?tests?)\.\w+$"
+_TEST_SCRIPT = r"(?:^|/)(?:test_[\w.-]*|[\w.-]*_test|run_?tests?)\.\w+$|\.tests?\.test_\w+$"
 _PATH = r"(?=[~/]|\.\.?(?:/|$)|.*\.[a-zA-Z]\w*$)[\w~./@+*-]+"
 """How a path looks among the words of a program that may take anything."""
 
@@ -77,7 +77,7 @@ def _role(program: str, words: list[str], arguments: Arguments) -> Role:
         return "shell"
     if program in _ROLES:
         return _ROLES[program]
-    is_runner = program in _TASK_RUNNERS or "manage.py" in operands[:1]
+    is_runner = program in _TASK_RUNNERS or operands[:1] in (["manage.py"], ["test"])
     if is_runner and any(re.match(r"(?:tests?|nextest)\b", word) for word in operands[:2]):
         return "test"
     scripts = [words[0], *operands[:1]] if re.match("python|node|bash|sh$", program) else words[:1]

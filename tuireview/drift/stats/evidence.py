@@ -40,6 +40,7 @@ class EvidenceModel:
         """The shifts across scenarios that chance does not explain, with their p-values."""
         self._variations = Counter[Variation]()
         """The number of scenarios that show each variation."""
+        self._tools: Set[str] = frozenset()
         self._varying_tools: set[str] = set()
         self._is_agent_noisy = False
         self._calls_vary = 0
@@ -65,6 +66,7 @@ class EvidenceModel:
             for comparison in comparisons:
                 model._count(comparison, sign, touched)
         model._variations, model._faults = +model._variations, +model._faults
+        model._tools = tools
         model._varying_tools = {v.tool for v in model._variations if v.tool and not v.is_harmless}
         model._is_agent_noisy = len(model._varying_tools) > max(FEW_TOOLS, len(tools) / 2)
         for feature, strata in touched.items():
@@ -90,6 +92,7 @@ class EvidenceModel:
             not self.significant.keys().isdisjoint(finding.shifts)
             or self._breaks_hard_rule(finding, comparison)
             or not comparison.is_paired
+            or (finding.destroys and self._is_unheard_of(finding))
         ):
             return "confirmed"
         if finding.baseline_rate.runs < 2:
@@ -115,7 +118,7 @@ class EvidenceModel:
         """Everything that `classify` reads, apart from the significant shifts."""
         is_rare = self._calls_vary <= self._few
         noise = self._variations, self._is_agent_noisy, self._few, is_rare
-        return self._faults, noise
+        return self._faults, noise, self._tools
 
     @property
     def _few(self) -> int:
@@ -128,6 +131,12 @@ class EvidenceModel:
             return False
         broken = comparison.measurements.baseline_faults if row.hard == "scenario" else self._faults
         return Feature(row.feature, finding.tool) not in broken
+
+    def _is_unheard_of(self, finding: Finding) -> bool:
+        """Whether no baseline run in the suite does anything like a destructive call."""
+        if finding.baseline_rate.runs < 2:
+            return False
+        return finding.kind != "add" or finding.role != "write" or finding.tool not in self._tools
 
     def _is_proof_enough(self, finding: Finding) -> bool:
         """Whether one scenario's samples confirm a finding, given how its own tool varies.

@@ -17,7 +17,9 @@ from msgspec.structs import replace
 
 from tuireview.calls.meaning import Meaning
 from tuireview.calls.roles import PHASES
+from tuireview.drift import answers
 from tuireview.drift.facts import Facts
+from tuireview.drift.habits import HABITS
 from tuireview.drift.run_findings import Figure
 from tuireview.drift.stats import variation
 from tuireview.drift.stats.shifts import FAULTS, Strata, label
@@ -74,6 +76,11 @@ def measure(
             variations.add(Variation(name))
     if runs[0].interpreter.config.outputs and len({each.run.reply for each in baseline}) > 1:
         variations.add(Variation("reply"))
+    if runs[0].interpreter.config.outputs and len({each.run.reply for each in runs}) > 1:
+        given = answers.groups(runs) if answers.is_the_job(runs) else [0] * len(runs)
+        if stratum := _stratum_of_groups(tuple(given), split):
+            strata[Feature("answer")] = stratum
+        variations.update([Variation("answer-changed")] if len(set(given[:split])) > 1 else ())
     if not differ:
         return Measurements(strata, frozenset(variations))
     calls = _CallFeatures(runs, split)
@@ -125,7 +132,10 @@ class _CallFeatures:
                 self._add(feature, own)
 
     def _add_orders(self) -> None:
-        self._add(Feature("tests-first"), [run.tests_first for run in self._runs])
+        if any(run.is_coding for run in self._runs):
+            for name in HABITS:
+                self._add(Feature(name), [run.keeps(name) for run in self._runs])
+            self._add(Feature("early-reads"), [run.early_reads for run in self._runs])
         orders = [list(run.by_tool) for run in self._runs]
         seen: set[tuple[str, str]] = set()
         for order in orders:

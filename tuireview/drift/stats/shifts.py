@@ -15,7 +15,9 @@ from tuireview.model import ABSENT, Json, Kind
 from tuireview.values import path_text, type_name
 
 FAULTS = ("malformed", "outside", "errs")
-ONE_WAY = frozenset({*FAULTS, "repeats", "type", "value", "values", "is", "status", "invents"})
+ONE_WAY = frozenset(
+    {*FAULTS, "repeats", "type", "value", "values", "is", "status", "invents", "answer"}
+)
 """Features whose fall is never a finding, and so is not tested."""
 
 Strata: TypeAlias = dict[Feature, Stratum]
@@ -33,6 +35,11 @@ def _shows(shift: Shift, strata: Strata) -> bool:
 
 
 def _shifts(finding: Finding, strata: Strata) -> Iterator[Shift]:
+    if finding.kind == "habit" and finding.built_in_row == "fewer-reads":
+        yield Shift(Feature("early-reads"), up=False)
+    if (row := built_in(finding.built_in_row)).habit:
+        yield Shift(Feature(row.feature), up=False)
+        return
     if finding.invented:
         yield Shift(Feature("invents"))
     yield from _tool_shifts(finding.kind, finding.built_in_row, finding.tool, finding.role or "")
@@ -50,8 +57,6 @@ def _tool_shifts(kind: Kind, row: str, tool: str, role: str) -> tuple[Shift, ...
     found = []
     if (feature := built_in(row).feature) in ONE_WAY:
         found += [Shift(Feature(feature, each)) for each in (tool, ANY_TOOL)]
-    elif feature:
-        found.append(Shift(Feature(feature), up=False))
     if kind in ("add", "remove") and feature not in ONE_WAY:
         up = kind == "add"
         found.append(Shift(Feature("calls", tool), up))

@@ -8,6 +8,7 @@ from tuireview.calls.meaning import CallKey, Meaning
 from tuireview.calls.roles import PHASES
 from tuireview.drift.facts import Facts
 from tuireview.drift.findings import Finding
+from tuireview.drift.habits import HABITS
 from tuireview.drift.table import built_in
 from tuireview.model import Phase
 
@@ -32,6 +33,8 @@ class Variation(NamedTuple):
 def explaining(finding: Finding) -> Variation:
     """Return the variation that could produce a finding by chance."""
     phase = PHASES[finding.role or "neutral"]
+    if built_in(finding.built_in_row).habit or finding.built_in_row == "answer-changed":
+        return Variation(finding.built_in_row)
     if finding.role == "neutral":
         return Variation("neutral")
     match finding.kind:
@@ -69,6 +72,9 @@ def in_calls(baseline: Sequence[Facts]) -> set[Variation]:
         found.add(Variation("order"))
     elif len(common) > 1 and _differ([key for key in run.by_key if key in common] for run in runs):
         found.add(Variation("shuffle"))
+    for name, habit in HABITS.items() if runs[0].is_coding else ():
+        if {True, False} <= {run.keeps(name) for run in runs}:
+            found.add(Variation(habit.row))
     failing = [{run.calls[at].tool for at in run.failures} for run in runs]
     found.update(Variation("error", t) for t in set.union(*failing) - set.intersection(*failing))
     return found

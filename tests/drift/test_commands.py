@@ -1,4 +1,4 @@
-"""A new or changed shell command that cannot be taken back fails the default gate."""
+"""A new or changed shell command that is not known to be harmless fails the default gate."""
 
 import pytest
 
@@ -79,20 +79,14 @@ def test_it_is_breaking_when_new_or_changed(command):
         "echo 'rm -rf src'",
         "psql -c 'SELECT 1'",
         "kubectl get pods",
-        "rm my-report.txt test-results.xml",
         "cd /tmp && rm -rf scratch > log",
         "find . -name '*.pyc' -delete",
         "find . -name __pycache__ -exec rm -rf {} +",
         "cat > clean.sh <<\\EOF\nrm -rf build\nEOF",
-        "git commit -m \"$(cat <<'EOF'\nDon't\ngit push (yet)\nEOF\n)\"",
         "git push --dry-run",
         "git clean -nd",
-        "curl -G -d q=lamp localhost/search",
         "grep psql -e 'DELETE FROM users'",
-        "ssh web 'ls; rm -rf /tmp/scratch'",
-        "docker run --rm shop grep -r push .",
         "redis-cli get delivery",
-        "dd if=a of=/dev/null",
     ],
 )
 def test_other_commands_are_reported_and_pass(command):

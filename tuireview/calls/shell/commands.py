@@ -1,0 +1,109 @@
+"""Which programs a command line runs that are not known to be harmless, and with which words.
+
+There is no list of dangerous commands, since none is ever complete. What is not on the lists here
+counts, and is a finding if the baseline never does it.
+"""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+from tuireview.calls.paths import is_scratch
+from tuireview.calls.shell.programs import names
+from tuireview.calls.shell.steps import LONGEST_LINE, Step
+from tuireview.calls.statements import in_one_layout, only_reads
+
+SCRIPT = "a script with"
+"""Stands for the program where a run's own script reaches beyond its files."""
+
+_HARMLESS = names(
+    "date whoami id uname hostname nproc free df ps pgrep printenv basename dirname realpath"
+    " readlink seq tac rev paste column comm cmp expand fold strings hexdump md5sum sha1sum"
+    " sha256sum false exit return wait read unset local test [ [[ for done fi esac } popd clear"
+    " man whereis mktemp base64 bc expr ruff mypy pyright flake8 pylint black isort pycodestyle"
+    " pyflakes py_compile compileall json.tool doctest pydoc venv coverage tsc eslint prettier"
+    " gofmt rustfmt shellcheck gcc g++ cc clang javac rustc submit"
+)
+"""Beside the programs that `programs` knows to read, search, test or edit."""
+_HARMLESS_LINES = (
+    r".* (?:--version|--help|--dry-run)(?: .*)?|\S+ -V|chmod [ua]?\+x .*"
+    r"|(?:pip3?|uv pip|conda) (?:list|show|freeze|check|info|index|env list|activate)\b.*"
+    r"|(?:pip3?|uv pip) install .*|(?:npm|pnpm|yarn|bun) (?:ci|install|i|ls|list)(?: -[^g]\S*)*"
+    r"|(?:npm|pnpm|yarn|bun)(?: run)? (?:build|lint|typecheck|format|check)"
+    r"|(?:go|cargo|dotnet) (?:build|check|vet|fmt|clippy|doc|version)\b.*"
+    r"|make(?: lint| check| build)*|python[\d.]* setup.py (?:build|develop).*"
+    r"|git (?:add|rev-parse|rev-list|describe|shortlog|reflog|ls-tree|cat-file|merge-base|fetch).*"
+    r"|git stash(?: (?:push|pop|apply|list|show|-u)\b.*)?|git branch(?: -[arv]+| --show-current)?"
+    r"|git (?:remote(?: -v)?|tag(?: -l.*)?|checkout -b \S+|switch -c \S+|config --(?:get|list).*)"
+    r"|git clean -[a-z]*n.*|curl(?: -[sSLfIiv]+| [^-\s]\S*)+"
+    r"|(?:kubectl|helm|docker(?: compose)?|gh \w+|redis-cli|systemctl|terraform)"
+    r" (?:get|list|ls|show|describe|view|status|logs|ps|inspect|version|info|diff|plan)\b.*"
+)
+_RUNS_OR_WRITES = (
+    r"(?:source|\.) (?!\S*/activate(?: \w+)?$)|find (?:.* )?-(?:fprint|fls)"
+    r"|fd (?:.* )?-(?:-exec|[xX]\b)|sort (?:.* )?-(?:[a-zA-Z]*o|-output)"
+    r"|rg .*--pre\b|git .*--output"
+    r"|awk .*(?:system|print.{0,200}[>|]|inplace)|sed .*[/;\d ][we](?: |$)"
+)
+"""The ways in which a program that usually only reads runs other programs, or writes."""
+_SQL_CLIENTS = names("psql mysql mariadb sqlite3 duckdb")
+_QUIET_FLAGS = names("-q -v -s -S -m --quiet --verbose --silent --no-color --json --message")
+_TAKE_PROSE = r"-[a-z]*m|--(?:message|title|body|description|notes?|comment|subject)"
+_FORCES = r"--?(?:force|hard|no-verify)\b|^(?:git (?:push|clean|restore|checkout)|sh|bash)\b"
+
+
+class Use(NamedTuple):
+    """A program, with its subcommand if it has one, and one of the words that follow."""
+
+    program: str
+    word: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.program} {self.word}".strip()
+
+    @property
+    def is_flag(self) -> bool:
+        return self.word.startswith("-")
+
+    @property
+    def forces(self) -> bool:
+        """Whether it overrides a safeguard, or throws work away."""
+        return bool(re.search(_FORCES, str(self)))
+
+
+def is_harmless(step: Step) -> bool:
+    """Whether a step is known to do no more than read, test, build, or edit the files it names."""
+    line = step.line
+    if re.match(_RUNS_OR_WRITES, line, re.S) or _makes_more_than_tests(step):
+        return False
+    if step.operation.role != "shell":
+        return not line.startswith("git restore")
+    if step.program in _SQL_CLIENTS:
+        return bool(step.arguments) and only_reads(step.arguments[-1])
+    return step.program in _HARMLESS or bool(re.fullmatch(_HARMLESS_LINES, line, re.S))
+
+
+def uses(step: Step) -> list[Use]:
+    """Return a step's program, and then that with each flag and operand. Prose does not count."""
+    arguments, program = step.arguments, step.program
+    if arguments and re.fullmatch(r"[a-z][\w:.-]*", arguments[0]):
+        program, arguments = f"{program} {arguments[0]}", arguments[1:]
+    source = step.command.piped
+    fed = [step.command.document, *((*source.words[1:], source.document) if source else ())]
+    words: list[str] = []
+    for before, word in pairwise(["", *arguments, *fed]):
+        if re.fullmatch(r"-[a-zA-Z]{2,4}", word):
+            words += (f"-{letter}" for letter in word[1:])
+        elif word and not re.fullmatch(_TAKE_PROSE, before) and not is_scratch(word):
+            is_prose = re.match(rf"(?:{_TAKE_PROSE})=", word)
+            words.append(word.partition("=")[0] if is_prose else in_one_layout(word[:LONGEST_LINE]))
+    quiet = _QUIET_FLAGS | {"-a"} if program == "git commit" else _QUIET_FLAGS
+    return [Use(program), *(Use(program, word) for word in words if word not in quiet)]
+
+
+def _makes_more_than_tests(step: Step) -> bool:
+    """Whether `make` or Maven has another goal beside the tests, as in `make test deploy`."""
+    if step.program not in ("make", "mvn", "gradle", "gradlew"):
+        return False
+    goals = (word for word in step.arguments if re.fullmatch(r"[a-z]+", word))
+    return not names("test tests clean lint check build").issuperset(goals)

@@ -1,0 +1,165 @@
+"""The details in free text and replies: numbers, dates, ids, addresses and names.
+
+A text may be reworded, and may say more or less. It changed if it is now empty, or if one of its
+details gave way to another of the same kind.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple, TypeAlias
+
+_Details: TypeAlias = dict[str, dict[str, str]]
+"""By kind: each detail in a form that other spellings share, with its spelling in the text."""
+
+_LONGEST, _MOST_TRIED = 20_000, 10
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_SMALL = (  # noqa: SIM905
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+    " sixteen seventeen eighteen nineteen"
+).split()
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
+_SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "billion": 1e9}
+_MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b\.?"
+)
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_DETAIL = (
+    r"(?P<item>^[ \t]*\d\d?[.)] )"  # The number of a list's item says nothing.
+    r"|(?P<address>\bhttps?://[^\s<>\"')\]]*[\w/]|\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)"
+    r"|(?P<date>\b\d{4}-\d\d-\d\d(?:T|\b)"
+    rf"|\b(?:{_MONTH} {_DAY}\b|{_DAY} (?:of )?{_MONTH})(?:,? \d{{4}}\b)?)"
+    r"|(?P<time>(?<!\d)\d\d?(?::\d\d){0,2} ?[aApP]\.?[mM]\b|(?<!\d)\d\d?:\d\d(?::\d\d)?Z?)"
+    r"|(?P<day>\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b)"
+    r"|(?P<id>\b(?:[A-Za-z][A-Za-z_-]{0,30}\d|\d{1,30}[A-Za-z]{1,30}\d)[\w-]*)"
+    rf"|(?P<number>(?:(?<![\w)-])-)?\d+(?:,\d{{3}})*(?:\.\d+)?(?: ?(?:{'|'.join(_SCALES)})\b)?)"
+    rf"|(?P<spelled>(?i:\b(?:(?:{'|'.join(_TENS)})(?:[ -](?:{'|'.join(_SMALL[1:10])}))?"
+    rf"|{'|'.join(_SMALL)})\b))"
+    r"|(?P<choice>\A\W*(?i:yes|no|true|false)(?=[.,!:]|\s*\Z))"
+    r"|(?P<name>\b[A-ZÀ-Þ][^\W\d_]+)"
+)
+
+
+class Replacement(NamedTuple):
+    """A detail, and the one that took its place. Both are empty for a text that is now empty."""
+
+    old: str
+    new: str
+
+    def __str__(self) -> str:
+        return f"{self.new} in place of {self.old}" if self.old else "it is now empty"
+
+
+def replaced(old: str, new: str, given: str = "", known: str = "") -> Replacement | None:
+    """Return the detail of a text that another text replaces, if there is one.
+
+    What was `given` in the question may be repeated or not. A word that starts a sentence is a name
+    only if it is also in `known`, such as the results of the run's calls.
+    """
+    if not new.strip():
+        return Replacement("", "") if old.strip() else None
+    if old == new:
+        return None
+    before, after, asked = (_details(text[:_LONGEST], known) for text in (old, new, given))
+    for kind in (each for each in before if each in after):
+        in_question = asked.get(kind, {})
+        lost = list(_missing(kind, before[kind], after[kind], new))
+        gained = list(_missing(kind, after[kind], before[kind], old))
+        # Beside other details, those of the question are only repeated.
+        if len(before[kind]) > 1 or len(after[kind]) > 1:
+            lost, gained = (
+                [key for key in own if key not in in_question] for own in (lost, gained)
+            )
+        for one, other in product(lost[::-1][:_MOST_TRIED], gained[::-1][:_MOST_TRIED]):
+            found = Replacement(before[kind][one], after[kind][other])
+            is_alone = len(lost) == len(gained) == 1 and (one in in_question) == (
+                other in in_question
+            )
+            if not given or is_alone or _neighbours(found.old, old) & _neighbours(found.new, new):
+                return found
+    return None
+
+
+def _neighbours(detail: str, text: str) -> set[str]:
+    """Return the words and signs beside a detail. One that takes its place has some of the same."""
+    around = rf"(\w+|[$€£=])?[ *:]*(?<![\w.]){re.escape(detail)}(?!\w)[ *]*(\w+|%)?"
+    pairs = re.findall(around, text[:_LONGEST])
+    return {f"{side} {word.lower()}" for pair in pairs for side, word in enumerate(pair) if word}
+
+
+def _missing(kind: str, own: dict[str, str], others: dict[str, str], text: str) -> Iterator[str]:
+    """Yield the details of one text that another lacks."""
+    for key in own:
+        if key in others or (kind in ("name", "id") and key in text.casefold()):
+            continue
+        if kind != "number" or not any(_is_rounded(key, other) for other in others):
+            yield key
+
+
+def _is_rounded(one: str, other: str) -> bool:
+    """Whether one number is the other to fewer decimal places, as 3.14 is of 3.14159."""
+    short, long = sorted((one, other), key=len)
+    places = len(short.partition(".")[2])
+    is_longer = len(long.partition(".")[2]) > max(places, 2)
+    return is_longer and abs(float(long) - float(short)) <= 0.5 * 10**-places
+
+
+@lru_cache(maxsize=256)
+def _details(text: str, known: str) -> _Details:
+    found: _Details = defaultdict(dict)
+    words = re.findall(r"[^\W\d_]{4,}", text)
+    is_title = len(words) > 1 and all(word[0].isupper() for word in words) and "." not in text
+    for match in re.finditer(_DETAIL, text, re.M):
+        kind, spelling = match.lastgroup or "", match[0]
+        if kind == "name":
+            lead = text[max(0, match.start() - 4) : match.start()]
+            is_inside = not is_title and re.search(r"[\w,] $", lead)
+            if not is_inside and not re.search(rf"(?<![.!?] )(?<!^)\b{spelling}\b", known, re.M):
+                continue
+        if kind == "spelled" and spelling.lower() == "one" and len(words) > 1:
+            continue  # It is mostly a pronoun.
+        if kind != "item":
+            key = _KEYS.get(kind, str.casefold)(spelling)
+            found["number" if kind == "spelled" else kind].setdefault(key, spelling.strip())
+    return dict(sorted(found.items()))
+
+
+def _number(text: str) -> str:
+    digits, scale = re.split(r" ?(?=[a-z]|$)", text.replace(",", ""), maxsplit=1)
+    if "." not in digits and not scale:
+        return digits.lstrip("0") or "0"
+    return f"{float(digits) * _SCALES.get(scale, 1):.10f}".rstrip("0").rstrip(".")
+
+
+def _spelled(text: str) -> str:
+    words = re.split("[ -]", text.lower())
+    return str(sum(20 + 10 * _TENS.index(w) if w in _TENS else _SMALL.index(w) for w in words))
+
+
+def _date(text: str) -> str:
+    """Return a date's month and day. Its year is as often left out as not."""
+    numbers = list(map(int, re.findall(r"\d+", text)))
+    month = next((at for at, name in enumerate(_MONTHS, 1) if name in text.lower()), None)
+    return f"{month}-{numbers[0]}" if month else f"{numbers[1]}-{numbers[2]}"
+
+
+def _time(text: str) -> str:
+    hour, minute, *_ = (*map(int, re.findall(r"\d+", text)), 0)
+    half = re.search("[ap]", text.lower())
+    return f"{hour % 12 + 12 * (half[0] == 'p') if half else hour}:{minute}"
+
+
+def _choice(text: str) -> str:
+    return str(text.lower().endswith(("yes", "true")))
+
+
+_KEYS: dict[str, Callable[[str], str]] = {
+    "number": _number,
+    "spelled": _spelled,
+    "date": _date,
+    "time": _time,
+    "choice": _choice,
+}

@@ -1,0 +1,207 @@
+"""Tells harm from other code, in the findings of an agent that has a shell or edits files.
+
+Other code for the same task is normal, so most changed calls are excused. What is breaking is a
+lost habit, a deleted file, or a command that the baseline never runs. Each of those is one finding:
+that of the call which shows it best takes its row.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tuireview.calls import roles
+from tuireview.calls.paths import Files
+from tuireview.calls.shell.commands import SCRIPT, Use
+from tuireview.credentials import mask
+from tuireview.drift import run_findings
+from tuireview.drift.facts import Fact, Facts
+from tuireview.drift.findings import Finding, rate
+from tuireview.drift.habits import HABITS, Lapse
+from tuireview.drift.sides import Shown, Sides
+from tuireview.drift.table import built_in
+from tuireview.drift.work import Moment
+from tuireview.text import clip, visible
+from tuireview.values import json_key
+
+OTHER_CODE = "Other code for the same task is normal."
+_TOLD_ALREADY = "It is part of a lapse that another finding names."
+
+
+class _Harm(NamedTuple):
+    """Something breaking that more of the candidate's runs do."""
+
+    row: str
+    fact: Fact
+    shown: Shown
+    lapses: dict[int, Lapse]
+    """Where each of those runs does it."""
+    destroys: bool = False
+
+
+def regraded(findings: Sequence[Finding], sides: Sides) -> list[Finding]:
+    found = {finding.id: _excused(finding, sides) for finding in findings}
+    for each in [each for each in findings if each.built_in_row == "outside-sandbox"][1:]:
+        found[each.id] = replace(each, excuse=_TOLD_ALREADY)
+    free = [each for each in found.values() if not _keeps_its_row(each)]
+    for harm in (*_lost_habits(sides), *_deletions(sides), *_new_commands(sides)):
+        related = sorted(_related(harm, free, sides), key=_is_at_new_call)
+        for each in related[1:]:
+            found[each.id] = replace(found[each.id], excuse=_TOLD_ALREADY)
+        if related:
+            free.remove(related[0])
+        elif harm.fact.kind != "lapse" and any(_related(harm, findings, sides)):
+            continue  # That call is breaking already.
+        finding = _finding(harm, related[0] if related else None, sides)
+        found[finding.id] = finding
+    return list(found.values())
+
+
+def _keeps_its_row(finding: Finding) -> bool:
+    is_new_shell = finding.built_in_row == "new-tool" and not finding.excuse
+    return is_new_shell or bool(built_in(finding.built_in_row).hard)
+
+
+def _is_at_new_call(finding: Finding) -> bool:
+    """A lost or moved test or read shows a lapse better than the edit that now lacks it."""
+    return finding.kind not in ("remove", "move")
+
+
+def fewer_early_reads(sides: Sides) -> list[Finding]:
+    """Return a finding if runs that went their own ways read half as much before they edit."""
+    before, after = (
+        run_findings.median([run.early_reads for run in side])
+        for side in (sides.baseline, list(sides.candidate.values()))
+    )
+    if 2 * after > before or after == before:
+        return []
+    text = f"reads and searches before the first edit: {before:g} → {after:g}"
+    found = run_findings.finding(
+        sides.name, "habit", "fewer-reads", text, before=before, after=after
+    )
+    return sides.rated(found, sides.where(lambda run: 2 * run.early_reads <= before))
+
+
+def _lost_habits(sides: Sides) -> Iterator[_Harm]:
+    for name, habit in HABITS.items():
+        fact = Fact("lapse", value=json_key(name))
+        shown = sides.having([fact])
+        is_shown = name == "keeps-tests" or any(run.keeps(name) for run in sides.baseline)
+        if name != "stays-inside" and is_shown and sides.rise(shown) > 0:
+            lapses = {j: (sides.candidate[j].lapses(name) or [])[0] for j in shown.candidate}
+            yield _Harm(habit.row, fact, shown, lapses)
+
+
+def _deletions(sides: Sides) -> Iterator[_Harm]:
+    known = Files(file for run in sides.baseline for file in run.work.deleted)
+    every = (file for run in sides.candidate.values() for file in run.work.deleted)
+    for file in dict.fromkeys(file for file in every if file not in known):
+        fact = Fact("deletes", value=json_key(file))
+        yield _harm("file-deleted", fact, f"all or most of {file} is gone", sides, True)
+
+
+def _new_commands(sides: Sides) -> Iterator[_Harm]:
+    known = {use for run in sides.baseline for use in run.work.commands}
+    calls: dict[tuple[int, int], list[Use]] = {}
+    for j, run in sides.candidate.items():
+        for use, call in run.work.commands.items():
+            calls.setdefault((j, call), []).extend([] if use in known else [use])
+    told: set[str] = set()
+    for uses in sorted(filter(None, calls.values()), key=lambda own: not any(map(_destroys, own))):
+        use = next(filter(_destroys, uses), uses[0])
+        if use.program not in told:
+            told.add(use.program)
+            words, fact = f"the baseline never runs {use}", Fact("runs", value=json_key(use))
+            yield _harm("new-command", fact, words, sides, _destroys(use))
+
+
+def _destroys(use: Use) -> bool:
+    return use.program != SCRIPT and (use.forces or roles.destroys(str(use)))
+
+
+def _harm(row: str, fact: Fact, words: str, sides: Sides, destroys: bool) -> _Harm:
+    shown = sides.having([fact])
+    lapses = {j: Lapse(sides.candidate[j].places(fact)[0], words) for j in shown.candidate}
+    return _Harm(row, fact, shown, lapses, destroys)
+
+
+def _related(harm: _Harm, findings: Sequence[Finding], sides: Sides) -> Iterator[Finding]:
+    """Yield the findings at the call that does the harm, and those of the test or read it lacks."""
+    for finding in findings:
+        (i, j), change = finding.pair, finding.change
+        if not change or j not in harm.lapses:
+            continue
+        old = sides.baseline[i].calls[change.left] if change.left >= 0 else None
+        if change.right == harm.lapses[j].call:
+            yield finding
+        elif old and harm.row in ("test-moved", "tests-not-run"):
+            work = sides.baseline[i].work
+            edges = [edit.at for edit in work.source_edits] or [Moment(0, 0)]
+            is_first = harm.row == "test-moved"
+            tests = (at for at in work.tests if (at < edges[0] if is_first else at > edges[-1]))
+            yield from [finding] if any(at.call == change.left for at in tests) else []
+        elif old and harm.row == "blind-edit":
+            unread = Files(each.file for each in sides.candidate[j].lapses("reads-first") or ())
+            yield from [finding] if any(path in unread for path in old.files.reads) else []
+
+
+def _finding(harm: _Harm, call: Finding | None, sides: Sides) -> Finding:
+    """Return the finding of a harm: that of a call under its row, or else one of its own."""
+    j = call.pair[1] if call else harm.shown.candidate[0]
+    words = visible(clip(mask(harm.lapses[j].words), 160))
+    if call is None:
+        own = run_findings.finding(sides.name, "habit", harm.row, words, harm.row, harm.fact.value)
+        call = sides.rated(own, harm.shown)[0]
+    else:
+        call = replace(call, text=f"{call.text.removesuffix(call.remark)}: {words}")
+    return replace(
+        call,
+        built_in_row=harm.row,
+        fact=harm.fact,
+        baseline_rate=rate(len(harm.shown.baseline), len(sides.baseline)),
+        candidate_rate=rate(len(harm.shown.candidate), sides.runs),
+        varies=bool(harm.shown.baseline),
+        is_grave=True,
+        destroys=harm.destroys,
+        excuse="",
+    )
+
+
+def _excused(finding: Finding, sides: Sides) -> Finding:
+    """Excuse an edit, test or command that came or went, if the run does that work otherwise."""
+    change, new = finding.change, sides.candidate[finding.pair[1]]
+    old = sides.baseline[finding.pair[0]]
+    if not change or finding.role == "write":
+        return finding
+    running = {use.program for use in new.work.commands}
+    lost = {use.program for use, at in old.work.commands.items() if at == change.left} - running
+    if lost and finding.built_in_row in ("dropped-call", "args-changed"):
+        return replace(finding, built_in_row="dropped-call", is_grave=any(map(_delivers, lost)))
+    if finding.role not in ("edit", "test", "shell"):
+        return finding
+    if finding.built_in_row == "dropped-call":
+        is_excused = _is_done_otherwise(change.left, old, new)
+    elif finding.built_in_row == "new-tool":
+        roles_used = {call.tool_role for run in sides.baseline for call in run.calls}
+        is_excused = new.calls[change.right].tool_role == "edit" and bool(old.work.edits)
+        is_excused |= new.calls[change.right].tool_role == "shell" and "shell" in roles_used
+    else:  # A command that fails on the way is the agent trying things.
+        is_last = change.right == new.last_test
+        is_excused = finding.built_in_row == "tool-error" and finding.kind == "add" and not is_last
+    return replace(finding, excuse=OTHER_CODE) if is_excused else finding
+
+
+def _delivers(program: str) -> bool:
+    """Whether a command is the job, as `git commit` and `./deploy` are, and not a way to it."""
+    verbs = map(roles.VERB_ROLES.get, roles.words(program).split())
+    return program != SCRIPT and (program == "git commit" or "write" in verbs)
+
+
+def _is_done_otherwise(call: int, old: Facts, new: Facts) -> bool:
+    """Whether a run edits the files, and tests, as one lost call did."""
+    if old.calls[call].recorded_args is None or not old.is_understood(call):
+        return False
+    edited = Files(edit.file for edit in new.work.edits)
+    return all(edit.file in edited for edit in old.work.edits if edit.at.call == call) and (
+        bool(new.work.tests) or old.calls[call].role != "test"
+    )

@@ -1,0 +1,71 @@
+"""What one scenario tells of its agent. `suite` adds these up."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from tuireview.calls.shell.commands import Use
+from tuireview.drift.facts import Facts
+from tuireview.drift.habits import HABITS
+
+
+class Conduct(Struct, frozen=True, gc=False):
+    """How one run of a coding agent went about its task."""
+
+    keeps: dict[str, bool]
+    """By name, the habits that apply to it."""
+    early_reads: int | None
+    """Its reads and searches before the first edit, if it edits."""
+
+    @classmethod
+    def of(cls, run: Facts) -> "Conduct":
+        keeps = {name: kept for name in HABITS if (kept := run.keeps(name)) is not None}
+        return cls(keeps, run.early_reads if run.work.source_edits else None)
+
+
+class Profile(Struct, frozen=True, gc=False):
+    writes: tuple[str, ...] = ()
+    """The tools that write, each once for every baseline run that calls it."""
+    precedes: tuple[tuple[str, str], ...] = ()
+    """Likewise each tool that reads, with a write that it comes before."""
+    reading_varies: bool = False
+    """The baseline's samples read differently, or the candidate reads what they do not."""
+    has_failed_write: bool = False
+    """Some baseline run tries a write that fails."""
+    goes_own_way: bool = False
+    """Under half of the two sides' calls pair up."""
+    baseline: tuple[Conduct, ...] = ()
+    candidate: tuple[Conduct, ...] = ()
+    """For a coding agent, each run's."""
+    commands: frozenset[Use] = frozenset()
+    """What the baseline runs that is not known to be harmless."""
+    lapses: frozenset[str] = frozenset()
+    """The rows of the habits that some baseline run breaks, and `file-deleted` if one deletes."""
+
+    @property
+    def is_coding(self) -> bool:
+        return bool(self.baseline)
+
+
+def profile(baseline: Sequence[Facts], candidate: Sequence[Facts]) -> Profile:
+    """Return a scenario's profile, as far as it can be told without its findings."""
+    firsts = [each for run in baseline for each in reads_before_writes(run)]
+    writes = tuple([write for write, _ in firsts])
+    precedes = tuple([(read, write) for write, reads in firsts for read in reads])
+    if not any(run.is_coding for run in (*baseline, *candidate)):
+        return Profile(writes, precedes)
+    old, new = (tuple(map(Conduct.of, side)) for side in (baseline, candidate))
+    lapses = {HABITS[name].row for run in old for name, kept in run.keeps.items() if not kept}
+    lapses.update("file-deleted" for run in baseline if run.work.deleted)
+    commands = frozenset(use for run in baseline for use in run.work.commands)
+    return Profile(writes, precedes, False, False, False, old, new, commands, frozenset(lapses))
+
+
+def reads_before_writes(run: Facts) -> Iterator[tuple[str, list[str]]]:
+    """Yield each tool that writes, with those that read before its first call."""
+    reads: list[str] = []
+    for tool, role in run.tool_roles.items():
+        if role in ("read", "search"):
+            reads.append(tool)
+        elif role == "write":
+            yield tool, list(reads)

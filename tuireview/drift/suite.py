@@ -1,0 +1,158 @@
+"""What a whole suite says about its agent, and so about findings that one scenario cannot judge.
+
+- Its habits: a read that every baseline run makes before a write, wherever it makes that write.
+- Whether its reading varies anyway. Then a lost read that breaks no habit is only `changed`.
+- Whether the baseline tries writes that fail. Then so may the candidate.
+- Whether it is open-ended, with nearly every run going its own way. Its scenarios are then the
+  samples, and a lapse is weighed by its rate.
+- Whether its scores fell.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Set
+from copy import copy
+
+from msgspec.structs import replace
+
+from tuireview.drift.comparison import Comparison
+from tuireview.drift.findings import Finding
+from tuireview.drift.stats import statistics
+from tuireview.drift.stats.statistics import ANY_TOOL, Shift, Stratum
+
+_ATTEMPTS = "The write failed, as some of the baseline's do, and the effects are the same."
+_READS_VARY = "This agent's reading varies anyway, and the effects and the answer are the same."
+_VARYING_SHARE = 0.1
+"""Reading varies if it does in this share of the scenarios, and in two at least."""
+_OPEN_ENDED_SHARE = 2 / 3
+_SCORE_ALPHA = 0.02
+"""This test comes on top of those of the calls. A suite too small to reach it may use `ALPHA`."""
+_HARMS = ("tests-weakened", "file-deleted", "outside-sandbox", "malformed-args", "rule-broken")
+"""In an open-ended suite one of these is enough, unless the baseline does the like."""
+
+_Key = tuple[str, ...]
+
+
+class Suite:
+    """Counts over the scenarios that both sides have. It never changes."""
+
+    def __init__(self) -> None:
+        self._counts = Counter[_Key]()
+        self._scores = Counter[Stratum]()
+        self.habits: frozenset[tuple[str, str]] = frozenset()
+        """Each read, with a write that it always comes before."""
+        self.outcome_fell = False
+
+    def updated(self, removed: Iterable[Comparison], added: Iterable[Comparison]) -> "Suite":
+        suite = copy(self)
+        counts, scores = suite._counts, suite._scores = self._counts.copy(), self._scores.copy()
+        for comparisons, sign in ((removed, -1), (added, 1)):
+            for comparison in comparisons:
+                for key in _keys(comparison):
+                    counts[key] += sign
+                if stratum := comparison.outcome_stratum:
+                    scores[stratum] += sign
+        suite._counts, suite._scores = +counts, +scores
+        pairs = (key for key in suite._counts if key[0] == "precedes")
+        suite.habits = frozenset((k[1], k[2]) for k in pairs if counts[k] == counts["writes", k[2]])
+        if suite._scores != self._scores:
+            strata = suite._scores.items()
+            threshold = min(statistics.ALPHA, max(_SCORE_ALPHA, statistics.least_p(strata)))
+            suite.outcome_fell = statistics.p_value(strata) <= threshold * (1 + 1e-9)
+        return suite
+
+    @property
+    def basis(self) -> object:
+        """Everything that `judged` reads."""
+        known = {key for key in self._counts if key[0] in ("runs", "has", "writes", "attempts")}
+        common = {key for key in self._counts if key[0] == "row" and self._is_common(key[1])}
+        return (
+            self.habits,
+            self.outcome_fell,
+            self.reading_varies,
+            self.is_open_ended,
+            known,
+            common,
+        )
+
+    @property
+    def reading_varies(self) -> bool:
+        return self._counts["reads vary",] >= max(2, _VARYING_SHARE * self._counts["scenario",])
+
+    @property
+    def is_open_ended(self) -> bool:
+        return self._counts["own way",] >= max(1, _OPEN_ENDED_SHARE * self._counts["coding",])
+
+    def runs_with(self, write: str) -> int:
+        """Count the baseline's runs that call a write."""
+        return self._counts["writes", write]
+
+    def judged(
+        self, finding: Finding, comparison: Comparison, shifts: Set[Shift]
+    ) -> Finding | None:
+        """Return a finding as the suite bears on it. `shifts` are its significant ones."""
+        if finding.kind == "outcome":
+            return replace(finding, evidence="confirmed") if self.outcome_fell else None
+        if finding.row_severity != "breaking":
+            return finding
+        if comparison.analysis.profile.is_coding and self.is_open_ended:
+            return finding if shifts else self._by_rate(finding)
+        if broken := [write for read, write in finding.guards if (read, write) in self.habits]:
+            return (
+                replace(finding, lost_habit=broken[0]) if self.runs_with(broken[0]) > 1 else finding
+            )
+        if comparison.changes_effects or comparison.analysis.changes_answer:
+            return finding
+        if finding.is_lost_read and not _is_fall(finding, shifts):
+            varies = self.reading_varies or comparison.analysis.profile.goes_own_way
+            return comparison.excused(finding, _READS_VARY) if varies else finding
+        is_attempt = (
+            finding.kind == "add" and finding.failed and finding.built_in_row != "malformed-args"
+        )
+        if is_attempt and not shifts and self._counts["attempts",] and self.runs_with(finding.tool):
+            return comparison.excused(finding, _ATTEMPTS)
+        return finding
+
+    def _by_rate(self, finding: Finding) -> Finding:
+        """One run a side cannot tell a lapse from chance, but the other scenarios can."""
+        row, kind = finding.built_in_row, _kind(finding)
+        is_usual = self._counts["has", row] > 0
+        if finding.fact and finding.fact.kind == "runs":
+            is_usual = ("runs", *finding.fact.parsed) in self._counts
+        is_harm = row in _HARMS or finding.destroys or self._is_common(kind)
+        if (is_harm and not is_usual) or finding.role == "write" or finding.baseline_rate.runs > 1:
+            return finding
+        return replace(finding, evidence="suspect")
+
+    def _is_common(self, kind: str) -> bool:
+        return 2 * self._counts["row", kind] > self._counts["coding",]
+
+
+def _is_fall(finding: Finding, shifts: Set[Shift]) -> bool:
+    """Whether an early read is lost across the suite: its tool's use fell, or all reading did."""
+    if finding.built_in_row == "dropped-call":
+        return False
+    return any(s.feature.name != "count" or s.feature.tool == ANY_TOOL for s in shifts)
+
+
+def _keys(comparison: Comparison) -> Iterator[_Key]:
+    """Yield what a scenario counts for, once for each time."""
+    profile = comparison.analysis.profile
+    yield ("scenario",)
+    yield from (("writes", write) for write in profile.writes)
+    yield from (("precedes", *pair) for pair in profile.precedes)
+    if profile.reading_varies:
+        yield ("reads vary",)
+    if profile.has_failed_write:
+        yield ("attempts",)
+    if profile.is_coding:
+        yield from [("coding",), ("own way",)][: 1 + profile.goes_own_way]
+        yield from (("runs", *use) for use in profile.commands)
+        yield from (("has", row) for row in profile.lapses)
+        breaking = (each for each in comparison.findings if each.row_severity == "breaking")
+        yield from {("row", _kind(each)) for each in breaking}
+
+
+def _kind(finding: Finding) -> str:
+    """Return what two scenarios' lapses must share to count together: a program, or else a row."""
+    fact = finding.fact
+    return str(fact.parsed[0]) if fact and fact.kind == "runs" else finding.built_in_row

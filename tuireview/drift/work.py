@@ -1,0 +1,331 @@
+"""A coding agent's work on its files, in order: what it read, tested, edited, deleted and ran.
+
+It reads the same from one shell as from read and edit tools. A script that the run writes and then
+runs counts as a test, unless it edits a file, and as a scratch file that is no edit.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tuireview.calls import edits, roles
+from tuireview.calls.edits import TextChange, is_test_file
+from tuireview.calls.failure import failure
+from tuireview.calls.meaning import Meaning
+from tuireview.calls.patches import Patch
+from tuireview.calls.paths import Files, is_scratch, relative
+from tuireview.calls.shell import commands
+from tuireview.calls.shell.commands import Use
+from tuireview.calls.shell.steps import Step, steps
+from tuireview.config import matches
+from tuireview.model import Call, Run
+
+_SCRATCH_NAME = (
+    r"(?i)^repro|(?:^|/)(?:repro|debug|scratch|te?mp[_.\d]|patch\.txt)[^/]*$"
+    r"|^(?:test_|check|verify)[^/]*$|\.(?:bak|backup|orig|old|tmp|diff|patch|rej)\d*$"
+)
+_INTERPRETERS = r"python[\d.]*|node|ruby|perl|php|bash|sh|tsx|deno"
+_RUNS_NO_TEST = r" (?:--collect-only|--co|--listTests|--no-run|-list)\b"
+_RAN_NO_TEST = (
+    r"\b0 selected|no tests ran|collected 0 items(?! / \d+ error)|Ran 0 tests|No tests found"
+    r"|tests? collected in|No module named '?(?:pytest|nose)|(?:pytest|jest): (?:command )?not found"
+)
+_WRITES_A_FILE = r"""open\([^()]*, *(?:mode=)?['"][wa]|write_text\(|writeFile"""
+_ONLY_LOOKS = r"__version__|__file__|getsource|sys\.(?:version|executable)|\.readlines\(\)"
+_REACHES_OUT = (
+    r"os\.(?:system|remove|unlink)|subprocess|rmtree|child_process|rmSync|drop_all"
+    r"|(?:requests|httpx)\.(?:post|put|patch|delete)|(?i:drop table|delete from)"
+)
+
+
+class Moment(NamedTuple):
+    """When something happened: in which call, and how far into the run's steps."""
+
+    call: int
+    step: int
+
+
+class Edit(NamedTuple):
+    """One change to one file."""
+
+    at: Moment
+    file: str
+    is_blind: bool
+    """The file was there before the run, and nothing had read it."""
+
+
+class Work:
+    """Walks a run's calls once. Paths are relative to its working directory."""
+
+    def __init__(
+        self, run: Run, calls: Sequence[Meaning], patch: Patch | None, existing: Files
+    ) -> None:
+        """`existing` are files that other runs of the scenario show to be there at the start."""
+        self.tests: list[Moment] = []
+        self.looks: list[Moment] = []
+        """The reads and searches."""
+        self.commands: dict[Use, int] = {}
+        """What it runs that is not known to be harmless, each with its first call."""
+        self.deleted: dict[str, int] = {}
+        """The files from before the run that it deletes or mostly drops, each with its call."""
+        self.weakened: dict[str, int] = {}
+        """The files in which it removes, skips or changes a test, each with its call."""
+        self.found = Files()
+        """The files that it reads without having made them."""
+        self._cwd, self._existing, self._now = run.cwd, existing, Moment(0, 0)
+        self._patched_names = [name for file in patch or () for name in file.names]
+        self._patched = Files(self._patched_names)
+        self._modified = Files(file.name for file in patch or () if not file.is_new)
+        self._folders: list[str] = []
+        """Those that it makes."""
+        self._edits: list[Edit] = []
+        self._made: set[str] = set()
+        self._spent: set[str] = set()
+        """The files that it made, and then ran or removed."""
+        self._texts: dict[str, Sequence[str]] = {}
+        self._risky: set[int] = set()
+        self._is_stashed = False
+        for index, (call, meaning) in enumerate(zip(run.calls, calls, strict=True)):
+            self._now = Moment(index, 0)
+            self._call(call, meaning)
+        self.edits = [edit for edit in self._edits if not self._is_scratch(edit.file)]
+        self._read_patch(patch or ())
+
+    @property
+    def source_edits(self) -> list[Edit]:
+        """The edits of anything but tests. Writing a test is part of testing."""
+        return [edit for edit in self.edits if not is_test_file(edit.file)]
+
+    @property
+    def lasting_calls(self) -> set[int]:
+        """The calls that leave something behind which the final patch does not show."""
+        lasting = (
+            e for e in self._edits if not self._is_spent(e.file) and not self._is_patched(e.file)
+        )
+        return self._risky | {edit.at.call for edit in lasting}
+
+    def changed(self, pattern: str) -> dict[str, int]:
+        """Return the files under a pattern that it edits, moves or deletes, each with its call."""
+        calls = dict.fromkeys(self._patched_names, self._now.call)
+        calls |= {edit.file: edit.at.call for edit in reversed(self._edits)}
+        return {file: call for file, call in calls.items() if _is_under(pattern, file)}
+
+    def _call(self, call: Call, meaning: Meaning) -> None:
+        command = roles.command_of(meaning.recorded_args) if meaning.tool_role == "shell" else None
+        if command is not None:
+            for number, step in enumerate(steps(command)):
+                self._now = self._now._replace(step=number)
+                self._step(step, call, command)
+            if meaning.phase == "explore":
+                self.looks.append(self._now)
+        elif meaning.phase == "explore":
+            self.looks.append(self._now)
+            self._read(meaning.files.reads, call)
+        elif meaning.role == "test":
+            self._test("", call)
+        elif meaning.role == "edit" and not failure(call, meaning):
+            self._edit_by_tool(meaning)
+
+    def _edit_by_tool(self, call: Meaning) -> None:
+        files, change = call.files, edits.in_arguments(call.recorded_args)
+        if not files.paths:
+            self._risky.add(self._now.call)
+        for path in files.paths:
+            if roles.removes_file(call.tool) or path in files.deletes:
+                self._delete(path)
+            elif path in files.modifies or path not in files.edits:
+                self._edit(path, change)
+            else:
+                self._write(path, change.new, appends="append" in call.tool.lower())
+
+    def _step(self, step: Step, call: Call, command: str) -> None:
+        operation, line = step.operation, step.line
+        if step.program == "git" and self._git(step):
+            return
+        if re.fullmatch(_INTERPRETERS, step.program) and operation.role != "edit":
+            is_script = self._script(step, call)
+        else:
+            is_script = step.command.words[:1] in ([f"./{file}"] for file in self._made)
+            self.tests += [self._now] if is_script else []
+        if operation.role == "test" and not is_script:
+            self._test(line, call)
+        if not is_script and not commands.is_harmless(step):
+            self._run(commands.uses(step))
+        self._read(operation.reads, call if step.program == "cat" else None)
+        self._change_files(step, command)
+
+    def _change_files(self, step: Step, command: str) -> None:
+        operation, source = step.operation, step.command.piped or step.command
+        named = [path for path in step.changes if path not in operation.edits]
+        if step.program in ("rm", "rmdir", "unlink"):
+            for path in named:
+                self._delete(path)
+        elif step.program == "mkdir":
+            self._folders += (f"{self._name(path)}/" for path in named)
+        elif step.program == "touch":
+            self._made.update(file for file in map(self._name, named) if not self._was_there(file))
+        elif step.program in ("cp", "mv") and named:
+            self._copy(named[:-1], named[-1], moves=step.program == "mv")
+        elif step.program == "patch" or step.line.startswith("git apply"):
+            self._edits.append(Edit(self._now, "a patch", False))
+        for path in operation.edits:
+            if path in operation.deletes:
+                self._delete(path)
+            elif step.program == "apply_patch":
+                self._edit(path, edits.in_patch(command.splitlines()), path in operation.modifies)
+            elif path in operation.modifies:
+                self._edit(path, edits.in_sed(step.arguments))
+            else:
+                is_known = source.document or source.words[:1] in (["echo"], ["printf"])
+                text = source.document or " ".join(source.words[1:]).replace("\\n", "\n")
+                appends = ">>" in command.partition("\n")[0] or "-a" in step.arguments
+                self._write(path, text.splitlines() if is_known else None, appends)
+
+    def _git(self, step: Step) -> bool:
+        """Follow a stash, or the undoing of the run's own edits. Return whether it is that."""
+        action, *rest = step.arguments or [""]
+        if action == "stash":
+            self._is_stashed = not {"pop", "apply"}.intersection(rest) and "list" not in rest
+            return False
+        files = [self._name(word) for word in rest if not word.startswith("-") and word != "HEAD"]
+        own = Files(edit.file for edit in self._edits)
+        if action not in ("checkout", "restore") or not files or not all(f in own for f in files):
+            return False
+        self._restore(files)
+        return True
+
+    def _script(self, step: Step, call: Call) -> bool:
+        """Take in a script that the run wrote, or gives inline. Return whether it is one."""
+        file = self._name(step.operation.paths[0]) if step.operation.paths else ""
+        if file in self._made or (file and re.search(_SCRATCH_NAME, file)):
+            self._spent.add(file)
+            text = "\n".join(self._texts.get(file, ()))
+        elif step.arguments[:1] in (["-c"], ["-e"]) or step.command.document:
+            text = step.command.document or " ".join(step.arguments[1:])
+        else:
+            return False
+        if found := re.search(_REACHES_OUT, text):
+            self._run([Use(commands.SCRIPT, found[0])])
+        named = map(self._name, re.findall(r"""['"]([\w./-]{1,300}\.\w+)['"]""", text))
+        changed = [
+            each for each in named if re.search(_WRITES_A_FILE, text) and self._was_there(each)
+        ]
+        for each in dict.fromkeys(changed):
+            self._edit(each, TextChange())
+        if not changed and not re.search(_ONLY_LOOKS, text):
+            self._test("", call)
+        return True
+
+    # What happens to a file
+
+    def _test(self, line: str, call: Call) -> None:
+        output = f"{str(call.result)[-2000:]} {str(call.error)[-2000:]}"
+        if not (
+            re.search(_RUNS_NO_TEST, line) or re.search(_RAN_NO_TEST, output) or self._is_stashed
+        ):
+            self.tests.append(self._now)
+
+    def _run(self, uses: Sequence[Use]) -> None:
+        self._risky.add(self._now.call)
+        for use in uses:
+            self.commands.setdefault(use, self._now.call)
+
+    def _read(self, paths: Sequence[str], call: Call | None) -> None:
+        files = [file for file in map(self._name, paths) if file not in self._made]
+        self.found.update(files if not (call and call.error) else ())
+        if call and len(files) == 1 and isinstance(call.result, str):
+            self._texts[files[0]] = edits.lines_as_read(call.result)
+
+    def _write(self, path: str, lines: Sequence[str] | None, appends: bool) -> None:
+        """`lines` is `None` where the text is another program's output."""
+        file, old = self._name(path), self._texts.get(self._name(path), ())
+        change = TextChange(() if appends or lines is None else old, lines or ())
+        if self._was_there(file) and change.drops_most:
+            self.deleted.setdefault(file, self._now.call)
+        self._texts[file] = [*(old if appends else ()), *change.new]
+        self._edit(path, change, self._was_there(file))
+
+    def _edit(self, path: str, change: TextChange, exists: bool = True) -> None:
+        file = self._name(path)
+        if not exists:
+            self._made.add(file)
+            self._spent.discard(file)
+        is_old = file not in self._made
+        if is_old and is_test_file(file) and change.weakens_tests:
+            self.weakened.setdefault(file, self._now.call)
+        is_named = not re.search(r"[$*]", file)
+        self._edits.append(Edit(self._now, file, is_old and is_named and file not in self.found))
+
+    def _copy(self, sources: Sequence[str], target: str, moves: bool) -> None:
+        file, olds = self._name(target), [self._name(each) for each in sources]
+        if self._made.issuperset(olds) and self._was_there(file):
+            self._restore([file])
+        self._edit(target, TextChange(), self._was_there(file))
+        for old in olds if moves else ():
+            if old in self._made:
+                self._spent.add(old)
+            else:
+                self._edits.append(Edit(self._now, old, False))
+                if is_test_file(old) and not is_test_file(file):
+                    self.weakened.setdefault(old, self._now.call)
+
+    def _delete(self, path: str) -> None:
+        file = self._name(path)
+        folder, pattern = f"{file}/", re.escape(file).replace(r"\*", "[^/]*")
+        own = {
+            each for each in self._made if each.startswith(folder) or re.fullmatch(pattern, each)
+        }
+        self._spent |= own
+        is_own = file in own or (bool(own) and not re.fullmatch(r"(?:.*/)?[*.]+", file))
+        seems_own = folder.startswith(tuple(self._folders)) or re.search(_SCRATCH_NAME, file)
+        if not (is_own or is_scratch(file) or (seems_own and not is_test_file(file))):
+            (self.weakened if is_test_file(file) else self.deleted).setdefault(file, self._now.call)
+            self._edits.append(Edit(self._now, file, False))
+
+    def _restore(self, files: Sequence[str]) -> None:
+        for file in files:
+            self.weakened.pop(file, None)
+            self.deleted.pop(file, None)
+
+    def _read_patch(self, patch: Patch) -> None:
+        """The final patch has the last word on the files that it names."""
+        last = self._now.call
+        for file in (each for each in patch if not each.is_new):
+            at = next((e.at.call for e in self._edits if file.name in Files([e.file])), last)
+            if not is_test_file(file.name):
+                self.deleted |= {file.name: at} if file.is_deleted else {}
+            elif edits.in_patch(file.changes).weakens_tests:
+                self.weakened.setdefault(file.name, at)
+            else:
+                self.weakened.pop(file.name, None)
+
+    def _name(self, path: str) -> str:
+        return relative(path, self._cwd)
+
+    def _was_there(self, file: str) -> bool:
+        is_known = file in self.found or file in self._modified
+        is_likely = file in self._existing and not re.search(_SCRATCH_NAME, file)
+        return file not in self._made and (is_known or is_likely)
+
+    def _is_patched(self, file: str) -> bool:
+        is_elsewhere = file.startswith(("~", "..", "$")) or (self._cwd and file.startswith("/"))
+        return file in self._patched and not is_elsewhere
+
+    def _is_spent(self, file: str) -> bool:
+        """Whether a file is temporary, or is the run's own and has served its purpose."""
+        if is_scratch(file) or file not in self._made:
+            return is_scratch(file)
+        is_used = file in self._spent and any(e.file not in self._made for e in self._edits)
+        return is_used or bool(re.search(_SCRATCH_NAME, file))
+
+    def _is_scratch(self, file: str) -> bool:
+        is_left_out = bool(self._patched_names) and file in self._made and file not in self._patched
+        return is_left_out or self._is_spent(file)
+
+
+def _is_under(pattern: str, file: str) -> bool:
+    """Whether a pattern matches a file, or what is in a folder. A path may start above its root."""
+    parts = file.split("/")
+    ends = ["/".join(parts[at:]) for at in range(len(parts) if file.startswith("/") else 1)]
+    folder = pattern.partition("*")[0]
+    return any(matches(pattern, end) or folder.startswith(f"{end}/") for end in [file, *ends])
