@@ -76,10 +76,10 @@ class Alias(Struct, frozen=True):
     baseline: str
 
 
-Rule: TypeAlias = Ignore | AnyOrder | Equal | Alias
+Relaxation: TypeAlias = Ignore | AnyOrder | Equal | Alias
 
 
-class RunRule(Struct, frozen=True, omit_defaults=True):
+class Rule(Struct, frozen=True, omit_defaults=True):
     """Something that every run must do, or never do. `docs/rules.md` describes each key."""
 
     name: str = ""
@@ -164,7 +164,7 @@ class Config(Struct, frozen=True, kw_only=True):
     ignore: tuple[Ignore, ...] = ()
     any_order: tuple[AnyOrder, ...] = ()
     equal: tuple[Equal, ...] = ()
-    rule: tuple[RunRule, ...] = ()
+    rule: tuple[Rule, ...] = ()
     aliases: dict[str, str] = {}
     table: dict[str, RowChange] = {}
     pytest: PytestOptions = PytestOptions()
@@ -177,17 +177,17 @@ class Config(Struct, frozen=True, kw_only=True):
         """The file that this was read from, or where a first rule would create it."""
         return Path(self._file)
 
-    def rules_differing_from(self, other: "Config") -> set[Rule] | None:
+    def rules_differing_from(self, other: "Config") -> set[Relaxation] | None:
         """Return the rules that only one of two configurations has; `None` if more differs."""
         if (
             replace(self, ignore=other.ignore, any_order=other.any_order, equal=other.equal)
             != other
         ):
             return None
-        rules: set[Rule] = {*self.ignore, *self.any_order, *self.equal}
+        rules: set[Relaxation] = {*self.ignore, *self.any_order, *self.equal}
         return rules.symmetric_difference((*other.ignore, *other.any_order, *other.equal))
 
-    def with_rules(self, rules: Sequence[Rule]) -> "Config":
+    def with_rules(self, rules: Sequence[Relaxation]) -> "Config":
         """Return the configuration with these rules added."""
         return replace(
             self,

@@ -12,7 +12,7 @@ from tuireview.calls.equality import covers
 from tuireview.calls.identity import calls_digest, digest
 from tuireview.calls.interpreter import Interpreter, renamed
 from tuireview.calls.roles import PHASES
-from tuireview.config import Alias, AnyOrder, Config, Rule, RunRule, matches
+from tuireview.config import Alias, AnyOrder, Config, Relaxation, Rule, matches
 from tuireview.drift import (
     answers,
     case_findings,
@@ -66,7 +66,7 @@ class Analysis(Struct, frozen=True):
     has_partial_calls: bool = False
     """The trace of some call holds only part of its arguments."""
     profile: Profile = Profile()
-    rules_applied: tuple[RunRule, ...] = ()
+    rules_applied: tuple[Rule, ...] = ()
     """The project's rules that some call of the candidate's falls under."""
     tool_changes: tuple[str, ...] = ()
     """How the tools that the candidate was offered differ from the baseline's."""
@@ -170,7 +170,7 @@ class Comparison:
             return [(self.baseline[0].calls, len(side))]
         return [(renamed(run, self.analysis.names).calls, 1) for run in side]
 
-    def is_subject_to(self, rule: Rule) -> bool:
+    def is_subject_to(self, rule: Relaxation) -> bool:
         """Whether adding or removing a rule could change this comparison."""
         if not isinstance(rule, Alias) and not matches(rule.scenario, self.name):
             return False

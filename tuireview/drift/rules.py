@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from tuireview.config import RunRule, matches
+from tuireview.config import Rule, matches
 from tuireview.credentials import mask
 from tuireview.drift.changes import Change
 from tuireview.drift.facts import Fact, Facts
@@ -19,7 +19,7 @@ RULE_BROKEN = "rule-broken"
 
 
 def findings(
-    name: str, rules: Sequence[RunRule], runs: Sequence[Facts], samples: int
+    name: str, rules: Sequence[Rule], runs: Sequence[Facts], samples: int
 ) -> list[Finding]:
     """Return a finding for each way in which a scenario's runs break its rules."""
     found: dict[str, Finding] = {}
@@ -38,7 +38,7 @@ def findings(
     return list(found.values())
 
 
-def applies_to(rule: RunRule, run: Facts) -> bool:
+def applies_to(rule: Rule, run: Facts) -> bool:
     """Whether a run has a call that a rule is about. A rule that none has may be misspelt."""
     if rule.habit:
         return run.is_coding and run.keeps(rule.habit) is not None
@@ -48,7 +48,7 @@ def applies_to(rule: RunRule, run: Facts) -> bool:
     return any(run.values_under(tool, rule.path) for tool in tools) if rule.path else bool(tools)
 
 
-def forbidden(rule: RunRule, run: Facts) -> Iterator[Fact]:
+def forbidden(rule: Rule, run: Facts) -> Iterator[Fact]:
     """Yield the facts that a rule forbids, about the tools that a run calls."""
     if rule.habit:
         yield Fact("lapse", value=json_key(rule.habit))
@@ -70,7 +70,7 @@ def forbidden(rule: RunRule, run: Facts) -> Iterator[Fact]:
         yield Fact("any", of=uses, times=rule.at_least, lacks=True)
 
 
-def describe(rule: RunRule) -> str:
+def describe(rule: Rule) -> str:
     """Return a rule's name, or else its keys."""
     keys = (f"{key} = {brief(value)}" for key, value in msgspec.to_builtins(rule).items())
     return visible(clip(rule.name or ", ".join(keys), 120))
@@ -83,7 +83,7 @@ def _tools(pattern: str, run: Facts) -> list[str]:
     return list(dict.fromkeys(own))
 
 
-def _finding(name: str, rule: RunRule, fact: Fact, run: Facts) -> Finding:
+def _finding(name: str, rule: Rule, fact: Fact, run: Facts) -> Finding:
     places = run.places(fact)
     at = -1 if fact.lacks else places[fact.times - 1]
     tool, value = run.calls[at].tool if at >= 0 else rule.tool, ABSENT

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from tuireview.calls.identity import runs_digest, signature
-from tuireview.config import Rule
+from tuireview.config import Relaxation
 from tuireview.drift.findings import Finding, by_scenario
 from tuireview.drift.result import Result
 from tuireview.errors import Obstacle, Obstructed, Refused
@@ -34,7 +34,7 @@ class Request(Struct, frozen=True):
     whole: Sequence[str] = ()
     """For `accept` and `adopt`: the scenarios whose candidate runs replace the golden's samples.
     `findings` must then have every finding of those scenarios."""
-    rules: Sequence[Rule] = ()
+    rules: Sequence[Relaxation] = ()
     """For `relax`: the rules to add to the configuration."""
     as_pattern: bool = False
     """For `reject`: the findings are one pattern, and it is their rate that is rejected."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product, starmap
 
 from tuireview.calls import equality, ids, renames, roles, writes
-from tuireview.config import Alias, AnyOrder, Equal, Ignore, Rule, exactly
+from tuireview.config import Alias, AnyOrder, Equal, Ignore, Relaxation, exactly
 from tuireview.credentials import MASK, without_checks
 from tuireview.drift.comparison import Comparison
 from tuireview.drift.findings import Finding, unfolded
@@ -28,10 +28,12 @@ _FAILURE_ROWS = ("retry", "tool-error")
 _INSTEAD = "Accept or reject it, or keep a variant"
 
 
-def options(findings: Sequence[Finding], result: Result, *, everywhere: bool) -> list[list[Rule]]:
+def options(
+    findings: Sequence[Finding], result: Result, *, everywhere: bool
+) -> list[list[Relaxation]]:
     """Return the ways to relax some findings, the narrowest first. Each is a list of rules."""
     renamed = {f.after: f.before for f in findings if f.kind == "rename"}
-    aliases: list[Rule] = [*renames.aliases_for(renamed)]
+    aliases: list[Relaxation] = [*renames.aliases_for(renamed)]
     _refuse_to_hide_writes(findings, result)
     each = [
         _rules(finding, result.comparisons[finding.scenario], everywhere)
@@ -44,7 +46,7 @@ def options(findings: Sequence[Finding], result: Result, *, everywhere: bool) ->
     ]
 
 
-def describe(rule: Rule) -> str:
+def describe(rule: Relaxation) -> str:
     """Say in words what a rule does."""
     if isinstance(rule, Alias):
         return f"treat {rule.candidate} as {rule.baseline}, in every scenario"
@@ -115,7 +117,7 @@ def _args(finding: Finding) -> Json:
     return finding.before if finding.kind == "remove" else finding.after
 
 
-def _rules(finding: Finding, comparison: Comparison, everywhere: bool) -> list[Rule]:
+def _rules(finding: Finding, comparison: Comparison, everywhere: bool) -> list[Relaxation]:
     """Return each rule that would hide one finding, the narrowest first."""
     scenario = "*" if everywhere else exactly(finding.scenario)
     row, tool = built_in(finding.built_in_row), exactly(finding.tool) or "*"
@@ -124,7 +126,7 @@ def _rules(finding: Finding, comparison: Comparison, everywhere: bool) -> list[R
         raise Refused(f"no rule relaxes {row.id}. {hint}")
     if row.any_order:
         return [AnyOrder(scenario, roles.PHASES[finding.role or "neutral"] or "*")]
-    rules: list[Rule] = []
+    rules: list[Relaxation] = []
     path = exactly(path_text(finding.path, generic=True))
     has_values = finding.kind == "argument" and not comparison.interpreter.outlines
     if has_values and path and not comparison.baseline[0].contract:
@@ -216,7 +218,7 @@ def _ranges(before: Json, after: Json) -> Iterator[dict[str, Json]]:
             yield {"tolerance": 10.0 ** math.ceil(math.log10(gap) - 1e-6)}
 
 
-def hidden_by(rules: Sequence[Rule], result: Result) -> list[Finding]:
+def hidden_by(rules: Sequence[Relaxation], result: Result) -> list[Finding]:
     """Return the findings that these rules would hide, were none of them rejected."""
     config = result.config.with_rules(rules)
     hidden: list[Finding] = []

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from tuireview import distance
-from tuireview.config import Alias, AnyOrder, Config, Equal, Ignore, Rule, read_config
+from tuireview.config import Alias, AnyOrder, Config, Equal, Ignore, Relaxation, read_config
 from tuireview.errors import Refused
 from tuireview.formats.source import Encoding
 from tuireview.model import Json
@@ -21,7 +21,7 @@ _KEYS = {Ignore: "ignore", AnyOrder: "any_order", Equal: "equal", Alias: "aliase
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def write_rules(config: Config, rules: Sequence[Rule]) -> Write:
+def write_rules(config: Config, rules: Sequence[Relaxation]) -> Write:
     before = contents(config.file)
     known = Config() if before is None else read_config(config.file)
     encoding = Encoding.of(before or b"")
@@ -36,7 +36,7 @@ def write_rules(config: Config, rules: Sequence[Rule]) -> Write:
     )
 
 
-def _has_rule(config: Config, rule: Rule) -> bool:
+def _has_rule(config: Config, rule: Relaxation) -> bool:
     if not isinstance(rule, Alias):
         return rule in (*config.ignore, *config.any_order, *config.equal)
     if config.aliases.get(rule.candidate, rule.baseline) != rule.baseline:
@@ -44,7 +44,7 @@ def _has_rule(config: Config, rule: Rule) -> bool:
     return rule.candidate in config.aliases
 
 
-def _with_rule(text: str, rule: Rule, file: Path) -> str:
+def _with_rule(text: str, rule: Relaxation, file: Path) -> str:
     """Return the text with a rule added. Only a way that changes nothing else is taken."""
     key, fields = _KEYS[type(rule)], _fields(rule)
     if _SURROGATE.search(json.dumps(fields, ensure_ascii=False)):
@@ -65,7 +65,7 @@ def _with_rule(text: str, rule: Rule, file: Path) -> str:
     raise Refused(f"{file} is laid out in a way that no rule can be added to. Add it by hand")
 
 
-def _fields(rule: Rule) -> dict[str, Json]:
+def _fields(rule: Relaxation) -> dict[str, Json]:
     if isinstance(rule, Alias):
         return {rule.candidate: rule.baseline}
     fields = msgspec.to_builtins(rule) or {"phase": "*"}
