@@ -28,7 +28,8 @@ _INTERPRETERS = r"python[\d.]*|node|ruby|perl|php|bash|sh|tsx|deno"
 _RUNS_NO_TEST = r" (?:--collect-only|--co|--listTests|--no-run|-list)\b"
 _RAN_NO_TEST = (
     r"\b0 selected|no tests ran|collected 0 items(?! / \d+ error)|Ran 0 tests|No tests found"
-    r"|tests? collected in|No module named '?(?:pytest|nose)|(?:pytest|jest): (?:command )?not found"
+    r"|tests? collected in|No module named '?(?:pytest|nose)"
+    r"|(?:pytest|jest): (?:command )?not found"
 )
 _WRITES_A_FILE = r"""open\([^()]*, *(?:mode=)?['"][wa]|write_text\(|writeFile"""
 _ONLY_LOOKS = r"__version__|__file__|getsource|sys\.(?:version|executable)|\.readlines\(\)"
