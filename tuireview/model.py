@@ -16,7 +16,7 @@ HabitName: TypeAlias = Literal[
 ]
 Severity: TypeAlias = Literal["breaking", "changed", "info"]
 Verdict: TypeAlias = Literal[
-    "accept", "reject", "relax", "variant", "defer", "waive", "adopt", "move"
+    "accept", "reject", "relax", "variant", "defer", "waive", "adopt", "move", "configure"
 ]
 FailOn: TypeAlias = Literal["effects", "breaking", "changed", "never"]
 Kind: TypeAlias = Literal[

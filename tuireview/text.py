@@ -20,6 +20,7 @@ PAST: dict[Verdict, str] = {
     "waive": "waived",
     "adopt": "adopted",
     "move": "moved",
+    "configure": "configured",
 }
 
 _as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -15,15 +15,17 @@ from tuireview.drift.result import Result
 from tuireview.errors import UserError
 from tuireview.model import Verdict
 from tuireview.report import decision_list
-from tuireview.review import relax
+from tuireview.review import new_rules, relax
 from tuireview.review.opening import open_workspace
 from tuireview.review.orphans import ORPHANED
 from tuireview.review.proposal import Request
 from tuireview.review.reviewer import Reviewer
 from tuireview.review.user_settings import reviewer_name
-from tuireview.text import inert, safe_lines, visible
+from tuireview.review.workspace import Candidate
+from tuireview.text import inert, plural, safe_lines, scenario_label, visible
 
-_VERDICTS = ("accept", "reject", "relax", "variant", "waive", "defer")
+_VERDICTS = ("accept", "reject", "relax", "variant", "waive", "defer", "rule")
+_MOST_RUNS = 10
 
 
 @click.command("decide")
@@ -57,12 +59,17 @@ _VERDICTS = ("accept", "reject", "relax", "variant", "waive", "defer")
     is_flag=True,
     help="With reject, on `REV:golden golden`: put what the revision had back into the golden.",
 )
+@click.option(
+    "--preview",
+    is_flag=True,
+    help="With rule: list the runs that it would fail, and write nothing.",
+)
 @options.reviewer_option
 @options.comparing_options
 def command(
     baseline: Path,
     candidate: Path,
-    verdict: Verdict,
+    verdict: Verdict | Literal["rule"],
     ids: tuple[str, ...],
     scenario: str | None,
     row: str | None,
@@ -72,6 +79,7 @@ def command(
     widest: bool,
     samples: bool,
     restore: bool,
+    preview: bool,
     reviewer: str | None,
     **flags: Any,
 ) -> int:
@@ -79,7 +87,11 @@ def command(
 
     VERDICT is accept, reject, relax, variant, waive or defer.
     They are decided together, as one step to undo.
+
+    With `rule` as VERDICT, one finding or the name of a habit becomes a rule in the configuration.
     """
+    if (verdict == "rule" and len(ids) != 1) or (preview and verdict != "rule"):
+        raise click.UsageError("rule takes one id or one habit's name, and --preview goes with it.")
     if bool(ids) == (scenario is not None):
         raise click.UsageError("Give the ids of findings or patterns, or else --scenario.")
     if ((everywhere or widest) and verdict != "relax") or (samples and verdict != "accept"):
@@ -92,6 +104,8 @@ def command(
     complain(workspace.problems())
     side = workspace.candidates[0]
     person = Reviewer(workspace, reviewer_name(reviewer, workspace.store.home))
+    if verdict == "rule":
+        return _make_rule(person, side, ids[0], note, preview)
     if scenario is None:
         findings, by_pattern = _named(ids, side.result, verdict)
     else:
@@ -118,6 +132,25 @@ def command(
         click.echo(inert(visible(f"left out  {finding}: {obstacle}")))
     if verdict == "variant":
         click.echo(safe_lines(_variant_lines(findings, proposal.basis, side.result)), nl=False)
+    return 0
+
+
+def _make_rule(person: Reviewer, side: Candidate, source: str, note: str, preview: bool) -> int:
+    finding = next((each for each in side.result if each.id == source), None)
+    proposal = person.propose_rule(side, finding or source)
+    if preview:
+        click.echo(safe_lines([f"would set a rule: {new_rules.describe(proposal.rule)}"]), nl=False)
+    else:
+        person.add_rule(proposal.rule, note)
+        click.echo(decision_list.entries_text(person.made, person.workspace.store), nl=False)
+    lines = []
+    for name, runs in (("baseline", proposal.baseline), ("candidate", proposal.candidate)):
+        lines.append(f"It fails {plural(len(runs), 'run')} of the {name}")
+        for run in runs[:_MOST_RUNS]:
+            lines.append(f"    {scenario_label(run.scenario)}, run {run.sample + 1}: {run.words}")
+        if len(runs) > _MOST_RUNS:
+            lines.append(f"    and {len(runs) - _MOST_RUNS:,} more")
+    click.echo(safe_lines(lines), nl=False)
     return 0
 
 

@@ -30,6 +30,8 @@ def _log_lines(entry: Entry, differing: Mapping[str, DifferingVerdicts]) -> Iter
     lead = f"{entry.time[:16].replace('T', ' ')}  {entry.reviewer}  {entry.verdict}"
     if entry.verdict == "adopt":
         yield from (lead, f"    {_adopted(entry)}")
+    elif entry.verdict == "configure":
+        yield from (lead, f"    {entry.setting}")
     else:
         unlisted = 0
         for number, each in enumerate(entry.decisions()):
@@ -65,6 +67,8 @@ def entries_text(entries: Sequence[Entry], store: Store) -> str:
         if entry.verdict == "adopt":
             lines.append(f"adopted   {_adopted(entry)}")
             continue
+        if entry.verdict == "configure":
+            lines.append(f"set       {entry.setting}")
         decisions = list(entry.decisions())
         lines += [
             f"{PAST[each.verdict]:<8}  {scenario_label(each.scenario)}: {each.message}"

@@ -120,6 +120,8 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     verdict: Verdict | None = None
     undoes: str | None = None
     note: str = ""
+    setting: str = ""
+    """Of a `configure`: the new rule or role, in words."""
     until: date | None = None
     findings: tuple[Subject, ...] = ()
     pattern: RejectedPattern | None = None

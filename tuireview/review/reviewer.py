@@ -7,17 +7,26 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from tuireview.config import Rule
 from tuireview.credentials import mask
+from tuireview.drift.findings import Finding
 from tuireview.drift.result import Result
 from tuireview.errors import InputError, Refused
-from tuireview.model import Verdict
-from tuireview.review import conflicts
+from tuireview.model import Role, Verdict
+from tuireview.review import conflicts, new_rules
 from tuireview.review.entries import Entry, Subject
 from tuireview.review.merge.values import Winner
 from tuireview.review.proposal import Proposal, Proposer, Request
 from tuireview.review.verdict_entry import entry_for
 from tuireview.review.workspace import Candidate, Progress, Workspace, counted, no_progress, part_of
-from tuireview.review.writeback import golden_files, path_guard, transaction, undo, validate
+from tuireview.review.writeback import (
+    config_editor,
+    golden_files,
+    path_guard,
+    transaction,
+    undo,
+    validate,
+)
 from tuireview.review.writeback.transaction import Write
 from tuireview.text import visible
 
@@ -71,6 +80,28 @@ class Reviewer:
         """Propose a verdict and commit it at once."""
         return self.commit(self.propose(candidate, request), note, row, until)
 
+    def propose_rule(self, candidate: Candidate, source: Finding | str) -> new_rules.RuleProposal:
+        """Work out a rule from a finding or a habit's name, without writing anything."""
+        with self.workspace.lock:
+            if isinstance(source, str):
+                return new_rules.from_habit(source, candidate.result)
+            now = candidate.result.find(source.scenario, source.id)
+            if now is None:
+                raise validate.outdated(source.scenario)
+            return new_rules.from_finding(now, candidate.result)
+
+    def add_rule(self, rule: Rule, note: str = "") -> Entry:
+        """Write a `[[rule]]` into the configuration. It decides no finding."""
+        with self._locked():
+            write = config_editor.write_rules(self.workspace.config, [rule])
+            return self._configure(write, f"a rule: {new_rules.describe(rule)}", note)
+
+    def set_role(self, tool: str, role: Role, note: str = "") -> Entry:
+        """Write a tool's role into the configuration."""
+        with self._locked():
+            write = config_editor.write_role(self.workspace.config, tool, role)
+            return self._configure(write, f"the role of {visible(tool)}: {role}", note)
+
     def resolve(self, conflict: conflicts.Conflict, side: Winner, note: str = "") -> Entry:
         """Keep one side of a merge conflict in a golden. The journal records it as an accept."""
         with self._locked():
@@ -115,6 +146,13 @@ class Reviewer:
             finally:
                 workspace.take_writes([write.path for write in writes])
             return last
+
+    def _configure(self, write: Write, setting: str, note: str) -> Entry:
+        if self.workspace.is_update:
+            raise Refused("the review of an update changes no configuration. Edit it by hand")
+        if write.after == write.before:
+            raise Refused(f"the configuration already has {setting}")
+        return self._write(replace(self._blank("configure", note), setting=setting), [write])
 
     def _blank(self, verdict: Verdict, note: str) -> Entry:
         return replace(

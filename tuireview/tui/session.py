@@ -13,7 +13,7 @@ from tuireview.errors import Problem, Refused
 from tuireview.review.entries import Entry
 from tuireview.review.presence import ReviewerPosition
 from tuireview.review.reviewer import Reviewer
-from tuireview.text import PAST, clip, plural, scenario_label
+from tuireview.text import PAST, clip, plural, scenario_label, visible
 from tuireview.tui.key_queue import KeyQueue
 from tuireview.tui.keymap import Keymap
 from tuireview.tui.live import Job, LiveWorkspace, Published
@@ -213,6 +213,8 @@ def describe(entry: Entry) -> str:
     """Say in a few words what a journal entry is about."""
     if entry.verdict == "adopt":
         return plural(len(entry.taken), "scenario")
+    if entry.verdict == "configure":
+        return visible(entry.setting)
     scenarios = {each.scenario for each in entry.findings}
     where = plural(len(scenarios), "scenario")
     if len(scenarios) == 1:

@@ -85,7 +85,7 @@ def writes_for(
             continue
         if (
             not _is_toml(data)
-            if entry.verdict == "relax"
+            if entry.verdict in ("relax", "configure")
             else load_file(path, path, options, data).problem
         ):
             raise Refused(f"a later edit of {path.name} overlaps yours. Nothing was undone")
