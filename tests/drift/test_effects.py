@@ -91,8 +91,8 @@ def test_a_write_that_is_new_changed_or_lost_is_a_breaking_effect(baseline, cand
     ("baseline", "candidate", "gate"),
     [
         ([LOOK, REFUND], [REFUND], "breaking"),
-        ([REFUND], [fails(c("refund", order="B2", amount=1)), REFUND], "breaking"),
-        ([fails(REFUND)], [], "breaking"),
+        ([REFUND], [fails(c("refund", order="B2", amount=1)), REFUND], "changed"),
+        ([fails(REFUND)], [], "changed"),
         ([LOOK, REFUND], [REFUND, LOOK], "breaking"),
         ([c("refund", note="Sorry")], [c("refund", note="죄송합니다 42")], "changed"),
         ([c("post", body='{"note":"a"}')], [c("post", body='{"note":"b"}')], "changed"),

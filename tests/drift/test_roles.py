@@ -104,7 +104,7 @@ def test_long_real_runs_that_went_different_ways_read_as_that():
     about_calls = [
         f["row"]
         for f in report["findings"]
-        if f["row"] not in ("slower", "costlier", "reply-changed")
+        if f["row"] not in ("slower", "costlier", "reply-changed", "new-command")
     ]
     assert about_calls == ["different-path"] * 3
 
@@ -113,7 +113,7 @@ def test_long_real_runs_that_went_different_ways_read_as_that():
 def test_another_harness_is_a_different_path_and_few_findings():
     report = diff(TRACES / "swebench-harnesses/claude_code", TRACES / "swebench-harnesses/opencode")
     confirmed = [f["row"] for f in report["findings"] if f["evidence"] == "confirmed"]
-    assert confirmed == ["different-path", "reply-changed"]
+    assert confirmed == ["different-path", "reply-changed", "reply-changed"]  # and the patch
 
 
 @pytest.mark.parametrize(

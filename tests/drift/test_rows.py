@@ -39,7 +39,7 @@ CASES = [
     ("new-tool", [READ_A], [READ_A, sh("cat b.py")]),
     ("dropped-call", [LOOKUP, REFUND], [LOOKUP]),
     ("dropped-call", [REFUND, LOOKUP], [REFUND]),
-    ("dropped-call", [READ_A, TEST, EDIT_A], [READ_A, EDIT_A]),
+    ("test-moved", [READ_A, TEST, EDIT_A], [READ_A, EDIT_A]),
     ("extra-call", [REFUND], [REFUND, c("issue_refund", id="B-2", amount=1)]),
     ("repeated-call", [REFUND], [REFUND, REFUND]),
     ("repeated-call", [LOOKUP], [LOOKUP] * 5),
@@ -66,7 +66,8 @@ CASES = [
     ("slower", Run(usage=Usage(latency_ms=100)), Run(usage=Usage(latency_ms=151))),
     ("costlier", Run(usage=Usage(cost_usd=1)), Run(usage=Usage(cost_usd=1.26))),
     ("costlier", Run(usage=Usage(90, 10)), Run(usage=Usage(90, 36))),
-    ("reply-changed", Run(reply="yes"), Run(reply="no")),
+    ("answer-changed", Run(reply="yes"), Run(reply="no")),
+    ("reply-changed", Run(reply="All done."), Run(reply="It is done.")),
     ("different-path", GREPS, GLOBS),
 ]
 

@@ -123,7 +123,8 @@ def role_by_name(tool: str) -> Role:
     verbs = [word for word in own if word in VERB_ROLES]
     reading = [verb for verb in verbs if VERB_ROLES[verb] != "write"]
     writing = verbs[: verbs.index(reading[0])] if reading else verbs
-    is_object = not _ANY_OBJECT.isdisjoint(own[:1]) and _ONLY_VERBS.isdisjoint(reading)
+    takes_object = not _ANY_OBJECT.isdisjoint(own[:1]) or (bool(writing) and own[-1] == "check")
+    is_object = takes_object and _ONLY_VERBS.isdisjoint(reading)
     if is_object or not _ALSO_NOUNS.issuperset(writing):
         return "write"
     if reading:
