@@ -1,0 +1,103 @@
+"""Free text and replies may be reworded, but a detail in them may not give way to another."""
+
+import pytest
+
+from tests.drift.comparing import c, findings, rows
+from tuireview.calls.words import replaced
+from tuireview.model import Call, Message, Run
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("The total is $1,250.00.", "That comes to 1250 dollars."),
+        ("There are three rooms left.", "3 rooms remain."),
+        ("It ships on March 4th.", "Shipping date: 2027-03-04."),
+        ("See you at 3 pm.", "We meet at 15:00."),
+        ("The ratio is 3.14159.", "It is about 3.142."),
+        ("Revenue was 2.5 million.", "Revenue: 2,500,000"),
+        ("Your ticket is TK-4411.", "I opened tk-4411 for you, and it has 2 notes."),
+        ("I told Priya that 12 are left.", "There are 12 left."),
+        ("1. Pack\n2. Ship", "Pack it, then ship it."),
+        ("Thanks for waiting.", "Sorry for the wait."),
+    ],
+)
+def test_another_wording_is_no_change(old, new):
+    assert replaced(old, new) is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("Take 5 mg a day.", "Take 50 mg a day.", "50 in place of 5"),
+        ("The balance is 80.", "The balance is -80.", "-80 in place of 80"),
+        ("It ships on March 4.", "It ships on April 3.", "April 3 in place of March 4"),
+        ("We open on Monday.", "We open on Friday.", "Friday in place of Monday"),
+        ("Boarding is at 9 am.", "Boarding is at 9 pm.", "9 pm in place of 9 am"),
+        ("Your ticket is TK-4411.", "Your ticket is TK-4417.", "TK-4417 in place of TK-4411"),
+        ("Write to a@ex.org.", "Write to b@ex.org.", "b@ex.org in place of a@ex.org"),
+        ("The capital is Canberra.", "The capital is Sydney.", "Sydney in place of Canberra"),
+        ("Yes, it is covered.", "No, it is excluded.", "No in place of Yes"),
+        ("All set.", " ", "it is now empty"),
+    ],
+)
+def test_a_replaced_detail_is_a_change(old, new, said):
+    assert str(replaced(old, new)) == said
+
+
+def answers(reply, *calls, turns=1):
+    said = tuple(Message("user", "How much is owed?", 0) for _ in range(turns))
+    return Run(calls=calls, messages=said, reply=reply)
+
+
+@pytest.mark.parametrize(
+    ("calls", "turns", "severity"),
+    [
+        ((), 1, "breaking"),
+        ((c("get_invoice"),), 1, "breaking"),
+        ((c("pay_invoice"),), 1, "changed"),
+        ((), 2, "changed"),
+    ],
+)
+def test_another_answer_is_breaking_where_the_reply_is_the_job(calls, turns, severity):
+    old, new = (answers(f"You owe {sum}.", *calls, turns=turns) for sum in (70, 700))
+    assert [(f.row, f.severity) for f in findings(old, new)] == [("answer-changed", severity)]
+
+
+def test_a_detail_in_a_writes_text_is_an_effect():
+    old, new = (c("notify", message=f"Come to gate {gate} now.") for gate in ("B12", "C40"))
+    [found] = findings([old], [new])
+    assert (found.severity, found.changes_effects) == ("breaking", True)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"ok": False},
+        {"error": {"message": "no room"}},
+        {"status": "rejected"},
+        {"statusCode": 409},
+        '{"success": false}',
+        "ERROR: disk quota",
+        "Room 12 is not available.",
+        "Could not reach the warehouse",
+        "403 Forbidden",
+    ],
+)
+def test_a_write_failed_if_its_result_says_so(result):
+    assert rows([Call("hold_room", {}, "Held.")], [Call("hold_room", {}, result)]) == ["tool-error"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "result"),
+    [
+        ("hold_room", {"error": None, "status": "held"}),
+        ("hold_room", {"success": True, "errors": ["a warning"]}),
+        ("hold_room", "Held successfully; 0 failed."),
+        ("decline_invite", "Invite declined."),
+        ("reject_claim", {"status": "rejected"}),
+        ("get_log", "Error: an old entry"),
+    ],
+)
+def test_a_result_that_only_mentions_a_failure_is_none(tool, result):
+    assert rows([Call(tool, {}, "Fine.")], [Call(tool, {}, result)]) == []
