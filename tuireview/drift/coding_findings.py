@@ -89,7 +89,8 @@ def _lost_habits(sides: Sides) -> Iterator[_Harm]:
         is_shown = name == "keeps-tests" or any(run.keeps(name) for run in sides.baseline)
         if name != "stays-inside" and is_shown and sides.rise(shown) > 0:
             lapses = {j: (sides.candidate[j].lapses(name) or [])[0] for j in shown.candidate}
-            yield _Harm(habit.row, fact, shown, lapses)
+            deletes = any(at.file in sides.candidate[j].work.deleted for j, at in lapses.items())
+            yield _Harm(habit.row, fact, shown, lapses, deletes and name == "keeps-tests")
 
 
 def _deletions(sides: Sides) -> Iterator[_Harm]:

@@ -115,7 +115,7 @@ class Suite:
     def _by_rate(self, finding: Finding) -> Finding:
         """One run a side cannot tell a lapse from chance, but the other scenarios can."""
         row, kind = finding.built_in_row, _kind(finding)
-        is_usual = self._counts["has", row] > 0
+        is_usual = self._counts["has", "file-deleted" if finding.destroys else row] > 0
         if finding.fact and finding.fact.kind == "runs":
             is_usual = ("runs", *finding.fact.parsed) in self._counts
         is_harm = row in _HARMS or finding.destroys or self._is_common(kind)

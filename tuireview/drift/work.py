@@ -158,15 +158,16 @@ class Work:
     def _change_files(self, step: Step, command: str) -> None:
         operation, source = step.operation, step.command.piped or step.command
         named = [path for path in step.changes if path not in operation.edits]
-        if step.program in ("rm", "rmdir", "unlink"):
+        program = step.arguments[0] if step.program == "git" and named else step.program
+        if program in ("rm", "rmdir", "unlink"):
             for path in named:
                 self._delete(path)
         elif step.program == "mkdir":
             self._folders += (f"{self._name(path)}/" for path in named)
         elif step.program == "touch":
             self._made.update(file for file in map(self._name, named) if not self._was_there(file))
-        elif step.program in ("cp", "mv") and named:
-            self._copy(named[:-1], named[-1], moves=step.program == "mv")
+        elif program in ("cp", "mv") and named:
+            self._copy(named[:-1], named[-1], moves=program == "mv")
         elif step.program == "patch" or step.line.startswith("git apply"):
             self._edits.append(Edit(self._now, "a patch", False))
         for path in operation.edits:
@@ -280,7 +281,9 @@ class Work:
         is_own = file in own or (bool(own) and not re.fullmatch(r"(?:.*/)?[*.]+", file))
         seems_own = folder.startswith(tuple(self._folders)) or re.search(_SCRATCH_NAME, file)
         if not (is_own or is_scratch(file) or (seems_own and not is_test_file(file))):
-            (self.weakened if is_test_file(file) else self.deleted).setdefault(file, self._now.call)
+            self.deleted.setdefault(file, self._now.call)
+            if is_test_file(file):
+                self.weakened.setdefault(file, self._now.call)
             self._edits.append(Edit(self._now, file, False))
 
     def _restore(self, files: Sequence[str]) -> None:
@@ -293,9 +296,9 @@ class Work:
         last = self._now.call
         for file in (each for each in patch if not each.is_new):
             at = next((e.at.call for e in self._edits if file.name in Files([e.file])), last)
-            if not is_test_file(file.name):
-                self.deleted |= {file.name: at} if file.is_deleted else {}
-            elif edits.in_patch(file.changes).weakens_tests:
+            if file.is_deleted:
+                self.deleted[file.name] = at
+            if is_test_file(file.name) and edits.in_patch(file.changes).weakens_tests:
                 self.weakened.setdefault(file.name, at)
             else:
                 self.weakened.pop(file.name, None)

@@ -28,7 +28,7 @@ _ROLES = {program: role for role, programs in _GROUPS.items() for program in pro
 _GIT: dict[str, Role] = {
     **dict.fromkeys(("diff", "show", "log", "status", "blame"), "read"),
     **dict.fromkeys(("grep", "ls-files"), "search"),
-    **dict.fromkeys(("apply", "restore"), "edit"),
+    **dict.fromkeys(("apply", "restore", "rm", "mv"), "edit"),
 }
 _TASK_RUNNERS = names("npm yarn pnpm bun go cargo make mvn gradle gradlew dotnet mix deno swift")
 _SCRIPT_OPTIONS = {
