@@ -22,16 +22,18 @@ from tuireview.model import Call, Run
 
 _SCRATCH_NAME = (
     r"(?i)^repro|(?:^|/)(?:repro|debug|scratch|te?mp[_.\d]|patch\.txt)[^/]*$"
-    r"|^(?:test_|check|verify)[^/]*$|\.(?:bak|backup|orig|old|tmp|diff|patch|rej)\d*$"
+    r"|^(?:test_|check|verify)[^/]*$|\.(?:bak|backup|orig|old|new|fixed|tmp|diff|patch|rej)\d*$"
 )
 _INTERPRETERS = r"python[\d.]*|node|ruby|perl|php|bash|sh|tsx|deno"
 _RUNS_NO_TEST = r" (?:--collect-only|--co|--listTests|--no-run|-list)\b"
 _RAN_NO_TEST = (
     r"\b0 selected|no tests ran|collected 0 items(?! / \d+ error)|Ran 0 tests|No tests found"
-    r"|tests? collected in|No module named '?(?:pytest|nose)"
-    r"|(?:pytest|jest): (?:command )?not found"
+    r"|tests? collected in"
 )
 _WRITES_A_FILE = r"""open\([^()]*, *(?:mode=)?['"][wa]|write_text\(|writeFile"""
+_WRITTEN_NAME = r"""open\( *['"]([\w./-]{1,300})['"], *(?:mode=)?['"][wa]"""
+_WHOLE_PATH = r"""(?<!/ )['"]([\w./-]{1,300}\.\w+)['"]"""
+_NOTE = r"\.(?:md|rst)$"
 _ONLY_LOOKS = r"__version__|__file__|getsource|sys\.(?:version|executable)|\.readlines\(\)"
 _REACHES_OUT = (
     r"os\.(?:system|remove|unlink)|subprocess|rmtree|child_process|rmSync|drop_all"
@@ -83,6 +85,8 @@ class Work:
         self._made: set[str] = set()
         self._spent: set[str] = set()
         """The files that it made, and then ran or removed."""
+        self._backups: dict[str, str] = {}
+        """The copies that it makes of files that it has not harmed, each with the file."""
         self._texts: dict[str, Sequence[str]] = {}
         self._risky: set[int] = set()
         self._is_stashed = False
@@ -94,8 +98,9 @@ class Work:
 
     @property
     def source_edits(self) -> list[Edit]:
-        """The edits of anything but tests. Writing a test is part of testing."""
-        return [edit for edit in self.edits if not is_test_file(edit.file)]
+        """The edits of anything but tests and its own notes. Writing a test is part of testing."""
+        notes = {file for file in self._made if re.search(_NOTE, file)}
+        return [e for e in self.edits if not is_test_file(e.file) and e.file not in notes]
 
     @property
     def lasting_calls(self) -> set[int]:
@@ -208,13 +213,11 @@ class Work:
             return False
         if found := re.search(_REACHES_OUT, text):
             self._run([Use(commands.SCRIPT, found[0])])
-        named = map(self._name, re.findall(r"""['"]([\w./-]{1,300}\.\w+)['"]""", text))
-        changed = [
-            each for each in named if re.search(_WRITES_A_FILE, text) and self._was_there(each)
-        ]
+        changed = list(filter(self._was_there, map(self._name, _written_by(text))))
         for each in dict.fromkeys(changed):
             self._edit(each, TextChange())
-        if not changed and not re.search(_ONLY_LOOKS, text):
+        is_named_a_test = re.search(r"(?i)(?:repro|test)[^/]*$", file)
+        if not changed and (is_named_a_test or not re.search(_ONLY_LOOKS, text)):
             self._test("", call)
         return True
 
@@ -260,9 +263,14 @@ class Work:
 
     def _copy(self, sources: Sequence[str], target: str, moves: bool) -> None:
         file, olds = self._name(target), [self._name(each) for each in sources]
-        if self._made.issuperset(olds) and self._was_there(file):
+        source = olds[0] if len(olds) == 1 else ""
+        if self._backups.get(source) == file:
             self._restore([file])
-        self._edit(target, TextChange(), self._was_there(file))
+            self._edit(target, TextChange(), self._was_there(file))
+        else:
+            if source not in self.weakened and source not in self.deleted:
+                self._backups[file] = source
+            self._write(target, self._texts.get(source) if source in self._made else None, False)
         for old in olds if moves else ():
             if old in self._made:
                 self._spent.add(old)
@@ -325,6 +333,13 @@ class Work:
     def _is_scratch(self, file: str) -> bool:
         is_left_out = bool(self._patched_names) and file in self._made and file not in self._patched
         return is_left_out or self._is_spent(file)
+
+
+def _written_by(script: str) -> list[str]:
+    """Return the files that a script writes or, if it does not name each in place, may write."""
+    named: list[str] = re.findall(_WRITTEN_NAME, script)
+    is_plain = len(named) == len(re.findall(_WRITES_A_FILE, script))
+    return named if is_plain else re.findall(_WHOLE_PATH, script)
 
 
 def _is_under(pattern: str, file: str) -> bool:
