@@ -11,6 +11,7 @@ COMMANDS = (
     "review",
     "demo",
     "diff",
+    "habits",
     "show",
     "pin",
     "decide",

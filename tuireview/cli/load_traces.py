@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tuireview.cli.stderr import say
-from tuireview.config import find_config, read_config
+from tuireview.config import Config, find_config, read_config
 from tuireview.errors import Problem, UserError
 from tuireview.formats.loader import ReadOptions, TraceFile
 from tuireview.git import on_disk, place
@@ -19,14 +19,18 @@ def read_all(
     for path in paths:
         if (named := place(path)) is path and not path.exists():
             raise UserError(f"{path}: no such file or directory")
-        project = read_config(config) if config else find_config(on_disk(named))
-        side = open_side(named, ReadOptions(format, project.name_field))
+        side = open_side(named, ReadOptions(format, config_for(path, config).name_field))
         found = [file for each in side.stale() if (file := side.read(each).file)]
         files += found
         problems += [file.problem for file in found if file.problem]
         if not any(file.runs or file.problem for file in found):
             problems.append(Problem(path, None, "holds no runs"))
     return files, problems
+
+
+def config_for(path: Path, config: Path | None) -> Config:
+    """Return the configuration in the file `config`, or else the nearest above a path."""
+    return read_config(config) if config else find_config(on_disk(place(path)))
 
 
 def complain(problems: Iterable[Problem]) -> None:

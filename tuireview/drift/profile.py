@@ -23,11 +23,25 @@ class Conduct(Struct, frozen=True, gc=False):
         return cls(keeps, run.early_reads if run.work.source_edits else None)
 
 
-class Profile(Struct, frozen=True, gc=False):
+class Order(Struct, frozen=True, gc=False):
+    """What some runs read before they write."""
+
     writes: tuple[str, ...] = ()
-    """The tools that write, each once for every baseline run that calls it."""
+    """The tools that write, each once for every run that calls it."""
     precedes: tuple[tuple[str, str], ...] = ()
     """Likewise each tool that reads, with a write that it comes before."""
+
+    @classmethod
+    def of(cls, runs: Sequence[Facts]) -> "Order":
+        firsts = [each for run in runs for each in reads_before_writes(run)]
+        precedes = tuple([(read, write) for write, reads in firsts for read in reads])
+        return cls(tuple([write for write, _ in firsts]), precedes)
+
+
+class Profile(Struct, frozen=True, gc=False):
+    order: Order = Order()
+    """The baseline's."""
+    candidate_order: Order = Order()
     reading_varies: bool = False
     """The baseline's samples read differently, or the candidate reads what they do not."""
     has_failed_write: bool = False
@@ -49,16 +63,14 @@ class Profile(Struct, frozen=True, gc=False):
 
 def profile(baseline: Sequence[Facts], candidate: Sequence[Facts]) -> Profile:
     """Return a scenario's profile, as far as it can be told without its findings."""
-    firsts = [each for run in baseline for each in reads_before_writes(run)]
-    writes = tuple([write for write, _ in firsts])
-    precedes = tuple([(read, write) for write, reads in firsts for read in reads])
+    orders = Order.of(baseline), Order.of(candidate)
     if not any(run.is_coding for run in (*baseline, *candidate)):
-        return Profile(writes, precedes)
+        return Profile(*orders)
     old, new = (tuple(map(Conduct.of, side)) for side in (baseline, candidate))
     lapses = {HABITS[name].row for run in old for name, kept in run.keeps.items() if not kept}
     lapses.update("file-deleted" for run in baseline if run.work.deleted)
     commands = frozenset(use for run in baseline for use in run.work.commands)
-    return Profile(writes, precedes, False, False, False, old, new, commands, frozenset(lapses))
+    return Profile(*orders, False, False, False, old, new, commands, frozenset(lapses))
 
 
 def reads_before_writes(run: Facts) -> Iterator[tuple[str, list[str]]]:

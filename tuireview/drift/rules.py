@@ -76,6 +76,10 @@ def describe(rule: Rule) -> str:
     return visible(clip(rule.name or ", ".join(keys), 120))
 
 
+def idle_warning(rule: Rule) -> str:
+    return f"Warning: no call falls under the rule {describe(rule)}. Check its names."
+
+
 def _tools(pattern: str, run: Facts) -> list[str]:
     """Return a run's tools that match a pattern, by the baseline's name or by their own."""
     calls = zip(run.calls, run.run.calls, strict=True)

@@ -138,8 +138,8 @@ def _keys(comparison: Comparison) -> Iterator[_Key]:
     """Yield what a scenario counts for, once for each time."""
     profile = comparison.analysis.profile
     yield ("scenario",)
-    yield from (("writes", write) for write in profile.writes)
-    yield from (("precedes", *pair) for pair in profile.precedes)
+    yield from (("writes", write) for write in profile.order.writes)
+    yield from (("precedes", *pair) for pair in profile.order.precedes)
     if profile.reading_varies:
         yield ("reads vary",)
     if profile.has_failed_write:

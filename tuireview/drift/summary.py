@@ -146,6 +146,6 @@ def _warnings(result: Result) -> Iterator[str]:
     applied = {rule for each in analyses for rule in each.rules_applied}
     for rule in result.config.rule if analyses else ():
         if rule not in applied:
-            yield f"Warning: no call falls under the rule {rules.describe(rule)}. Check its names."
+            yield rules.idle_warning(rule)
     for pattern in sorted({rule.pattern or "" for rule in result.config.equal} & slow_patterns):
         yield f"Warning: the pattern {brief(pattern)} is too slow, so its rule is off."

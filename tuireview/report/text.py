@@ -1,37 +1,22 @@
 """The report for a terminal or a CI log. It leads with the verdict, and lists a fixed few."""
 
-import locale
-import shutil
-import sys
-import textwrap
 from collections.abc import Sequence
-from typing import Any
-
-import click
 
 from tuireview.drift.findings import Finding
 from tuireview.drift.patterns import Pattern
 from tuireview.report import phrases, scoreboard
+from tuireview.report.page import Page
 from tuireview.report.phrases import MARKS
 from tuireview.report.report_data import Report, all_problems, leading
-from tuireview.text import inert, visible
+from tuireview.text import visible
 
 _MOST_LISTED = 12
 _MOST_LISTED_OF_SEVERAL = 6
 _MOST_GRID_ROWS = 25
-_COLOURS = {
-    "PASS": "green",
-    "FAIL": "red",
-    "WAIT": "yellow",
-    "✗": "red",
-    "✓": "green",
-    "~": "yellow",
-}
-_ASCII = str.maketrans({"✗": "x", "✓": "+", "·": "|", "→": "->", "…": "...", "█": "#", "░": "."})
 
 
 def render(reports: Sequence[Report]) -> str:
-    page, is_several = _Page(), len(reports) > 1
+    page, is_several = Page(), len(reports) > 1
     if is_several:
         _overview(page, reports)
     for report in reports:
@@ -44,60 +29,10 @@ def render(reports: Sequence[Report]) -> str:
         page.line()
         page.line(f"Every finding:  {phrases.command(reports, 'diff', '--json')}")
         page.line(f"Review:         {phrases.command(reports)}", bold=True)
-    return "\n".join(page.lines).lstrip("\n") + "\n"
+    return page.text
 
 
-class _Page:
-    """Lines that fit the terminal, in characters that it can show."""
-
-    def __init__(self) -> None:
-        self.lines: list[str] = []
-        self.width = min(max(shutil.get_terminal_size().columns, 40), 120)
-        # Python writes UTF-8 in the C locale, so there the stream's encoding alone says nothing.
-        encodings = [sys.stdout.encoding]
-        if sys.platform != "win32":
-            encodings.append(locale.getencoding())
-        self._is_unicode = all("utf" in (encoding or "").lower() for encoding in encodings)
-
-    def spell(self, text: str) -> str:
-        if self._is_unicode:
-            return text
-        return text.translate(_ASCII).encode("ascii", "backslashreplace").decode()
-
-    def line(self, text: str = "", **style: Any) -> None:
-        self.lines.append(_styled(self.spell(text), style))
-
-    def item(self, mark: str, text: str, **style: Any) -> None:
-        """Add a wrapped paragraph, indented after a leading mark."""
-        margin = " " * (len(mark) + 1) if mark else ""
-        lead = f"{self._painted(mark)} " if mark else ""
-        width = self.width - len(margin)
-        for line in textwrap.wrap(self.spell(text), width, break_on_hyphens=False):
-            self.lines.append(lead + _styled(line, style))
-            lead = margin
-
-    def heading(self, text: str) -> None:
-        self.line()
-        self.line(text, bold=True, underline=True)
-
-    def table(self, rows: list[list[str]]) -> None:
-        rows = [[self.spell(cell) for cell in row] for row in rows]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for row in rows:
-            cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
-            self.line("  ".join(cells).rstrip(), **({"bold": True} if row is rows[0] else {}))
-
-    def _painted(self, mark: str) -> str:
-        style = {"fg": _COLOURS[mark], "bold": True} if mark in _COLOURS else {}
-        return _styled(self.spell(mark.replace("·", "-")), style)
-
-
-def _styled(text: str, style: dict[str, Any]) -> str:
-    text = inert(text)
-    return click.style(text, **style) if style else text
-
-
-def _overview(page: _Page, reports: Sequence[Report]) -> None:
+def _overview(page: Page, reports: Sequence[Report]) -> None:
     page.table(scoreboard.scoreboard(reports))
     page.line()
     rows, rest = scoreboard.short_grid(reports, _MOST_GRID_ROWS)
@@ -107,7 +42,7 @@ def _overview(page: _Page, reports: Sequence[Report]) -> None:
     page.item("", scoreboard.LEGEND, dim=True)
 
 
-def _report(page: _Page, report: Report, most: int) -> None:
+def _report(page: Page, report: Report, most: int) -> None:
     page.line()
     page.item(report.status, report.headline, bold=True)
     page.item("    ", visible(f"{report.baseline} → {report.candidate}"))
@@ -141,7 +76,7 @@ def _report(page: _Page, report: Report, most: int) -> None:
             page.item("", line)
 
 
-def _verdicts(page: _Page, report: Report) -> None:
+def _verdicts(page: Page, report: Report) -> None:
     for heading, groups in report.verdicts:
         page.heading(heading)
         for decision, findings in groups:
@@ -152,7 +87,7 @@ def _verdicts(page: _Page, report: Report) -> None:
                 page.item(f"  {each.id} ", f"{phrases.label(each.scenario)}: {each.message}")
 
 
-def _accepts(page: _Page, report: Report, most: int) -> None:
+def _accepts(page: Page, report: Report, most: int) -> None:
     if groups := report.accepts:
         page.heading("Accepted")
     for decision, findings in groups[:most]:
@@ -166,7 +101,7 @@ def _accepts(page: _Page, report: Report, most: int) -> None:
         page.line(phrases.more(len(groups) - most, "verdict"))
 
 
-def _scenarios(page: _Page, report: Report, most: int) -> None:
+def _scenarios(page: Page, report: Report, most: int) -> None:
     scenarios = report.changed_scenarios
     if scenarios:
         page.heading("Scenarios")
@@ -179,7 +114,7 @@ def _scenarios(page: _Page, report: Report, most: int) -> None:
         page.line(phrases.more(len(scenarios) - most, "scenario"))
 
 
-def _patterns(page: _Page, patterns: Sequence[Pattern]) -> None:
+def _patterns(page: Page, patterns: Sequence[Pattern]) -> None:
     width = max(len(str(rate)) for p in patterns for rate in (p.baseline_rate, p.candidate_rate))
     for pattern in patterns:
         before, after = (
@@ -191,7 +126,7 @@ def _patterns(page: _Page, patterns: Sequence[Pattern]) -> None:
         page.item(" ", f"{phrases.kind(pattern)} · {phrases.reach(pattern.findings)}", dim=True)
 
 
-def _findings(page: _Page, report: Report, findings: Sequence[Finding]) -> None:
+def _findings(page: Page, report: Report, findings: Sequence[Finding]) -> None:
     explained = set()
     for finding in findings:
         about = phrases.about(report.result.comparisons[finding.scenario])
