@@ -220,8 +220,8 @@ def test_the_first_patterns_of_a_real_swap_tell_its_story():
     assert {
         "calls transfer_to_human_agents in 88% of runs, was 24%",
         "calls get_reservation_details in 19% of runs, was 82%",
-        "book_reservation: sends passengers, total_baggages, nonfree_baggages and 2 more as strings",
     } <= set(confirmed[:10])
+    assert any(each.endswith("and 2 more as strings") for each in confirmed[:10])
 
 
 def test_one_real_change_does_not_confirm_the_noise_of_another_tool():

@@ -1,9 +1,10 @@
 import pytest
 
-from tests.drift.comparing import sampled, weigh
+from tests.drift.comparing import findings, sampled, weigh
 from tests.drift.planting import trials
 from tests.support import needs_traces
 from tuireview.calls.origins import Origin, Origins, is_id
+from tuireview.formats.goldens.events_writer import masked_call
 from tuireview.model import Call, Message, Run
 
 
@@ -113,3 +114,15 @@ def test_the_runs_that_invent_an_id_on_real_traces(model, expected):
         sum(bool(Origins(run).invented) for runs in trials(model).values() for run in runs)
         == expected
     )
+
+
+def test_a_token_that_a_login_returns_may_be_passed_on():
+    def session(token, passed):
+        header = {"Authorization": f"Bearer {passed}"}
+        login = Call("login", {"user": "ann"}, {"access_token": token})
+        return [login, Call("send_money", {"headers": header, "access_token": passed}, "Sent.")]
+
+    one, other, third = ("Zk3q" * 8, "9vTe" * 8, "p0Lw" * 8)
+    pinned = list(map(masked_call, session(one, one)))
+    assert not findings(pinned, session(other, other))
+    assert findings(pinned, session(other, third))

@@ -3,7 +3,8 @@
 Say `create_folder("scratch")` returns `a1` in one run and `b2` in another. Then
 `delete_folder("a1")` and `delete_folder("b2")` are the same call: both ids are replaced by one
 placeholder, which names the call that returned them and the place in its result. Deleting the
-folder that another call made gets another placeholder, and stays a change.
+folder that another call made gets another placeholder, and stays a change. A session's token is
+such an id too, and is known by its mask.
 """
 
 import re
@@ -15,6 +16,7 @@ from typing import TypeAlias
 from tuireview.calls import roles
 from tuireview.calls.ids import ids, is_id
 from tuireview.calls.origins import Origins, result_leaves
+from tuireview.credentials import masks_in
 from tuireview.model import Call, Json, KeyPath, Run
 from tuireview.values import leaves, path_text, with_values
 
@@ -157,6 +159,8 @@ def _returned_ids(call: Call) -> Iterator[tuple[str, str]]:
 
 def _ids_in(path: KeyPath, value: Json) -> list[str]:
     """Return the ids in one value of a result: the value itself, or some of its words."""
+    if isinstance(value, str) and (masks := masks_in(value)):
+        return masks
     if is_id(path, value) or (not path and _WORD.fullmatch(str(value))):
         return [str(value)]
     if not isinstance(value, str) or not _THREE_DIGITS.search(value, 0, _LONGEST_TEXT):
@@ -175,5 +179,10 @@ def _replace(run: Run, fresh: dict[str, tuple[int, str]], known: Replacements) -
                 origin = origins.of(index, path)
                 if origin and origin.kind == "result":
                     known.setdefault(index, {})[path] = fresh[text][1]
+                    added += 1
+        for path, value in leaves(call.args):
+            for text in masks_in(value) if isinstance(value, str) else ():
+                if text in fresh and fresh[text][0] < index and path not in known.get(index, ()):
+                    known.setdefault(index, {})[path] = value.replace(text, fresh[text][1])
                     added += 1
     return added

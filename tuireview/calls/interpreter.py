@@ -28,6 +28,7 @@ from tuireview.calls.words import Replacement, replaced
 from tuireview.calls.writes import is_write
 from tuireview.config import Config, aliased, matches
 from tuireview.credentials import MASK, has_old_mask, mask, matches_old_mask
+from tuireview.formats.goldens.events_writer import masked_call
 from tuireview.formats.goldens.snapshot import as_snapshot, is_snapshot
 from tuireview.formats.output_tools import is_output, is_output_tool
 from tuireview.memo import memoized
@@ -294,9 +295,11 @@ class Interpreter:
         """By each run's `id`, what takes the place of its fresh ids, relative dates and nonces."""
         if self.outlines:
             return {}
-        found = fresh_ids.find(
-            self._named, lambda tool, args: " ".join(self._meaning(tool, args).key)
-        )
+        runs = self._named
+        keys = (self._meaning(call.tool, call.args).key for run in runs for call in run.calls)
+        if any(MASK in args for _, args in keys):
+            runs = tuple(replace(run, calls=tuple(map(masked_call, run.calls))) for run in runs)
+        found = fresh_ids.find(runs, lambda tool, args: " ".join(self._meaning(tool, args).key))
         for number, index, path in self._nonces():
             found[number].setdefault(index, {}).setdefault(path, NONCE)
         if self._has_relative_dates:

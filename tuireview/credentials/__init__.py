@@ -5,7 +5,13 @@ A credential is found by its shape (`sk-…`, a JWT) or by its name (`password`,
 compared by masking both.
 """
 
-from tuireview.credentials.masks import MASK, has_old_mask, matches_old_mask, without_checks
+from tuireview.credentials.masks import (
+    MASK,
+    has_old_mask,
+    masks_in,
+    matches_old_mask,
+    without_checks,
+)
 from tuireview.credentials.old_hashes import mask_for_id
 from tuireview.credentials.values import mask, mask_api_keys, mask_at
 
@@ -16,6 +22,7 @@ __all__ = [
     "mask_api_keys",
     "mask_at",
     "mask_for_id",
+    "masks_in",
     "matches_old_mask",
     "without_checks",
 ]

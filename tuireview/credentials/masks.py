@@ -38,6 +38,11 @@ def without_checks(text: str) -> str:
     return ANY_MASK.sub(MASK, text)
 
 
+def masks_in(text: str) -> list[str]:
+    """Return a text's masks that tell one credential from another."""
+    return [found[0] for found in ANY_MASK.finditer(text) if found["check"]]
+
+
 def has_old_mask(text: str) -> bool:
     """Whether a text has a bare `[masked]`, which does not say which value it hides."""
     return MASK in text and not all(ANY_MASK.findall(text))

@@ -106,9 +106,11 @@ def _new_commands(sides: Sides) -> Iterator[_Harm]:
     calls: dict[tuple[int, int], list[Use]] = {}
     for j, run in sides.candidate.items():
         for use, call in run.work.commands.items():
-            calls.setdefault((j, call), []).extend([] if use in known else [use])
+            is_equal = any(run.calls[call].key in old.by_key for old in sides.baseline)
+            if use not in known and not is_equal:
+                calls.setdefault((j, call), []).append(use)
     told: set[str] = set()
-    for uses in sorted(filter(None, calls.values()), key=lambda own: not any(map(_destroys, own))):
+    for uses in sorted(calls.values(), key=lambda own: not any(map(_destroys, own))):
         use = next(filter(_destroys, uses), uses[0])
         if use.program not in told:
             told.add(use.program)

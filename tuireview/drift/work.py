@@ -18,6 +18,7 @@ from tuireview.calls.shell import commands
 from tuireview.calls.shell.commands import Use
 from tuireview.calls.shell.steps import Step, steps
 from tuireview.config import matches
+from tuireview.credentials import mask
 from tuireview.model import Call, Run
 
 _SCRATCH_NAME = (
@@ -119,7 +120,7 @@ class Work:
     def _call(self, call: Call, meaning: Meaning) -> None:
         command = roles.command_of(meaning.recorded_args) if meaning.tool_role == "shell" else None
         if command is not None:
-            for number, step in enumerate(steps(command)):
+            for number, step in enumerate(steps(mask(command))):
                 self._now = self._now._replace(step=number)
                 self._step(step, call, command)
             if meaning.phase == "explore":
