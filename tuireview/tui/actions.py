@@ -7,7 +7,7 @@ from typing import NamedTuple
 from textual.binding import Binding, BindingType
 
 QUICK_ROWS = ("test-moved", "more-exploration", "fewer-reads", "reordered-in-phase", "new-tool")
-"""The first rows of the decision table, which the digits pick."""
+"""The rows of the decision table that the digits pick."""
 
 
 class Action(NamedTuple):
@@ -122,7 +122,7 @@ def _method(action: str) -> str:
     if action == "help":
         return "app.help"  # Help is itself a screen, so the base of the screens cannot open it.
     if action in ROW_ACTIONS:
-        return f"row({ROW_ACTIONS.index(action)})"
+        return f"row({QUICK_ROWS[ROW_ACTIONS.index(action)]!r})"
     return action.replace("-", "_")
 
 

@@ -20,6 +20,7 @@ HEADINGS: dict[Group, str] = {
     "worse": "Worse",
     "missing": "Missing",
     "effects": "Other effects",
+    "answer": "Another answer",
     "new": "New",
     "better": "Better",
     "same": "Same effects",

@@ -16,8 +16,9 @@ class DecisionTablePage(ChoicePage):
 
     BINDINGS: ClassVar = bindings(*ROW_ACTIONS)
 
-    def __init__(self, session: Session, choose: Callable[[int], Awaitable[None]]) -> None:
-        cursor, rows = session.cursor, list(session.result.table)
+    def __init__(self, session: Session, choose: Callable[[str], Awaitable[None]]) -> None:
+        cursor, table = session.cursor, session.result.table
+        rows = [table[name] for name in QUICK_ROWS] + [r for r in table if r.id not in QUICK_ROWS]
         about = cursor.pattern if cursor.on_pattern else cursor.finding
         suggested = about.row if about else None
         current = session.rows.get(session.subject, suggested)
@@ -33,7 +34,9 @@ class DecisionTablePage(ChoicePage):
             text = f"{row.observed}. {row.meaning} {row.action}"
             choices.append((title, [(f"    {visible(text)}", "dim")]))
         chosen = next((at for at, row in enumerate(rows) if row.id == current), 0)
-        super().__init__(session, "The decision table", choices, choose, chosen)
+        super().__init__(
+            session, "The decision table", choices, lambda at: choose(rows[at].id), chosen
+        )
 
-    async def action_row(self, index: int) -> None:
-        await self.pick(index)
+    async def action_row(self, row: str) -> None:
+        await self.pick(QUICK_ROWS.index(row))

@@ -136,10 +136,10 @@ class ReviewScreen(ScrollingScreen):
     async def action_classify(self) -> None:
         await self.app.push_screen(DecisionTablePage(self.session, self.action_row))
 
-    async def action_row(self, index: int) -> None:
+    async def action_row(self, row: str) -> None:
         session = self.session
         session.require_finding()
-        row = session.rows[session.subject] = list(session.result.table)[index].id
+        session.rows[session.subject] = row
         session.tell(f"Classified as {row}. It is stored with your verdict.")
 
     # Moving

@@ -19,6 +19,7 @@ _GROUP_STYLES = {
     "worse": "breaking",
     "missing": "breaking",
     "effects": "changed",
+    "answer": "changed",
     "better": "added",
 }
 
