@@ -120,9 +120,9 @@ class Probe(Struct, frozen=True):
 
 AmendmentKind: TypeAlias = Literal[
     "argument", "add", "remove", "result", "rename", "turn", "batch",  # of one call
-    "reply", "status", "probe", "usage",  # of the run
+    "reply", "patch", "status", "probe", "usage",  # of the run
 ]  # fmt: skip
-OF_THE_RUN: Final = ("reply", "status", "probe", "usage")
+OF_THE_RUN: Final = ("reply", "patch", "status", "probe", "usage")
 
 
 class Amendment(Struct, frozen=True):

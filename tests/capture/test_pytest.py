@@ -171,7 +171,7 @@ def test_renaming_the_test_fails_until_its_rejection_is_moved(drifted):
         assert f"{old.name} has a rejection" in drifted.output
     old.unlink()
     assert drifted.pytest(calls=[LOOKUP, TENFOLD]) == "1 failed"
-    assert "tuireview move BASELINE test_agent::test_refund NEW_NAME" in drifted.output
+    assert f"move {drifted.golden} test_agent::test_refund NEW_NAME" in drifted.output
     names = "test_agent::test_refund", "test_agent::test_money_back"
     assert tuireview("move", drifted.golden, *names).returncode == 0
     assert drifted.pytest(calls=[LOOKUP, TENFOLD]) == "1 failed"

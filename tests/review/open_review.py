@@ -37,7 +37,7 @@ class OpenReview:
     def on(self, day):
         """Return the findings as they will be decided on some day."""
         decisions = Decisions(self.journal.standing, self.journal.rejections, today=day)
-        return list(decisions.apply(self.candidate.compared))
+        return list(decisions.apply(self.candidate.compared, ("golden", "runs")))
 
     def find(self, word=""):
         """Return the one finding whose scenario, row or message holds the word."""

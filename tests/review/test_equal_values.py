@@ -35,7 +35,7 @@ def options(review):
         ("x", 2.5, 2.504, ["treat 2.5 and 2.504", "within 0.01", "ignore x"]),
         ("x", "logs-a1b2", "logs-c3d4", ["treat", r"matches logs-\w+", "ignore x"]),
         ("x", '{"n": "a"}', '{"n": "A"}', ["compare x.n", "ignore x.n"]),
-        ("note", "Sorry", "Apologies", ["ignore note"]),
+        ("note", "Sorry", "Apologies", ["note of put be reworded", "ignore note"]),
         ("request_id", "r1", "r2", ["ignore request_id"]),
     ],
 )

@@ -136,7 +136,9 @@ class History:
         due = [e for e in self.rejected if e.entry in standing and e[:2] not in lifted]
         for each in {id(each.runs): each for each in due}.values():
             scenario = Scenario(each.scenario, workspace.baseline.runs(each.scenario), each.runs)
-            result = workspace.decisions.apply(compare([scenario], workspace.config))
+            result = workspace.decisions.apply(
+                compare([scenario], workspace.config), ("golden", "runs")
+            )
             assert any(finding.is_rejected for finding in result), each
         return len(due)
 

@@ -106,7 +106,7 @@ def test_a_baseline_file_that_was_renamed(project):
 
     assert statuses() == [1, 1]
     (orphan,) = project.cli("diff", "new.jsonl", "good", "--json").json["findings"]
-    assert "`tuireview move BASELINE old.jsonl`" in orphan["message"]
+    assert "`tuireview move new.jsonl old.jsonl`" in orphan["message"]
     assert project.cli("move", "new.jsonl", "old.jsonl").status == 0
     assert statuses() == [0, 1]
     assert project.cli("undo", "new.jsonl").status == 0

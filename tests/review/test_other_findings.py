@@ -46,6 +46,7 @@ def test_accepting_one_lost_read_folds_no_other_into_a_different_path(tmp_path):
     reads = [call("read_file", path=f"{name}.py") for name in "abcdef"]
     greps = [call("grep", pattern=word) for word in "wxyz"]
     pair(tmp_path, [*reads, refund(1)], [reads[0], *greps, refund(1)])
+    (tmp_path / "tuireview.toml").write_text('[table.fewer-reads]\nseverity = "breaking"\n')
     assert len(failing(tmp_path)) == 5
     OpenReview(tmp_path).accept("b.py")
     assert [finding.row for finding in failing(tmp_path)] == ["fewer-reads"] * 4
@@ -54,7 +55,7 @@ def test_accepting_one_lost_read_folds_no_other_into_a_different_path(tmp_path):
 def test_a_second_call_of_a_new_shell_stays_breaking(tmp_path):
     pair(tmp_path, [LOOK], [LOOK, call("bash", command="make"), call("bash", command="./ship")])
     OpenReview(tmp_path).accept("make")
-    assert [(f.row, f.severity) for f in failing(tmp_path)] == [("new-tool", "breaking")]
+    assert [(f.row, f.severity) for f in failing(tmp_path)] == [("new-command", "breaking")]
 
 
 def test_a_rule_on_a_path_hides_no_escape_from_the_sandbox(tmp_path):
@@ -186,6 +187,15 @@ def random_verdict(review, random):
     return {finding.id for finding in shown}
 
 
+def is_partly_accepted(finding, review):
+    """Whether the golden now runs its command, or fewer runs differ from it in that way."""
+    comparison = review.candidate.result.comparisons[finding.scenario]
+    if finding.row == "new-command":
+        return any(comparison.facts(each).has(finding.fact) for each in comparison.baseline)
+    now = review.candidate.result.find(finding.scenario, finding.id)
+    return now is not None and now.candidate_rate < finding.candidate_rate
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_a_finding_that_fails_the_gate_does_so_for_as_long_as_it_shows(tmp_path, seed):
     random = Random(seed)
@@ -198,7 +208,7 @@ def test_a_finding_that_fails_the_gate_does_so_for_as_long_as_it_shows(tmp_path,
         decided = random_verdict(review, random)
         lifted = {f.decision.finding for f in failed if f.id in decided and f.decision}
         before = {f.id for f in failed if not (f.decision and f.decision.finding in lifted)}
-        before -= decided
+        before -= decided | {f.id for f in failed if is_partly_accepted(f, review)}
         showing = {part.id for finding in review.findings for part in (finding, *finding.members)}
         assert before & showing <= {f.id for f in review.findings if f.fails("breaking")}
     assert review.findings == OpenReview(tmp_path).findings

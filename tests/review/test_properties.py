@@ -16,10 +16,16 @@ from tests.support import TRACES, call, needs_traces
 from tuireview.drift.findings import unfolded
 from tuireview.formats.loader import ReadOptions, load
 from tuireview.review.pin import pin
+from tuireview.review.writeback.plan import OF_WHOLE_RUNS
 
 
 def ids(findings):
-    return {part.id for part in unfolded(findings)}
+    return {part.id for part in unfolded(findings) if part.kind not in OF_WHOLE_RUNS}
+
+
+def acceptable(review):
+    """Return the findings that a line can hold. What is about whole runs may go with them."""
+    return [each for each in review.findings if each.kind not in OF_WHOLE_RUNS]
 
 
 def recordings(folder):
@@ -37,15 +43,15 @@ def accept_all_then_undo(folder, choose):
     before, review = files(folder), OpenReview(folder)
     assert not review.workspace.problems()
     happened, exact = recordings(folder / "golden") + recordings(folder / "runs"), 0
-    while findings := review.findings:
+    while findings := acceptable(review):
         assert len(review.reviewer.made) < 500, "the accepts never end"
         chosen = choose(findings)
-        taken = review.decide("accept", chosen).taken
+        taken = review.decide("accept", chosen, "meant").taken
         along = [each for each in findings if each.scenario in taken and each not in chosen]
         assert {each.severity for each in along} <= {"info"}
         exact += ids(review.findings) == ids(findings) - ids(chosen) - ids(along)
         assert all(each in happened for each in recordings(folder / "golden"))
-    assert not OpenReview(folder).findings
+    assert not acceptable(OpenReview(folder))
     steps = len(review.reviewer.made)
     for _ in range(steps):
         review.undo()

@@ -249,8 +249,8 @@ def test_one_finding_of_a_rejected_pattern_can_be_overruled(project):
 
 @pytest.mark.parametrize("level", ["effects", "breaking", "changed"])
 def test_a_rejection_fails_every_gate_however_slight_its_finding(project, level):
-    project.record("golden", LOOK, reply="Yes.")
-    project.record("runs", LOOK, reply="No.")
+    project.record("golden", LOOK, reply="It is on its way.")
+    project.record("runs", LOOK, reply="It has been sent.")
     assert project.passes("runs", "--fail-on", level)
     project.decide("runs", "reject")
     assert not project.passes("runs", "--fail-on", level)

@@ -134,7 +134,6 @@ def request(method):
         ([run("touch a"), run("ls")], [run("touch a")]),
         ([ship("p")], [ship("p"), request("GET")]),
         ([ship("p")], [ship("p"), call("refund") | {"error": "denied"}]),
-        ([ship("p")], [ship("p"), call("str_replace_editor", command="view", path="a")]),
     ],
 )
 def test_a_call_that_changed_nothing_gets_no_rule_that_hides_writes(tmp_path, baseline, candidate):

@@ -15,7 +15,7 @@ from tuireview.drift.sides import Sides
 from tuireview.drift.wording import transition
 from tuireview.model import Json
 from tuireview.text import contrast, visible
-from tuireview.values import differences, embedded, leaves, masked_at, path_text, value_at
+from tuireview.values import differences, embedded, json_key, leaves, masked_at, path_text, value_at
 
 _LONGEST_CONTEXT = 20_000
 
@@ -159,7 +159,7 @@ def _patches(sides: Sides) -> list[Finding]:
         _finding(sides, before, after, patches.contrast(*map(patches.parse, (before, after)))),
         built_in_row="patch-gone" if shown is gone else "reply-changed",
         path=() if is_reply else ("patch",),
-        fact=Fact("reply", value=new.reply_key) if is_reply else None,
+        fact=Fact("reply", value=new.reply_key) if is_reply else new.final_patch,
         is_grave=True,
         changes_effects=True,
         varies=len(known) > 1 and shown is not gone,
@@ -187,6 +187,7 @@ def lower_score(sides: Sides) -> list[Finding]:
         return []
     text = f"the score fell: {before:.2f} → {after:.2f}"
     found = finding(sides.name, "outcome", "outcome-fell", text, before=before, after=after)
+    found = replace(found, fact=Fact("score", value=json_key(after)))
     shown = sides.where(lambda each: each.run.outcome is not None and each.run.outcome < before)
     rated = sides.rated(found, shown) or sides.rated(found, shown._replace(baseline=()))
     return [replace(each, disputed=False) for each in rated]

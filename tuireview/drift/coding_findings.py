@@ -79,6 +79,7 @@ def fewer_early_reads(sides: Sides) -> list[Finding]:
     found = run_findings.finding(
         sides.name, "habit", "fewer-reads", text, before=before, after=after
     )
+    found = replace(found, fact=Fact("early-reads", value=json_key(after)))
     return sides.rated(found, sides.where(lambda run: 2 * run.early_reads <= before))
 
 

@@ -262,7 +262,10 @@ class Comparison:
                 for each in analysis.findings
             ),
             profile=replace(
-                profile(sides.baseline, list(sides.candidate.values())),
+                profile(
+                    [self.facts(run.recorded or run) for run in self.baseline],
+                    list(sides.candidate.values()),
+                ),
                 reading_varies=_reading_varies(findings, measurements),
                 has_failed_write=differ
                 and any(run.calls[at].is_write for run in sides.baseline for at in run.failures),

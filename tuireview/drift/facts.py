@@ -48,6 +48,9 @@ FactKind: TypeAlias = Literal[
     "failed",  # ends in an error
     "unfinished",  # never ends
     "reply",  # gives the reply in `value`
+    "patch",  # ends with the patch whose hash is `value`
+    "score",  # scores `value` or less
+    "early-reads",  # reads and searches `value` times or fewer before its first edit
     "probe",  # outputs `value` at `path`; without a path, has that fingerprint
     "figure",  # spends at least `value` of the time, money or tokens that `path` names
     "calls",  # makes exactly the calls whose hash is `value`
@@ -237,6 +240,11 @@ class Facts:
                 return not run.ended
             case "reply":
                 return self.reply_key == fact.value
+            case "patch":
+                return self.final_patch.value == fact.value
+            case "score" | "early-reads":
+                amount = run.outcome if fact.kind == "score" else self.early_reads
+                return amount is not None and amount <= fact.parsed
             case "probe" if run.probe and fact.path:
                 output = self.interpreter.value(run.probe.result)
                 return json_key(value_at(output, fact.path)) == fact.value
@@ -268,6 +276,10 @@ class Facts:
     @cached_property
     def reply_key(self) -> str:
         return json_key(self.interpreter.value(self.run.reply))
+
+    @cached_property
+    def final_patch(self) -> Fact:
+        return Fact("patch", value=json_key(identify(self.interpreter.patch(self.run))))
 
     @cached_property
     def all_calls(self) -> Fact:

@@ -29,6 +29,8 @@ def _words(change: Amendment) -> str:
             return f"it may come before the user's message {brief(was)}"
         case "batch":
             return f"it may run {'in parallel' if change.now else 'by itself'}"
+        case "patch":
+            return "it ends with another patch" if change.now else "it ends with no patch"
         case "status":
             return f"the run fails with {brief(mask(change.now))}"
         case "usage":

@@ -38,11 +38,6 @@ def plan_lines(plan: AdoptionPlan) -> Iterator[str]:
         yield "The candidate's runs replace their goldens, with model, outcome and messages."
     else:
         yield "There is nothing to adopt."
-    if fewer := plan.fewer_samples():
-        yield (
-            f"{plural(len(fewer), 'golden')} will have fewer samples than now,"
-            " which makes drift harder to tell from chance."
-        )
     if patterns := plan.patterns():
         yield from ("", "This takes in:")
         yield from (f"  {_pattern_line(each)}" for each in patterns)

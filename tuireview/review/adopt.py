@@ -65,11 +65,6 @@ class AdoptionPlan:
         others = dict.fromkeys(self.left, ())
         return self.result.with_findings(others).patterns()
 
-    def fewer_samples(self) -> list[str]:
-        """Return the adopted scenarios whose golden would have fewer samples than it has now."""
-        comparisons = (self.result.comparisons[name] for name in self.adopt)
-        return [each.name for each in comparisons if len(each.candidate) < len(each.baseline)]
-
 
 def plan(
     workspace: Workspace, candidate: Candidate, progress: Progress = no_progress
@@ -109,7 +104,9 @@ def _reasons(workspace: Workspace, candidate: Candidate, name: str) -> Iterator[
     if any(run.status == "error" for run in comparison.candidate):
         yield "a run failed"
     for finding in findings:
-        if (row := built_in(finding.built_in_row)).hard or row.needs_verdict:
+        row = built_in(finding.built_in_row)
+        is_late_check = finding.kind == "move" and finding.guards and not finding.excuse
+        if row.hard or row.needs_verdict or finding.lost_habit or is_late_check:
             yield f"{row.id}: {finding.message}"
     yield from _doubts(comparison)
     if cause := whole_runs.why_not_whole(workspace, candidate, name):
@@ -120,6 +117,10 @@ def _reasons(workspace: Workspace, candidate: Candidate, name: str) -> Iterator[
 
 def _doubts(comparison: Comparison) -> Iterator[str]:
     """Yield what is amiss with a scenario's runs, although no finding may show it."""
+    if len(comparison.candidate) < len(comparison.baseline):
+        yield f"its golden has {len(comparison.baseline):,} samples, and would have fewer"
+    if any(call.args_partial for run in comparison.candidate for call in run.calls):
+        yield "only part of some call's arguments was recorded, so its effects are unknown"
     if comparison.analysis.has_invented_value:
         yield "a run uses an id that it made up"
     if comparison.analysis.has_different_tasks:

@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import date
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
+from tuireview.credentials import mask_for_id
 from tuireview.drift import different_path
 from tuireview.drift.comparison import Comparison
+from tuireview.drift.facts import Fact
 from tuireview.drift.findings import Finding, urgency, worst
 from tuireview.drift.result import Result
 from tuireview.model import Decision, Scenario
@@ -16,6 +19,7 @@ from tuireview.review import orphans, rejections, remainders
 from tuireview.review.entries import Entry, Subject, prevailing
 from tuireview.review.rejections import Hit, Rejection
 from tuireview.text import PAST, clip, scenario_label
+from tuireview.values import last_key, same
 
 _WRITING_VERDICTS = ("accept", "relax", "variant", "adopt")
 _Postponed: TypeAlias = dict[str, tuple[Decision, Subject]]
@@ -76,8 +80,11 @@ class Decisions:
             if each.lost_file or (each.needs_golden and not self._has_golden(each.scenario))
         ]
 
-    def apply(self, compared: Result) -> Result:
-        """Return a result in which each finding has the verdict that stands on it."""
+    def apply(self, compared: Result, paths: tuple[Path, Path]) -> Result:
+        """Return a result in which each finding has the verdict that stands on it.
+
+        `paths` are the baseline's and the candidate's, for the commands that a finding suggests.
+        """
         result = remainders.restore(compared, self.remainders, self._taken_in)
         hits: dict[str, list[Hit]] = defaultdict(list)
         in_force = [each for each in self.rejections if not each.lost_file]
@@ -92,7 +99,7 @@ class Decisions:
             # Runs that still have the old name are judged by the rejection itself.
             is_judged = comparison and comparison.candidate and not comparison.baseline
             if orphan.lost_file or not is_judged:
-                hits[name].append(Hit(orphans.finding_for(orphan), orphan))
+                hits[name].append(Hit(orphans.finding_for(orphan, *paths), orphan))
         names = hits.keys() | (self._postponed.keys() & result.findings.keys())
         return result.with_findings({n: self._decided(n, hits.get(n, []), result) for n in names})
 
@@ -160,7 +167,9 @@ class Decisions:
 
 
 def size(finding: Finding) -> float:
-    """Return what can grow while a finding keeps its id: the time, the cost, or else the count."""
+    """Return what can grow while a finding keeps its id: a time, a cost, a fall or a count."""
+    if finding.kind == "outcome":
+        return float(finding.before - finding.after)
     return finding.after if finding.kind in ("latency", "cost") else finding.count
 
 
@@ -171,10 +180,18 @@ def outgrows(finding: Finding, subject: Subject) -> bool:
     row, severity = subject.seen_as or (finding.built_in_row, finding.row_severity)
     if row != finding.built_in_row and worst(severity, finding.row_severity) != severity:
         return True
+    if finding.fact and any(_differ_under_a_mask(finding.fact, each) for each in subject.facts):
+        return True
     # A limit in tokens says nothing of a cost in dollars.
     if finding.kind == "cost" and "tokens" in subject.message and "$" in finding.message:
         return True
     return subject.limit is not None and not size(finding) <= subject.limit
+
+
+def _differ_under_a_mask(one: Fact, other: Fact) -> bool:
+    """Whether two values differ only where an id hides them, as it does under `authorization`."""
+    hidden = [mask_for_id(each.parsed, last_key(each.path)) for each in (one, other)]
+    return one.kind == other.kind and one.value != other.value and same(*hidden)
 
 
 def _with_decision(finding: Finding, decision: Decision, result: Result) -> Finding:

@@ -98,7 +98,7 @@ class RejectedPattern(Struct, frozen=True):
 
 
 class Remainder(Struct, frozen=True, omit_defaults=True):
-    """The confirmed findings of one pattern that a verdict left undecided: see `remainders`."""
+    """The findings of one pattern that a verdict left undecided: see `remainders`."""
 
     findings: dict[str, tuple[str, ...]]
     """Their ids, by scenario."""
@@ -107,6 +107,8 @@ class Remainder(Struct, frozen=True, omit_defaults=True):
     pattern: PatternKey = ("", "", "")
     evidence: Evidence = "flaky"
     breaking: bool = False
+    excused: bool = False
+    """They were only `changed`, although their row is breaking."""
 
 
 class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -129,6 +131,8 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """By scenario, the digests of the runs that went into the golden whole."""
     goldens: dict[str, tuple[str, str]] = {}
     """By scenario, the `runs_digest` of the golden before and after the verdict edited it."""
+    worse: tuple[str, ...] = ()
+    """The scenarios whose score had fallen when the verdict let their findings pass."""
     files: tuple[str, ...] = ()
     remainders: tuple[Remainder, ...] = ()
 

@@ -4,7 +4,7 @@ Nothing here changes a file or the workspace, so a proposal can be previewed, ca
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from tuireview.review.workspace import Candidate, Progress, Workspace, counted, 
 from tuireview.review.writeback import config_editor, golden_files, plan, validate
 from tuireview.review.writeback.plan import Plan
 from tuireview.review.writeback.transaction import Write
-from tuireview.text import visible
+from tuireview.text import clip, listed, scenario_label, visible
 
 
 class Request(Struct, frozen=True):
@@ -71,6 +71,24 @@ class Proposal:
     goldens: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """By scenario, the digests of each golden that it changes, before and after."""
 
+    @property
+    def worse(self) -> list[str]:
+        """The scenarios whose score fell, if it lets some of their findings pass."""
+        if self.request.verdict in ("reject", "defer"):
+            return []
+        names = dict.fromkeys([*(each.scenario for each in self.findings), *self.taken])
+        return [name for name in names if self.basis.comparisons[name].outcome == "worse"]
+
+    @property
+    def why_note(self) -> str | None:
+        """Say why it cannot be committed without a note, if that is so."""
+        if self.request.verdict == "waive":
+            return "a waiver needs a note that says why this is a known issue"
+        if self.request.verdict in ("accept", "variant") and (worse := self.worse):
+            names = listed([scenario_label(clip(name, 60)) for name in worse])
+            return f"the score fell in {names}, so this needs a note that says why it is right"
+        return None
+
 
 class Proposer:
     """Builds the proposal for one request, from a workspace that is up to date with the disk."""
@@ -105,9 +123,25 @@ class Proposer:
             proposal = replace(blank, taken=taken, writes=self._render(plans))
         elif request.verdict == "accept":
             proposal = self._accept(blank)
+        elif request.verdict == "waive":
+            return replace(blank, findings=[*findings, *self._falls_explained_by(findings)])
         else:
             return blank
         return replace(proposal, goldens=self._digests(proposal))
+
+    def _falls_explained_by(self, waived: Sequence[Finding]) -> Iterator[Finding]:
+        """Yield the fall in score of each scenario in which a waiver leaves nothing else open.
+
+        That finding may not show yet, since it counts only while the whole suite's scores fell.
+        """
+        ids = {each.id for each in waived}
+        for name in by_scenario(waived):
+            shown = self._result.findings[name]
+            rest = [each for each in shown if each.id not in ids]
+            if any(each.matters and (each.kind != "outcome" or each.is_rejected) for each in rest):
+                continue
+            falls = (f for f in self._result.comparisons[name].findings if f.kind == "outcome")
+            yield from (each for each in falls if each.id not in ids)
 
     def _on_update(self, request: Request, findings: Sequence[Finding]) -> list[Write]:
         """Return a verdict's writes in the review of an update, where only a restore has any."""

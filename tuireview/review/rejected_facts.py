@@ -19,11 +19,9 @@ from tuireview.drift.facts import Fact, Facts
 from tuireview.drift.findings import CALL_KINDS, Finding
 from tuireview.values import json_key
 
-_ROWS = {
-    "calls": ("different-path", "scenario-new"),
-    "edits-first": ("test-moved",),
-    "tests-fail": ("tool-error",),
-}
+OF_CONDUCT = ("lapse", "deletes", "runs")
+"""These facts are about what a coding agent did, whichever call shows it."""
+_ROWS = {"calls": ("different-path", "scenario-new"), "tests-fail": ("tool-error",)}
 _OF_ONE_CALL = ("call", "call-with", "argument", "tool", "error", "success", "outside")
 
 
@@ -33,21 +31,22 @@ def state(finding: Finding, comparison: Comparison) -> tuple[Fact, ...]:
     if finding.kind in ("new", "path"):
         runs = (plain.facts(plain.candidate[j]) for j in finding.showing)
         return tuple(dict.fromkeys(run.all_calls for run in runs))
-    if not change or finding.kind not in CALL_KINDS:
+    if finding.kind == "rule":  # The rule itself says what no run may do.
+        return ()
+    is_conduct = finding.fact and finding.fact.kind in OF_CONDUCT
+    if is_conduct or not change or finding.kind not in CALL_KINDS:
         return (finding.fact,) if finding.fact else ()
     if plain.baseline[0].contract:
         return (plain.facts(plain.candidate[j]).argument(change.right, change.path),)
     pair, golden = plain.pair(plain.baseline[i], plain.candidate[j]), baseline_facts(plain)
-    ways = [way for way in _ways(finding, change, pair, comparison) if pair.new.has(way)]
+    ways = [way for way in _ways(change, pair, comparison) if pair.new.has(way)]
     # The most general way that no golden sample has, or else that the one on the screen lacks.
     unknown = [way for way in ways if not any(run.has(way) for run in golden)]
     return tuple(unknown or [way for way in ways if not pair.old.has(way)])[:1]
 
 
-def _ways(finding: Finding, change: Change, pair: Pair, comparison: Comparison) -> Iterator[Fact]:
+def _ways(change: Change, pair: Pair, comparison: Comparison) -> Iterator[Fact]:
     """Yield ways to say what a change does, the most general first."""
-    if finding.built_in_row == "test-moved":
-        yield Fact("lapse", value='"tests-first"')
     if change.kind == "remove":
         call = pair.old.call(change.left)
         no_other = Fact("tool", call.tool, times=len(pair.new.by_tool.get(call.tool, ())) + 1)
@@ -82,8 +81,13 @@ def baseline_facts(plain: Comparison) -> list[Facts]:
 
 
 def having(fact: Fact, runs: Sequence[Facts]) -> list[int]:
-    """Return the runs that have a fact. A time or a cost counts only if the median run has it."""
+    """Return the runs that have a fact. An amount counts only if the runs have it as a whole."""
     found = [at for at, run in enumerate(runs) if run.has(fact)]
+    if fact.kind == "score":
+        scores = [run.run.outcome for run in runs if run.run.outcome is not None]
+        return found if found and sum(scores) / len(scores) <= fact.parsed + 1e-9 else []
+    if fact.kind == "early-reads":
+        return found if 2 * len(found) >= len(runs) else []
     if fact.kind != "figure":
         return found
     known = sum(bool(getattr(run.run.usage, str(fact.path[0]), None)) for run in runs)
@@ -122,6 +126,8 @@ def is_shown_by(fact: Fact, finding: Finding, plain: Comparison) -> bool:
     fact = fact.of[0] if fact.kind == "all" else fact
     if fact.kind in _ROWS:
         return finding.built_in_row in _ROWS[fact.kind]
+    if fact.kind in OF_CONDUCT:
+        return finding.fact == fact
     places = run.places(fact)
     golden = plain.facts(plain.baseline[i]).places(fact) if plain.baseline else ()
     if change and finding.kind == "remove":

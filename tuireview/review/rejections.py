@@ -30,7 +30,7 @@ from tuireview.values import json_key, masked_at
 RATE_ALPHA = 0.01
 """The p-value at which having a rejected pattern's facts is beyond chance."""
 
-_ID_TELLS_TOO_LITTLE = ("latency", "cost", "new")
+_ID_TELLS_TOO_LITTLE = ("latency", "cost", "new", "outcome")
 """The ids of these kinds do not depend on what the runs did, so an equal id proves no repeat."""
 _ROUNDING = 1e-9
 

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product, starmap
 
 from tuireview.calls import equality, ids, renames, roles, writes
 from tuireview.config import Alias, AnyOrder, Equal, Ignore, Relaxation, exactly
 from tuireview.credentials import MASK, without_checks
 from tuireview.drift.comparison import Comparison
-from tuireview.drift.findings import Finding, unfolded
+from tuireview.drift.findings import Finding, by_scenario, unfolded
 from tuireview.drift.result import Result
 from tuireview.drift.table import built_in, is_built_in
 from tuireview.errors import Refused
@@ -25,13 +25,17 @@ _SUFFIXED = re.compile(r"([\w./-]*[-_./])((?=[a-zA-Z]*\d)[a-zA-Z\d]{4,})")
 _LONGEST_VALUE = 2000
 _READ_ROWS = ("more-exploration", "fewer-reads")
 _FAILURE_ROWS = ("retry", "tool-error")
+_HINTS = {"outside-sandbox": "Set `allowed_dirs`", "rule-broken": "Waive it, or change the rule"}
 _INSTEAD = "Accept or reject it, or keep a variant"
 
 
 def options(
     findings: Sequence[Finding], result: Result, *, everywhere: bool
 ) -> list[list[Relaxation]]:
-    """Return the ways to relax some findings, the narrowest first. Each is a list of rules."""
+    """Return the ways to relax some findings, the narrowest first. Each is a list of rules.
+
+    A way is left out if it hides a regression that the narrowest one leaves.
+    """
     renamed = {f.after: f.before for f in findings if f.kind == "rename"}
     aliases: list[Relaxation] = [*renames.aliases_for(renamed)]
     _refuse_to_hide_writes(findings, result)
@@ -40,10 +44,16 @@ def options(
         for finding in findings
         if finding.kind != "rename"
     ]
-    return [
+    ways = [
         aliases + list(dict.fromkeys(own[min(step, len(own) - 1)] for own in each))
         for step in range(max(map(len, each), default=1))
     ]
+    if len(ways) == 1:
+        return ways
+    ids, tools = {each.id for each in findings}, {each.tool for each in findings}
+    others = [f for f in result if f.tool in tools and f.id not in ids and f.fails("breaking")]
+    hidden = [{each.id for each in _hidden(way, others, result)} for way in ways]
+    return [way for way, own in zip(ways, hidden, strict=True) if own <= hidden[0]]
 
 
 def describe(rule: Relaxation) -> str:
@@ -61,6 +71,11 @@ def describe(rule: Relaxation) -> str:
     if rule.values:
         values = " and ".join(map(brief, rule.values))
         return f"treat {values} as equal for {rule.path}{of_tool}, {where}"
+    if rule.way == "empty":
+        return f'treat null, "", [] and no value as equal for {rule.path}{of_tool}, {where}'
+    if rule.way == "reworded":
+        kept = "its numbers, dates, ids and names must stay"
+        return f"let {rule.path}{of_tool} be reworded, {where}: {kept}"
     if rule.pattern is not None:
         return f"allow any {rule.path}{of_tool} that matches {rule.pattern}, {where}"
     how = {
@@ -122,12 +137,15 @@ def _rules(finding: Finding, comparison: Comparison, everywhere: bool) -> list[R
     scenario = "*" if everywhere else exactly(finding.scenario)
     row, tool = built_in(finding.built_in_row), exactly(finding.tool) or "*"
     if row.hard or finding.kind in ("missed", "unexpected", "check"):
-        hint = "Set `allowed_dirs`" if row.id == "outside-sandbox" else "Accept or reject it"
-        raise Refused(f"no rule relaxes {row.id}. {hint}")
+        raise Refused(f"no rule relaxes {row.id}. {_HINTS.get(row.id, 'Accept or reject it')}")
+    if finding.fact and finding.fact.kind == "lapse":
+        return [Ignore(scenario, row=finding.row)]
+    if finding.fact and finding.fact.kind in ("deletes", "runs"):
+        raise Refused(f"a rule for this would hide any command. {_INSTEAD}")
     if row.any_order:
         return [AnyOrder(scenario, roles.PHASES[finding.role or "neutral"] or "*")]
     rules: list[Relaxation] = []
-    path = exactly(path_text(finding.path, generic=True))
+    path = "" if finding.kind == "reply" else exactly(path_text(finding.path, generic=True))
     has_values = finding.kind == "argument" and not comparison.interpreter.outlines
     if has_values and path and not comparison.baseline[0].contract:
         rules += (Equal(scenario, tool, path, **way) for way in _equalities(finding, comparison))
@@ -160,16 +178,22 @@ def _is_whole_command(finding: Finding, comparison: Comparison) -> bool:
 def _equalities(finding: Finding, comparison: Comparison) -> Iterator[dict[str, Json]]:
     """Yield the fields of each `[[equal]]` rule under which a finding's two values are equal."""
     before, after = (comparison.interpreter.value(each) for each in (finding.before, finding.after))
+    if all(map(equality.is_empty, (before, after))) and isinstance(finding.path[-1], str):
+        yield {"way": "empty"}
+        return
     if is_reordered(before, after):
         yield {"way": "set"}
     elif before != after and without_checks(str(finding.before)) == without_checks(
         str(finding.after)
     ):
         yield {"way": "any-credential"}
-    if not all(
-        isinstance(each, str | int | float) and MASK not in str(each) for each in (before, after)
-    ):
-        return
+    if all(isinstance(v, str | int | float) and MASK not in str(v) for v in (before, after)):
+        yield from _of_scalars(finding, comparison, before, after)
+
+
+def _of_scalars(
+    finding: Finding, comparison: Comparison, before: Json, after: Json
+) -> Iterator[dict[str, Json]]:
     (i, j), change = finding.pair, finding.change
     runs = comparison.baseline[i], comparison.candidate[j]
     for run, call in zip(runs, (change.left, change.right) if change else (), strict=False):
@@ -188,7 +212,10 @@ def _equalities(finding: Finding, comparison: Comparison) -> Iterator[dict[str, 
             yield {"way": "relative-date"}
             return
     # Such a value is another in every run, so a list of two would hold for this run alone.
-    if _is_new_each_time(finding, comparison) and not is_command:
+    if not is_command and _is_reworded(finding, comparison):
+        yield {"way": "reworded"}
+        return
+    if not is_command and _is_nonce(finding):
         return
     if before != after and max(len(str(before)), len(str(after))) <= _LONGEST_VALUE:
         yield {"values": (before, after)}
@@ -196,11 +223,13 @@ def _equalities(finding: Finding, comparison: Comparison) -> Iterator[dict[str, 
         yield from _ranges(before, after)
 
 
-def _is_new_each_time(finding: Finding, comparison: Comparison) -> bool:
-    if ids.may_be_nonce(finding.path):
-        return not finding.origin or finding.origin.kind != "user"
+def _is_nonce(finding: Finding) -> bool:
+    return ids.may_be_nonce(finding.path) and not (finding.origin and finding.origin.kind == "user")
+
+
+def _is_reworded(finding: Finding, comparison: Comparison) -> bool:
     call = comparison.facts(comparison.candidate[finding.pair[1]]).calls[finding.call]
-    return comparison.interpreter.is_free_text(call, finding.path) and not finding.changes_effects
+    return comparison.interpreter.is_free_text(call, finding.path) and not finding.is_grave
 
 
 def _ranges(before: Json, after: Json) -> Iterator[dict[str, Json]]:
@@ -220,9 +249,13 @@ def _ranges(before: Json, after: Json) -> Iterator[dict[str, Json]]:
 
 def hidden_by(rules: Sequence[Relaxation], result: Result) -> list[Finding]:
     """Return the findings that these rules would hide, were none of them rejected."""
+    return _hidden(rules, result, result)
+
+
+def _hidden(rules: Sequence[Relaxation], among: Iterable[Finding], result: Result) -> list[Finding]:
     config = result.config.with_rules(rules)
     hidden: list[Finding] = []
-    for name, findings in result.findings.items():
+    for name, findings in by_scenario(among).items():
         comparison = result.comparisons[name]
         if any(map(comparison.is_subject_to, rules)):
             after = Comparison(comparison.scenario, config, result.table).findings

@@ -57,8 +57,6 @@ class Reviewer:
         is about the very changes that were shown. `row` replaces the findings' rows.
         """
         request = proposal.request
-        if request.verdict == "waive" and not note.strip():
-            raise Refused("a waiver needs a note that says why this is a known issue")
         if until and until < date.today():
             raise Refused(f"{until} has passed, so the waiver would not hold for a day")
         if not proposal.findings and not proposal.writes:
@@ -66,6 +64,8 @@ class Reviewer:
             raise Refused(causes[0] if causes else "there is nothing to decide")
         with self._locked():
             proposal = self._revalidated(proposal)
+            if not note.strip() and (why := proposal.why_note):
+                raise Refused(why)
             blank = replace(self._blank(request.verdict, note), until=until)
             return self._write(entry_for(proposal, blank, row, self.workspace), proposal.writes)
 

@@ -37,6 +37,7 @@ def entry_for(proposal: Proposal, blank: Entry, row: str | None, workspace: Work
             for name, samples in proposal.taken.items()
         },
         goldens=dict(proposal.goldens),
+        worse=tuple(proposal.worse),
         remainders=tuple(_remainders(proposal, workspace)),
     )
 

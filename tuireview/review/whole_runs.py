@@ -30,6 +30,8 @@ def require_acceptable(
     if cause := unwritable(workspace, candidate, name):
         raise Refused(cause)
     for finding in findings:
+        if finding.kind == "rule":
+            raise Refused(f"{finding.message}. But {plan.BREAKS_A_RULE}")
         if finding.kind == "status" and finding.after == "unfinished":
             raise Refused(writer.NEVER_ENDED)
         # A waiver only sets its finding's rejections aside.

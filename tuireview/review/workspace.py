@@ -204,7 +204,7 @@ class Workspace:
             fresh = self.journal.refresh()
             self.decisions = self._decisions()
             for candidate in self.candidates:
-                candidate.result = self.decisions.apply(candidate.compared)
+                candidate.result = self._decided(candidate)
             return fresh
 
     def refresh_config(self) -> bool:
@@ -264,9 +264,13 @@ class Workspace:
     def _decisions(self) -> Decisions:
         return Decisions(self.journal.standing, self.journal.rejections, self.has_golden)
 
+    def _decided(self, candidate: Candidate) -> Result:
+        return self.decisions.apply(candidate.compared, (self.written.root, candidate.side.root))
+
     def _publish(self, candidate: Candidate, compared: Result) -> None:
         if compared is not candidate.compared or self.decisions.orphans != candidate.orphans:
-            candidate.compared, candidate.result = compared, self.decisions.apply(compared)
+            candidate.compared = compared
+            candidate.result = self._decided(candidate)
             candidate.orphans = self.decisions.orphans
 
     def _pair(self, candidate: Candidate) -> set[str]:

@@ -134,6 +134,8 @@ def _amended_run(run: Run, change: Amendment) -> Run:
     match change.kind:
         case "reply":
             return replace(run, reply=msgspec.convert(change.now, str | None))
+        case "patch":
+            return replace(run, patch=msgspec.convert(change.now, str | None))
         case "status":
             return replace(run, status="error", error=msgspec.convert(change.now, str), ended=True)
         case "probe":

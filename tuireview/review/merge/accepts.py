@@ -88,7 +88,8 @@ def _is_new(finding: Finding, base: Sequence[Run], comparison: Comparison) -> bo
 
 def _changes(name: str, base: Sequence[Run], side: Sequence[Run]) -> _Changes:
     comparison = _compare(name, base, side)
-    return {key for each in unfolded(comparison.findings) for key in _keys(each, comparison)}
+    own = (each for each in unfolded(comparison.findings) if each.kind not in plan.OF_WHOLE_RUNS)
+    return {key for each in own for key in _keys(each, comparison)}
 
 
 def _keys(finding: Finding, comparison: Comparison) -> _Changes:

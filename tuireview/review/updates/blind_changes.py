@@ -11,6 +11,7 @@ Any other change is confirmed and at least `changed`, so it fails the check.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
@@ -62,8 +63,8 @@ class UpdateDecisions(Decisions):
                 for name in entry.goldens:
                     self._steps[name].append(entry)
 
-    def apply(self, compared: Result) -> Result:
-        decided = super().apply(compared)
+    def apply(self, compared: Result, paths: tuple[Path, Path]) -> Result:
+        decided = super().apply(compared, paths)
         changed = {}
         for name, comparison in decided.comparisons.items():
             listed = decided.findings.get(name, ())
@@ -195,6 +196,8 @@ def lost_rejection(rejection: Rejection) -> str:
 
 def _is_change(finding: Finding, scenario: Scenario) -> bool:
     """Whether a finding is a difference between the two versions of a golden."""
+    if finding.kind == "rule":  # No verdict accepts it, and the gate on real runs reports it.
+        return False
     if finding.kind == "check":
         is_new = finding.candidate_rate.share > finding.baseline_rate.share
         return is_new or finding.built_in_row == ORPHANED

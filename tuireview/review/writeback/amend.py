@@ -118,7 +118,10 @@ def _edits(pair: Pair, changes: Sequence[Change]) -> Iterator[Edit]:
             call = replace(call, tool=names.get(call.tool, call.tool))
             yield _placed(call, after, pair.new.turn(j), pair, j)
         elif slot.kind == "moved-to" and is_moved:
-            call = reduce(amended_call, _amendments(pair, own), golden[i])
+            changed = list(_amendments(pair, own))
+            call = reduce(amended_call, changed, golden[i])
+            if {each.kind for each in changed} & {"argument", "result"} == {"argument"}:
+                call = replace(call, result=None)  # It answered the old arguments.
             # An earlier turn is a finding of its own.
             waits = any(c.kind == "turn" and c.left == i and c not in own for c in pair.changes)
             yield _placed(call, after, pair.old.turn(i) if waits else pair.new.turn(j), pair, j)

@@ -23,14 +23,21 @@ from tuireview.text import visible
 Plan: TypeAlias = dict[Location, list[Edit]]
 """The edits of each baseline run, by where that run was read."""
 
-VARIANT_KINDS = CALL_KINDS | {"path", "status", "reply", "latency", "cost"}
+VARIANT_KINDS = CALL_KINDS | {"path", "status", "reply", "latency", "cost", "habit", "outcome"}
 """The kinds of change that keeping the run as a variant resolves."""
+OF_WHOLE_RUNS = ("habit", "outcome")
+"""No `accepted` line can hold these kinds."""
+BREAKS_A_RULE = "no golden takes in a run that breaks a rule. Waive it, or change the rule"
 
 _DISPUTED = Obstacle(
     "the candidate's samples disagree, so no single edit resolves it", has_other_ways=True
 )
 _REUSED_ID = Obstacle(
     "the new call returned an id that the golden has for something else", has_other_ways=True
+)
+_ONLY_WHOLE = Obstacle(
+    "this is about whole runs, and no single edit resolves it. Accept the other findings first",
+    has_other_ways=True,
 )
 _FIGURES: dict[Kind, tuple[str, ...]] = {
     "latency": ("latency_ms",),
@@ -40,7 +47,7 @@ _FIGURES: dict[Kind, tuple[str, ...]] = {
 
 def obstacles(findings: Sequence[Finding], comparison: Comparison) -> dict[str, Obstacle]:
     """Say, by id, why some of a scenario's findings cannot be accepted with the others."""
-    found: dict[str, Obstacle] = {}
+    found = {each.id: _ONLY_WHOLE for each in findings if each.kind in OF_WHOLE_RUNS}
     if comparison.baseline and not comparison.baseline[0].contract:  # A case has no calls.
         found |= {each.id: _DISPUTED for each in amend.disputed(findings, comparison)}
         found |= {each.id: _REUSED_ID for each in findings if amend.reuses_an_id(each, comparison)}
@@ -50,11 +57,15 @@ def obstacles(findings: Sequence[Finding], comparison: Comparison) -> dict[str, 
 def not_held(findings: Sequence[Finding], comparison: Comparison) -> dict[str, Obstacle]:
     """Say, by id, why a scenario's golden has no way at all to hold some findings."""
     golden, candidate = comparison.baseline, comparison.scenario.candidate
-    return {
+    found = {
         each.id: Obstacle(cause)
         for each in findings
         if each.kind != "check" and (cause := writer.why_not_held(each.kind, golden, candidate))
     }
+    if any(each.kind == "rule" for each in comparison.findings):
+        breaking = (each for each in findings if each.kind in ("rule", "new"))
+        found |= {each.id: Obstacle(BREAKS_A_RULE) for each in breaking}
+    return found
 
 
 def for_findings(findings: Sequence[Finding], comparison: Comparison) -> Plan:
@@ -147,6 +158,8 @@ def _run_edits(finding: Finding, run: Run, comparison: Comparison) -> Iterator[E
     match finding.kind:
         case "status" if run.status == "ok":
             yield Amendment("status", was="ok", now=finding.after)
+        case "reply" if finding.path == ("patch",):
+            yield Amendment("patch", was=run.patch, now=finding.after)
         case "reply":
             source = comparison.candidate[finding.pair[1]]
             yield Amendment("reply", was=run.reply, now=rebased(finding.after, source.cwd, run.cwd))
