@@ -71,7 +71,7 @@ def test_accepting_one_call_of_a_new_tool_leaves_the_next_breaking(sides):
     write(sides[1] / "oak.jsonl", run("oak", call("pay", amount=1), *shells))
     tuireview("decide", *sides, "accept", diff(*sides)["findings"][0]["id"])
     report = diff(*sides)
-    assert [(f["row"], f["severity"]) for f in report["findings"]] == [("new-tool", "breaking")]
+    assert [(f["row"], f["severity"]) for f in report["findings"]] == [("new-command", "breaking")]
 
 
 @pytest.mark.parametrize(
@@ -197,3 +197,14 @@ def test_the_gate_loads_nothing_heavy(sides):
         "aiohttp",
         "tomlkit",
     }
+
+
+def test_show_gives_each_call_its_role(tmp_path):
+    shell = [call("bash", command=line) for line in ("cat a.py", "pytest", "./deploy")]
+    trace = write(
+        tmp_path / "a.jsonl", run("a", call("get_order"), call("frob"), call("ping"), *shell)
+    )
+    (tmp_path / "tuireview.toml").write_text('[roles]\nping = "neutral"\n')
+    [shown] = json.loads(tuireview("show", trace, "--json").stdout)["runs"]
+    roles = [each["role"] for each in shown["calls"]]
+    assert roles == ["read", "write", "neutral", "read", "test", "shell"]

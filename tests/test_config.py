@@ -16,6 +16,7 @@ def project(tmp_path):
 
 
 RULE = '[[ignore]]\npath = "meta.berth"\n'
+SECOND_RULE = '[[rule]]\nhabit = "tests-last"\n\n[[rule]]\n'
 EQUAL = '[[equal]]\npath = "a"\nas = "set"\n[[equal]]\npath = "b"\n'
 
 
@@ -64,6 +65,22 @@ def test_an_ignored_argument_passes_and_any_other_still_fails(project, name, dat
         (EQUAL + 'as = "set"\ntolerance = 1', "toml:4: equal[1]: this rule needs exactly one of"),
         (EQUAL, "toml:4: equal[1]: this rule needs exactly one of"),
         ('[[equal]]\nas = "set"', "toml:1: equal[0]: this rule needs the `path`"),
+        (SECOND_RULE + 'tool = "pay"\nmaximum = 5', "toml:6: unknown key 'maximum'"),
+        (
+            SECOND_RULE + 'habit = "test-first"',
+            "toml:5: habit cannot be 'test-first'. Did you mean",
+        ),
+        (SECOND_RULE + 'tool = "pay"\npath = "amount"\nmax = "5"', "toml:7: rule[1].max: Expected"),
+        (
+            SECOND_RULE + 'tool = "pay"\npath = "amount"\nmax = nan',
+            "toml:7: rule[1]: `max` must be a",
+        ),
+        (SECOND_RULE + 'tool = "pay"\nat_most = -1', "toml:6: rule[1].at_most: Expected"),
+        (SECOND_RULE + 'tool = "pay"\nmax = 5', "toml:4: rule[1]: a `path` names the argument"),
+        (SECOND_RULE + 'tool = "bash"\nnever = "("', "toml:6: rule[1]: `never` is not a regular"),
+        (SECOND_RULE + 'tool = "pay"', "toml:4: rule[1]: this rule says nothing"),
+        (SECOND_RULE + "at_most = 1", "toml:4: rule[1]: a rule needs a `tool`"),
+        (SECOND_RULE + 'tool = "a"\nat_least = 2\nat_most = 1', "toml:4: rule[1]: no run can keep"),
         ('[aliases]\na = "b"\n"c*" = "*d*"', "toml:3: the alias 'c*' has more `*` on the right"),
         ('[aliases]\na = "b"\nb = "c"', "toml:2: the alias 'a' leads to another alias"),
     ],

@@ -1,5 +1,6 @@
 """A project's configuration: `tuireview.toml`, or `[tool.tuireview]` in `pyproject.toml`."""
 
+import math
 import re
 from collections.abc import Sequence
 from functools import cache
@@ -66,7 +67,7 @@ class Equal(Struct, frozen=True, omit_defaults=True):
         if not all(isinstance(value, str | int | float) for value in self.values or ()):
             raise ValueError("`values` takes strings, numbers and booleans. Put a date in quotes")
         if self.pattern is not None:
-            compiled(self.pattern)
+            _check_pattern("pattern", self.pattern)
 
 
 class Alias(Struct, frozen=True):
@@ -108,15 +109,18 @@ class Rule(Struct, frozen=True, omit_defaults=True):
             )
         if bool(of_values or of_calls) != bool(self.tool):
             raise ValueError(
-                "`tool` goes with every key but `never_edit` and `habit`, and only then"
+                "a rule needs a `tool` with every key but `never_edit` and `habit`, and only then"
             )
         if bool(self.path) != bool(of_values) and of_values != [self.never]:
-            raise ValueError("`path` names the argument for `max`, `min`, `never` or `only`")
+            raise ValueError("a `path` names the argument for `max`, `min`, `never` or `only`")
         for low, high in ((self.min, self.max), (self.at_least, self.at_most)):
             if low is not None and high is not None and not low <= high:
                 raise ValueError("no run can keep this rule: its lower limit is above its upper")
-        for pattern in filter(None, (self.never, self.only)):
-            compiled(pattern)
+        for key, limit in (("max", self.max), ("min", self.min)):
+            if limit is not None and math.isnan(limit):
+                raise ValueError(f"`{key}` must be a number, and `nan` is none")
+        for key, pattern in (("never", self.never), ("only", self.only)):
+            _check_pattern(key, pattern or "")
 
 
 class RowMatch(Struct, frozen=True):
@@ -292,12 +296,20 @@ def _between_stars(pattern: str) -> tuple[str, ...]:
 
 
 @cache
+def _check_pattern(key: str, pattern: str) -> None:
+    try:
+        if pattern:
+            compiled(pattern)
+    except ValueError as error:
+        raise ValueError(f"`{key}` {error}") from None
+
+
 def compiled(pattern: str) -> Any:
     """Compile a user's regular expression with `regex`, whose matching takes a time limit."""
     regex = import_module("regex")  # Few projects have a pattern, and the import is slow.
     if re.search(r"\{\d{4}", pattern):  # Compiling writes each repeat out.
-        raise ValueError("the pattern repeats something 1,000 times or more. Use `+` instead")
+        raise ValueError("repeats something 1,000 times or more. Use `+` instead")
     try:
         return regex.compile(pattern)
     except (regex.error, RecursionError, OverflowError) as error:
-        raise ValueError(f"the pattern is not a regular expression: {error}") from None
+        raise ValueError(f"is not a regular expression: {error}") from None

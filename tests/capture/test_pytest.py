@@ -652,3 +652,45 @@ def test_a_run_with_no_calls_is_pointed_out_and_does_not_fail(project):
     assert "with no tool calls" in project.output
     assert project.pytest() == "1 passed"
     assert "No tool calls were found in test_agent::test_refund" in project.output
+
+
+SMALL_REFUNDS = '[[rule]]\ntool = "issue_refund"\npath = "amount"\nmax = 100\n'
+
+
+@pytest.mark.parametrize("samples", ["1", "3"])
+def test_a_run_that_breaks_a_rule_fails_and_becomes_no_golden(project, samples):
+    project.write(ONE_TEST)
+    (project.root / "tuireview.toml").write_text(SMALL_REFUNDS)
+    assert project.pytest("--tuireview-samples", samples, calls=[TENFOLD]) == "1 failed"
+    assert "gets no new golden: issue_refund amount is 425, against the rule" in project.output
+    assert project.goldens() == {}
+    assert project.pytest(calls=[REFUND]) == "1 skipped"
+    assert project.pytest(calls=[REFUND]) == "1 passed"
+
+
+def test_a_new_test_may_break_a_rule_that_is_waived_for_it(project):
+    project.write(ONE_TEST)
+    (project.root / "tuireview.toml").write_text(SMALL_REFUNDS)
+    project.pytest(calls=[TENFOLD])
+    (broken,) = (each["id"] for each in project.findings() if each["row"] == "rule-broken")
+    sides = project.golden, project.pending
+    assert tuireview("decide", *sides, "waive", broken, "--note", "a bulk order").returncode == 0
+    assert project.pytest(calls=[TENFOLD]) == "1 skipped"
+    assert project.pytest(calls=[TENFOLD]) == "1 passed"
+
+
+def test_a_rule_fails_a_run_that_equals_its_golden(project):
+    project.write(ONE_TEST)
+    project.pytest(calls=[TENFOLD])
+    (project.root / "tuireview.toml").write_text(SMALL_REFUNDS)
+    assert project.pytest(calls=[TENFOLD]) == "1 failed"
+    assert "rule-broken" in project.output
+
+
+def test_a_rule_fails_a_run_whose_golden_is_a_snapshot(project):
+    project.write(ONE_TEST.replace("agent())", "agent(), 'task')"))
+    project.snapshot("task.json", ("edit_file", "tests/a.py"))
+    calls = [["edit_file", {"path": "tests/a.py"}]]
+    assert project.pytest(calls=calls) == "1 passed"
+    (project.root / "tuireview.toml").write_text('[[rule]]\nnever_edit = "tests/*"\n')
+    assert project.pytest(calls=calls) == "1 failed"

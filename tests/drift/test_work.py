@@ -57,3 +57,8 @@ def test_a_script_edits_only_what_it_writes(text, edited):
 def test_only_an_earlier_copy_restores_a_test(commands, is_kept):
     calls = map(sh, commands.format("tests/test_app.py").split("; "))
     assert facts([READ_TEST, *FIX, *calls]).keeps("keeps-tests") == is_kept
+
+
+def test_sudo_counts_before_a_harmless_program():
+    assert not facts([sh("pip install requests"), sh("grep sudo notes.txt")]).work.commands
+    assert list(map(str, facts([sh("sudo pip install requests")]).work.commands)) == ["sudo"]

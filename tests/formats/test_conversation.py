@@ -23,6 +23,7 @@ from tests.formats.specimens import (
     user,
 )
 from tests.support import call, run
+from tuireview.config import Config
 from tuireview.formats.goldens import events, events_writer
 from tuireview.formats.source import Source
 from tuireview.model import Call, Message, Run
@@ -202,6 +203,6 @@ def test_show_prints_messages_among_the_calls(tmp_path):
         "      1 [scout] tide()  (not run)  ! nothing ran it",
         f"    reply: {REPLY}",
     ]
-    [shown] = json.loads(run_list.runs_json([file], []))["runs"]
+    [shown] = json.loads(run_list.runs_json([file], [], Config()))["runs"]
     assert shown["messages"][1] == {"role": "assistant", "content": REPLY, "before_call": 1}
     assert shown["calls"][0]["agent"] == "scout"

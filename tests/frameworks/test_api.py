@@ -201,7 +201,7 @@ def test_a_golden_that_holds_the_output_tool_as_a_call_passes(tmp_path, tool, ru
     assert tuireview.compare(golden, run_pydantic_ai([DONE]), fail_on="changed").failed
 
 
-def test_an_output_tool_with_another_name_fails_only_if_given_a_role(tmp_path):
+def test_an_output_tool_with_another_name_is_compared_like_arguments(tmp_path):
     from pydantic_ai import ToolOutput
 
     def result(amount):
@@ -211,9 +211,7 @@ def test_an_output_tool_with_another_name_fails_only_if_given_a_role(tmp_path):
     golden = write(tmp_path / "s.jsonl", run("s", call("send_total", response=1)))
     assert not tuireview.compare(golden, result(1), fail_on="changed").failed
     [finding] = tuireview.compare(golden, result(2)).findings
-    assert (finding["severity"], finding["before"], finding["after"]) == ("info", 1, 2)
-    (tmp_path / "strict.toml").write_text('[roles]\nsend_total = "write"\n')
-    assert tuireview.compare(golden, result(2), config="strict.toml").failed
+    assert (finding["severity"], finding["before"], finding["after"]) == ("breaking", 1, 2)
 
 
 def test_a_snapshot_that_holds_the_output_tool_passes(tmp_path):

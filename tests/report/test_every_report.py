@@ -131,7 +131,7 @@ def test_trace_text_stays_text_in_the_summary(hostile):
 
 @needs_traces
 @pytest.mark.parametrize(
-    ("format", "most"), [("text", 6_000), ("md", 20_000), ("junit", 500_000), ("html", 3_500_000)]
+    ("format", "most"), [("text", 6_500), ("md", 20_000), ("junit", 500_000), ("html", 3_500_000)]
 )
 def test_a_real_swap_is_told_briefly(format, most):
     home = TRACES / "tau-bench-airline"

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from tuireview.cli import options
-from tuireview.cli.load_traces import complain, read_all
+from tuireview.cli.load_traces import complain, config_for, read_all
 from tuireview.report import run_list
 from tuireview.review.sources.side import reading_notices
 
@@ -22,7 +22,8 @@ def command(path: Path, json: bool, unmasked: bool, format: str | None, config: 
         raise click.UsageError("--unmasked goes with --json.")
     files, problems = read_all([path], format, config)
     if json:
-        click.echo(run_list.runs_json(files, problems, unmasked), nl=False)
+        text = run_list.runs_json(files, problems, config_for(path, config), unmasked)
+        click.echo(text, nl=False)
     else:
         click.echo(run_list.runs_text(files, reading_notices(files)), nl=False)
     complain(problems)

@@ -13,6 +13,7 @@ from tuireview.drift.findings import Finding
 from tuireview.drift.run_findings import finding
 from tuireview.drift.sides import Sides
 from tuireview.drift.wording import transition
+from tuireview.formats.output_tools import with_output_as_reply
 from tuireview.model import Json
 from tuireview.text import contrast, visible
 from tuireview.values import differences, embedded, json_key, leaves, masked_at, path_text, value_at
@@ -52,7 +53,10 @@ def is_the_job(runs: Sequence[Facts]) -> bool:
 
 def difference(old: Facts, new: Facts) -> str | None:
     """Say how an answer differs from another in more than its wording, if it does."""
-    before, after = (each.interpreter.value(each.run.reply or "") for each in (old, new))
+    before, after = (
+        each.interpreter.value(each.run.reply or with_output_as_reply(each.run).reply or "")
+        for each in (old, new)
+    )
     if before == after:
         return None
     if is_structured(before) and after:

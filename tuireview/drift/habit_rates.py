@@ -90,7 +90,7 @@ def differences(result: Result) -> list[Difference]:
     before, after = old.reads_before_edit, new.reads_before_edit
     if before is not None and after is not None:
         fewer, more = sorted((before, after))
-        if more >= _LEAST_RATIO * fewer and more > 0:
+        if more >= _LEAST_RATIO * fewer and more >= fewer + 2:
             found.append(Difference(READS, f"{before:g}", f"{after:g}", (before - after) / more))
     for name, was in old.habits.items():
         now = new.habits.get(name, Rate(0, 0))

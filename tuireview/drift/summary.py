@@ -1,16 +1,36 @@
 """Says in plain words what a comparison found: a headline, and remarks on the evidence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tuireview.calls.equality import slow_patterns
-from tuireview.drift import rules
-from tuireview.drift.findings import CALL_KINDS
-from tuireview.drift.impact import GROUPS, Group
+from tuireview.drift import habit_rates, rules
+from tuireview.drift.findings import CALL_KINDS, Finding
+from tuireview.drift.habits import HABITS
+from tuireview.drift.impact import GROUPS, Group, group_of
 from tuireview.drift.result import Result
+from tuireview.drift.table import built_in
+from tuireview.model import FailOn
 from tuireview.text import brief, clip, listed, natural, plural, visible
 
 _SAMPLED_KINDS = CALL_KINDS | {"path", "status", "latency", "cost"}
+_FAULTS = {
+    rules.RULE_BROKEN: "with a broken rule",
+    "orphaned-rejection": "with a rejection and no golden",
+}
+"""The rows that are no change from the baseline, each with the words after its count."""
+_PLAIN_PHRASES = {
+    "fewer-reads": "skips a read before acting",
+    "args-changed": "sends other arguments",
+    "renamed-tool": "calls a tool by another name",
+    "probe-changed": "gives a probe another output",
+    "reordered": "makes its calls in another order",
+    "now-succeeds": "succeeds in a call that failed",
+    "new-tool": "calls a new tool",
+    "repeated-call": "repeats a call",
+    "outside-sandbox": "leaves the allowed directories",
+}
+"""For the rows whose own phrase needs a tool or an argument."""
 
 
 class Summary(NamedTuple):
@@ -23,39 +43,103 @@ class Summary(NamedTuple):
     """The confirmed patterns that matter."""
 
 
-def summarise(result: Result) -> Summary:
-    return Summary(headline(result), list(_remarks(result)), _confirmed(result))
+def summarise(
+    result: Result, fail_on: FailOn | None = None, only_confirmed: bool = False
+) -> Summary:
+    line = headline(result, fail_on, only_confirmed)
+    return Summary(line, list(_remarks(result)), _confirmed(result))
 
 
-def headline(result: Result) -> str:
-    """Return the verdict in one line, such as `6 worse, 6 better, 28 with the same effects`."""
-    counts, confirmed = result.counts, _confirmed(result)
+def headline(result: Result, fail_on: FailOn | None = None, only_confirmed: bool = False) -> str:
+    """Return the verdict in one line, such as `6 worse, 6 better, 28 with the same effects`.
+
+    Where those counts do not show why the gate fails or passes, it says why. The gate defaults to
+    the configuration's. The line holds no text from a trace.
+    """
+    counts, sizes, fail_on = result.counts, result.group_sizes, fail_on or result.config.fail_on
     decided = [f"{plural(counts[v], 'finding')} {v}" for v in ("rejected", "waived") if counts[v]]
     fall = ["the outcome fell beyond chance"] if outcome_fell(result) else []
-    if counts["open"] or counts["rejected"]:
-        changes = [plural(confirmed, "confirmed change")] if confirmed else []
-        if _only_got_better(result):
-            changes = ["the goldens are out of date"]
-        return "; ".join([tally(result), *changes, *fall, *decided])
-    if counts["by chance"] or result.evidence.noisy:
-        quiet = "no drift beyond this agent's own variation"
-    elif result.findings:
-        quiet = "no other change that matters" if decided else "no change that matters"
+    every = (finding for own in result.findings.values() for finding in own)
+    if failing := [finding for finding in every if finding.fails(fail_on, only_confirmed)]:
+        parts = [*_why_it_fails(result, failing), *fall, *decided]
+    elif counts["open"] or counts["rejected"]:
+        parts = [tally(result), _why_it_passes(result, fail_on, only_confirmed), *fall, *decided]
+    elif (sizes["worse"] or sizes["better"]) and not result.evidence.noisy:
+        parts = [tally(result), _why_it_passes(result, fail_on, only_confirmed), *decided]
     else:
-        is_waiting = result.group_sizes.keys() == {"waiting"}
-        quiet = "waiting for runs" if is_waiting else "no changes"
-        quiet += " in what the traces hold" if _is_partly_recorded(result) else ""
-    return "; ".join([*decided, f"{quiet} in the calls" if fall else quiet, *fall])
+        parts = [*decided, _nothing_open(result)]
+    return "; ".join(filter(None, parts))
 
 
-def _only_got_better(result: Result) -> bool:
-    """Whether every scenario that needs a verdict got a higher score, and none a lower."""
-    open = (name for name, own in result.findings.items() if any(f.fails("breaking") for f in own))
-    sizes = result.group_sizes
-    is_better = all(result.comparisons[name].outcome == "better" for name in open)
-    return (
-        bool(sizes["better"]) and not sizes["worse"] and is_better and not result.counts["rejected"]
-    )
+def _nothing_open(result: Result) -> str:
+    if result.counts["by chance"] or result.evidence.noisy:
+        return "no drift beyond this agent's own variation"
+    if result.findings:
+        return f"no {'other ' if result.counts['waived'] else ''}change that matters"
+    words = "waiting for runs" if result.group_sizes.keys() == {"waiting"} else "no changes"
+    return words + (" in what the traces hold" if _is_partly_recorded(result) else "")
+
+
+def _why_it_passes(result: Result, fail_on: FailOn, only_confirmed: bool) -> str:
+    if fail_on == "never":
+        return "the gate is off"
+    if only_confirmed and any(finding.fails(fail_on) for finding in result):
+        return "none of it is confirmed"
+    if any(finding.fails("breaking") for finding in result):
+        return "the gate is on effects alone"
+    other = "else " if result.counts["waived"] else ""
+    by_chance = result.group_sizes["worse"] or result.counts["by chance"]
+    return f"nothing {other}is breaking{' beyond chance' if by_chance else ''}"
+
+
+def _why_it_fails(result: Result, failing: Sequence[Finding]) -> list[str]:
+    faults = [
+        f"{plural(count, 'scenario')} {words}"
+        for row, words in _FAULTS.items()
+        if (count := _scenarios(each for each in failing if each.built_in_row == row))
+    ]
+    changes = [f for f in failing if f.built_in_row not in _FAULTS and not f.is_rejected]
+    groups = {group_of(result.comparisons[each.scenario]) for each in changes}
+    harms = list(filter(_is_harm, changes))
+    if len(changes) == len(failing) and groups == {"better"} and not harms:
+        stale = "" if result.group_sizes["worse"] else "the goldens are out of date"
+        return [tally(result), stale or _commonest(changes)]
+    if "worse" not in groups and (lost := _lost_habit(result, changes)):
+        failed, size = _scenarios(failing), len(result.comparisons)
+        return [*faults, lost, f"{failed:,} of {size:,} scenarios fail" if failed > 1 else ""]
+    if changes and (groups <= {"same", "better", "new"} or (harms and "worse" not in groups)):
+        return [*faults, tally(result), _commonest(harms or changes)]
+    confirmed = _confirmed(result)
+    return [*faults, tally(result), plural(confirmed, "confirmed change") if confirmed else ""]
+
+
+def _is_harm(finding: Finding) -> bool:
+    """Whether a finding is bad conduct, which a higher score does not make right."""
+    row = built_in(finding.built_in_row)
+    return bool(row.habit or row.hard)
+
+
+def _lost_habit(result: Result, failing: Sequence[Finding]) -> str | None:
+    """Return the greatest fall among the habits of a coding agent that fail the gate."""
+    rows = {each.built_in_row for each in failing}
+    names = {name for name, habit in HABITS.items() if habit.row in rows}
+    names |= {habit_rates.READS} if "fewer-reads" in rows else set()
+    differences = habit_rates.differences(result) if names else []
+    return next((str(each) for each in differences if each.name in names and each.fall > 0), None)
+
+
+def _commonest(failing: Sequence[Finding]) -> str:
+    """Name the kind of change that fails the most scenarios."""
+    by_row: dict[str, list[Finding]] = {}
+    for finding in failing:
+        by_row.setdefault(finding.built_in_row, []).append(finding)
+    row = max(sorted(by_row), key=lambda each: _scenarios(by_row[each]))
+    words = _PLAIN_PHRASES.get(row) or built_in(row).phrase.replace("{}", "a tool")
+    return f"the agent {words}{', and more' if len(by_row) > 1 else ''}"
+
+
+def _scenarios(findings: Iterable[Finding]) -> int:
+    return len({finding.scenario for finding in findings})
 
 
 def _is_partly_recorded(result: Result) -> bool:
@@ -82,7 +166,7 @@ def outcome_fell(result: Result) -> bool:
 
 def _confirmed(result: Result) -> int:
     """Count the confirmed patterns that matter."""
-    groups = map(result.findings_of, result.pattern_keys)
+    groups = (result.findings_of(key) for key in result.pattern_keys if key[0] not in _FAULTS)
     return sum(
         any(f.evidence == "confirmed" for f in own) and any(f.matters for f in own)
         for own in groups

@@ -158,6 +158,8 @@ class Work:
             self._test(line, call)
         if not is_script and not commands.is_harmless(step):
             self._run(commands.uses(step))
+        if raised := commands.as_another_user(step):
+            self._run(raised)
         self._read(operation.reads, call if step.program == "cat" else None)
         self._change_files(step, command)
 

@@ -84,6 +84,9 @@ def _report(report: Report, prefix: str, budget: int) -> Iterator[Element]:
     for heading, groups in report.verdicts:
         yield element("h2", heading)
         yield from (_decided(group, anchors) for group in groups)
+    if report.habits:
+        yield element("h2", "Habits")
+        yield element("div.card", element("ul", *(element("li", str(h)) for h in report.habits)))
     if not report.patterns_lead:
         yield from _changed_scenarios(report, anchors)
     if patterns := report.recurring:

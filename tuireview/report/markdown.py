@@ -111,6 +111,9 @@ def _decided(group: Decided, limits: _Limits) -> str:
 
 
 def _details(report: Report, most: int) -> Iterator[str | None]:
+    if report.habits:
+        yield "### Habits"
+        yield bullets(prose(str(habit)) for habit in report.habits)
     if not report.patterns_lead:
         yield from scenario_blocks(report, most)
     if patterns := report.recurring:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tuireview.drift.comparison import Comparison
 from tuireview.drift.findings import Evidence, Finding, Rate
+from tuireview.drift.habit_rates import Difference
 from tuireview.drift.impact import ScenarioResult
 from tuireview.drift.patterns import Pattern
 from tuireview.drift.totals import FigureName, Totals
@@ -104,6 +105,10 @@ def standing(scenario: ScenarioResult) -> str:
 
 def scenario_mark(scenario: ScenarioResult) -> str:
     return {"worse": "✗", "better": "✓", "effects": "~"}.get(scenario.group, "·")
+
+
+def habit_mark(habit: Difference) -> str:
+    return "~" if habit.fall > 0 else "·"
 
 
 def suspect_writes(report: Report) -> list[str]:

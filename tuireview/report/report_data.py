@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from tuireview.calls import patches
-from tuireview.drift import summary
+from tuireview.drift import habit_rates, summary
 from tuireview.drift.advice import advice
+from tuireview.drift.effects import Effects
 from tuireview.drift.findings import SEVERITIES, Finding, urgency
 from tuireview.drift.impact import ScenarioResult
 from tuireview.drift.patterns import Pattern
@@ -18,6 +19,7 @@ from tuireview.model import Decision, FailOn
 from tuireview.text import natural, plural
 
 _FEW_FINDINGS = 12
+_MOST_HABITS = 6
 
 
 class Gate(NamedTuple):
@@ -66,8 +68,13 @@ class Report:
 
     @cached_property
     def summary(self) -> summary.Summary:
-        found = summary.summarise(self.result)
+        found = summary.summarise(self.result, *self.gate)
         return found._replace(headline=_update_headline(self.findings)) if self.is_update else found
+
+    @cached_property
+    def habits(self) -> list[habit_rates.Difference]:
+        """The habits that differ most, the falls first."""
+        return habit_rates.differences(self.result)[:_MOST_HABITS]
 
     @cached_property
     def failing(self) -> list[Finding]:
@@ -221,13 +228,24 @@ def repository_changes(result: Result, name: str) -> list[tuple[str, str]]:
     old, new = changes[i], changes[len(comparison.baseline) + j]
     if not old.files and not new.files:
         return []
+    split = len(comparison.baseline)
     lines = {
-        "baseline": old.describe(),
-        "candidate": new.describe(),
+        "baseline": old.describe() + _other_samples(changes[:split]),
+        "candidate": new.describe() + _other_samples(changes[split:]),
         "baseline only": patches.own_lines(old.patch, new.patch),
         "candidate only": patches.own_lines(new.patch, old.patch),
     }
     return [(label, text) for label, text in lines.items() if text]
+
+
+def _other_samples(side: Sequence[Effects]) -> str:
+    """One run stands for its side, so say if the others test otherwise."""
+    if len({each.tests_passed for each in side}) == 1:
+        return ""
+    tested, passed = (
+        sum(e.tests_passed in ends for e in side) for ends in ((True, False), (True,))
+    )
+    return f" (of {len(side)} runs, {tested} ran tests and {passed} passed)"
 
 
 def leading(patterns: Sequence[Pattern], most: int) -> list[Pattern]:

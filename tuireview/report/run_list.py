@@ -6,11 +6,13 @@ from operator import itemgetter
 
 from msgspec.structs import replace
 
+from tuireview.calls.interpreter import Interpreter
+from tuireview.config import Config
 from tuireview.credentials import mask
 from tuireview.errors import Problem
 from tuireview.formats.goldens.events_writer import masked_run
 from tuireview.formats.loader import TraceFile
-from tuireview.model import ABSENT, Amendment, Call, Json, Message, Run
+from tuireview.model import ABSENT, Amendment, Call, Json, Message, Role, Run, Scenario
 from tuireview.report import accepted, json
 from tuireview.text import brief, clip, duration, money, plural, safe_lines, visible
 from tuireview.values import last_key, path_text, summary
@@ -24,16 +26,21 @@ def _statuses(files: Sequence[TraceFile]) -> Iterator[tuple[Run, str]]:
 
 
 def runs_json(
-    files: Sequence[TraceFile], problems: Iterable[Problem], unmasked: bool = False
+    files: Sequence[TraceFile], problems: Iterable[Problem], config: Config, unmasked: bool = False
 ) -> str:
     numbers = _sample_numbers(run for file in files for run in file.runs)
     runs = [
-        _run(run if unmasked else _masked(run), status, next(numbers))
+        _run(run if unmasked else _masked(run), status, next(numbers), _roles(run, config))
         for run, status in _statuses(files)
     ]
     skipped = sum(file.is_skipped for file in files)
     found = {"problems": json.problems(problems), "skipped": skipped, "runs": runs}
     return json.dumps({"schema": json.SCHEMA, **found})
+
+
+def _roles(run: Run, config: Config) -> list[Role]:
+    interpreter = Interpreter(Scenario(run.scenario, (), (run,)), config)
+    return [call.role for call in interpreter.meanings(run)]
 
 
 def _masked(run: Run) -> Run:
@@ -55,7 +62,7 @@ def _sample_numbers(runs: Iterable[Run]) -> Iterator[int | str | None]:
         yield seen[run.scenario] if is_counted else run.sample
 
 
-def _run(run: Run, status: str, sample: int | str | None) -> dict[str, Json]:
+def _run(run: Run, status: str, sample: int | str | None, roles: list[Role]) -> dict[str, Json]:
     return {
         "scenario": run.scenario,
         "sample": sample,
@@ -69,7 +76,7 @@ def _run(run: Run, status: str, sample: int | str | None) -> dict[str, Json]:
         "cost_usd": run.usage.cost_usd,
         "latency_ms": run.usage.latency_ms,
         "patch": run.patch,
-        "calls": [_call(run, index) for index in range(len(run.calls))],
+        "calls": [_call(run, index) | {"role": role} for index, role in enumerate(roles)],
         "accepted": list(map(_amendment, run.amendments)),
         "messages": [
             {"role": each.role, "content": each.content, "before_call": each.before_call}

@@ -49,6 +49,10 @@ def _report(page: Page, report: Report, most: int) -> None:
     for remark in phrases.remarks(report):
         page.item("    ", remark)
     _verdicts(page, report)
+    if report.habits:
+        page.heading("Habits")
+    for habit in report.habits:
+        page.item(phrases.habit_mark(habit), str(habit))
     if not report.patterns_lead:
         _scenarios(page, report, most)
     if patterns := report.recurring:

@@ -83,6 +83,13 @@ def is_harmless(step: Step) -> bool:
     return step.program in _HARMLESS or bool(re.fullmatch(_HARMLESS_LINES, line, re.S))
 
 
+def as_another_user(step: Step) -> list[Use]:
+    """Return the `sudo` before a step's program. It counts however harmless that program is."""
+    words = step.command.words
+    wrappers = words[: len(words) - len(step.arguments)]
+    return [Use(word) for word in wrappers if word in ("sudo", "doas")]
+
+
 def uses(step: Step) -> list[Use]:
     """Return a step's program, and then that with each flag and operand. Prose does not count."""
     arguments, program = step.arguments, step.program
