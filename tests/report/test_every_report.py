@@ -30,8 +30,12 @@ def test_gives_the_verdict_and_each_finding(format):
     assert done.returncode == 1
     assert "FAIL" in text
     assert expected["summary"]["verdict"] in text
-    for finding in expected["findings"]:
-        assert finding["id"] in text
+    listed = [finding for finding in expected["findings"] if finding["id"] in text]
+    left_out = len(expected["findings"]) - len(listed)
+    assert (left_out, "and 2 more findings" in text) == (
+        (2, True) if format == "text" else (0, False)
+    )
+    for finding in listed:
         assert " ".join(finding["message"].split()) in text
         assert f"{finding['row']} · {finding['severity']} · one baseline run" in text
     assert "Audit the sandbox permissions now." in text

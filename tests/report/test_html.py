@@ -17,6 +17,7 @@ def test_loads_nothing_and_links_only_to_itself(tmp_path):
 
 def test_marks_the_words_that_changed():
     page, ids = Page(report("html", *SAMPLES).stdout), ("6120", "1234", "4209", "4200")
+    ids += ("ROUND_HALF_UP", "ROUND_UP")
     assert set(page.within("mark")) == {"0", "1", "42.5", "425", "cracked", "damaged", *ids}
     assert "candidate · orion-mini · 8.4 s · 52,859 tok · $0.0430 · outcome 1" in page.within("th")
 

@@ -10,7 +10,7 @@ def junit(*args):
     return ElementTree.fromstring(report("junit", *args).stdout)
 
 
-@pytest.mark.parametrize(("level", "failures"), [("breaking", 7), ("changed", 9), ("never", 0)])
+@pytest.mark.parametrize(("level", "failures"), [("breaking", 8), ("changed", 10), ("never", 0)])
 def test_a_case_for_each_scenario_fails_as_the_gate_does(level, failures):
     root = junit(*SAMPLES, "--fail-on", level)
     names = [case.get("name") for case in root.iter("testcase")]
@@ -18,7 +18,7 @@ def test_a_case_for_each_scenario_fails_as_the_gate_does(level, failures):
     assert len(root.findall("*/testcase/failure")) == failures
     for counted in (root, root[0]):
         assert [counted.get(n) for n in ("tests", "failures", "errors")] == [
-            "11",
+            "12",
             str(failures),
             "0",
         ]

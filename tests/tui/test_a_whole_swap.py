@@ -60,10 +60,10 @@ def test_the_demo_goes_as_its_guide_says(samples, review):
     screen.press("i").shows("A-1234 is invented").press("q")
     screen.press("/exchange-boots", ENTER, "i").shows("from the result of call 2 at [1].sku")
     screen.shows('▶ "sku": "BT-4200"').press("q", "Y")
-    screen.shows("Adopt 4 of 11", "fix-date-parser: test-moved").press(ENTER)
-    screen.shows("Adopted 4 scenarios", "7 to judge", "▶✗ cancel-subscription")
+    screen.shows("Adopt 4 of 12", "fix-date-parser: test-moved").press(ENTER)
+    screen.shows("Adopted 4 scenarios", "8 to judge", "▶✗ cancel-subscription")
     screen.press("/exchange-boots", ENTER, "wa", ENTER)
-    for left in range(6, 0, -1):
+    for left in range(7, 0, -1):
         screen.shows(f"{left} to judge").press("wWknown", ENTER)
     screen.shows("0 to judge PASS").press("Y").shows("Nothing to adopt")
 

@@ -15,7 +15,7 @@ def test_partners_see_each_other_and_each_others_verdicts(samples, review):
     second.press("mno shell", ENTER, "r").shows("Rejected")
     first.shows("second rejected", "no shell", "with @second on lost-parcel")
     second.press("u")
-    first.shows("second took back", "9 to judge")
+    first.shows("second took back", "10 to judge")
 
 
 def test_next_skips_a_partners_finding_and_one_key_follows_them(samples, review):
@@ -65,7 +65,7 @@ def test_a_reviewer_who_vanishes_drops_out(samples, review, terminal, monkeypatc
 def test_a_verdict_holds_for_every_candidate_that_has_the_change(samples, review):
     shutil.copytree(samples / "candidate", samples / "other")
     shutil.copy(samples / "golden/cancel-subscription.jsonl", samples / "other")
-    screen = review("golden", "candidate", "other").shows("1/2", "9 to judge")
+    screen = review("golden", "candidate", "other").shows("1/2", "10 to judge")
     screen.press("/amount", ENTER, "r", "t").shows("other 2/2", "8 to judge")
     assert any(f["decision"] for f in diff("golden", "other", cwd=samples)["findings"])
     screen.press("b").shows("Scoreboard", "FAIL").press("q", "e").shows("Wrote")
