@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 _Details: TypeAlias = dict[str, dict[str, str]]
 """By kind: each detail in a form that other spellings share, with its spelling in the text."""
 
-_LONGEST, _MOST_TRIED = 20_000, 10
+_LONGEST, _MOST_TRIED, _NEAR = 20_000, 10, 30
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _SMALL = (  # noqa: SIM905
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
@@ -29,7 +29,9 @@ _MONTH = (
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DETAIL = (
     r"(?P<item>^[ \t]*\d\d?[.)] )"  # The number of a list's item says nothing.
-    r"|(?P<address>\bhttps?://[^\s<>\"')\]]*[\w/]|\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)"
+    r"|(?P<choice>\A\W*(?i:yes|no|true|false)(?=[.,!:]|\s*\Z))"
+    r"|(?<![A-Za-z])(?=[\w-])(?:"  # The rest start where a word does.
+    r"(?P<address>\bhttps?://[^\s<>\"')\]]*[\w/]|\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)"
     r"|(?P<date>\b\d{4}-\d\d-\d\d(?:T|\b)"
     rf"|\b(?:{_MONTH} {_DAY}\b|{_DAY} (?:of )?{_MONTH})(?:,? \d{{4}}\b)?)"
     r"|(?P<time>(?<!\d)\d\d?(?::\d\d){0,2} ?[aApP]\.?[mM]\b|(?<!\d)\d\d?:\d\d(?::\d\d)?Z?)"
@@ -38,8 +40,7 @@ _DETAIL = (
     rf"|(?P<number>(?:(?<![\w)-])-)?\d+(?:,\d{{3}})*(?:\.\d+)?(?: ?(?:{'|'.join(_SCALES)})\b)?)"
     rf"|(?P<spelled>(?i:\b(?:(?:{'|'.join(_TENS)})(?:[ -](?:{'|'.join(_SMALL[1:10])}))?"
     rf"|{'|'.join(_SMALL)})\b))"
-    r"|(?P<choice>\A\W*(?i:yes|no|true|false)(?=[.,!:]|\s*\Z))"
-    r"|(?P<name>\b[A-ZÀ-Þ][^\W\d_]+)"
+    r"|(?P<name>\b[A-ZÀ-Þ][^\W\d_]+))"
 )
 
 
@@ -63,11 +64,14 @@ def replaced(old: str, new: str, given: str = "", known: str = "") -> Replacemen
         return Replacement("", "") if old.strip() else None
     if old == new:
         return None
-    before, after, asked = (_details(text[:_LONGEST], known) for text in (old, new, given))
+    before, after, asked = (_details(text[:_LONGEST]) for text in (old, new, given))
     for kind in (each for each in before if each in after):
         in_question = asked.get(kind, {})
         lost = list(_missing(kind, before[kind], after[kind], new))
         gained = list(_missing(kind, after[kind], before[kind], old))
+        if kind == "name" and lost and gained:
+            lost = [key for key in lost if _is_name(before[kind][key], old, known)]
+            gained = [key for key in gained if lost and _is_name(after[kind][key], new, known)]
         # Beside other details, those of the question are only repeated.
         if len(before[kind]) > 1 or len(after[kind]) > 1:
             lost, gained = (
@@ -83,19 +87,50 @@ def replaced(old: str, new: str, given: str = "", known: str = "") -> Replacemen
     return None
 
 
+def _is_name(word: str, text: str, known: str) -> bool:
+    """Whether a word has its capital where no sentence or title explains it."""
+    if not _is_title(text) and any(re.search(r"[\w,] $", lead) for lead, _ in _around(word, text)):
+        return True
+    return any(not re.search(r"(?:^|\n|[.!?] )\Z", lead) for lead, _ in _around(word, known))
+
+
+@lru_cache(maxsize=256)
+def _is_title(text: str) -> bool:
+    words = [] if "." in text else re.findall(r"[^\W\d_]{4,}", text)
+    return len(words) > 1 and all(word[0].isupper() for word in words)
+
+
+@lru_cache(maxsize=256)
 def _neighbours(detail: str, text: str) -> set[str]:
     """Return the words and signs beside a detail. One that takes its place has some of the same."""
-    around = rf"(\w+|[$€£=])?[ *:]*(?<![\w.]){re.escape(detail)}(?!\w)[ *]*(\w+|%)?"
-    pairs = re.findall(around, text[:_LONGEST])
-    return {f"{side} {word.lower()}" for pair in pairs for side, word in enumerate(pair) if word}
+    found = set()
+    for lead, trail in _around(detail, text):
+        if not lead.endswith("."):
+            before = re.match(r"[ *:]*(\w+|[$€£=])?", lead[::-1])
+            after = re.match(r"[ *]*(\w+|%)?", trail)
+            sides = enumerate((before, after))
+            found |= {f"{side} {word[1].lower()}" for side, word in sides if word and word[1]}
+    return found
+
+
+def _around(word: str, text: str) -> Iterator[tuple[str, str]]:
+    """Yield the few characters before and after each place where a whole word stands."""
+    at = text.find(word, 0, _LONGEST)
+    while at >= 0:
+        end = at + len(word)
+        lead, trail = text[max(0, at - _NEAR) : at], text[end : end + _NEAR]
+        if not (lead[-1:].isalnum() or trail[:1].isalnum()):
+            yield lead, trail
+        at = text.find(word, end, _LONGEST)
 
 
 def _missing(kind: str, own: dict[str, str], others: dict[str, str], text: str) -> Iterator[str]:
     """Yield the details of one text that another lacks."""
+    folded = text.casefold() if kind in ("name", "id") else ""
     for key in own:
-        if key in others or (kind in ("name", "id") and key in text.casefold()):
+        if key in others or key in folded:
             continue
-        if kind != "number" or not any(_is_rounded(key, other) for other in others):
+        if kind != "number" or not any(_is_rounded(key, each) for each in others):
             yield key
 
 
@@ -108,18 +143,12 @@ def _is_rounded(one: str, other: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _details(text: str, known: str) -> _Details:
+def _details(text: str) -> _Details:
+    """Every word with a capital is among the names, and `_is_name` tells which are real."""
     found: _Details = defaultdict(dict)
-    words = re.findall(r"[^\W\d_]{4,}", text)
-    is_title = len(words) > 1 and all(word[0].isupper() for word in words) and "." not in text
     for match in re.finditer(_DETAIL, text, re.M):
         kind, spelling = match.lastgroup or "", match[0]
-        if kind == "name":
-            lead = text[max(0, match.start() - 4) : match.start()]
-            is_inside = not is_title and re.search(r"[\w,] $", lead)
-            if not is_inside and not re.search(rf"(?<![.!?] )(?<!^)\b{spelling}\b", known, re.M):
-                continue
-        if kind == "spelled" and spelling.lower() == "one" and len(words) > 1:
+        if kind == "spelled" and spelling.lower() == "one" and text.count(" ") > 2:
             continue  # It is mostly a pronoun.
         if kind != "item":
             key = _KEYS.get(kind, str.casefold)(spelling)

@@ -18,8 +18,6 @@ from tuireview.model import Json
 from tuireview.text import contrast, visible
 from tuireview.values import differences, embedded, json_key, leaves, masked_at, path_text, value_at
 
-_LONGEST_CONTEXT = 20_000
-
 
 def findings(sides: Sides) -> list[Finding]:
     """Return a finding if some run's patch, or its reply, is none of the baseline's."""
@@ -54,7 +52,7 @@ def is_the_job(runs: Sequence[Facts]) -> bool:
 def difference(old: Facts, new: Facts) -> str | None:
     """Say how an answer differs from another in more than its wording, if it does."""
     before, after = (
-        each.interpreter.value(each.run.reply or with_output_as_reply(each.run).reply or "")
+        each.reply or each.interpreter.value(with_output_as_reply(each.run).reply or "")
         for each in (old, new)
     )
     if before == after:
@@ -65,9 +63,8 @@ def difference(old: Facts, new: Facts) -> str | None:
     said = [[each.content for each in run.user_messages] for run in (old, new)]
     if len(said[0]) > 1 and said[0] != said[1]:
         return None  # The two conversations went their own ways, and end on other questions.
-    results = (str(call.result) for run in (old, new) for call in run.run.calls)
     given = old.run.prompt or ""
-    found = replaced(before, after, given, "\n ".join((given, *results))[:_LONGEST_CONTEXT])
+    found = replaced(before, after, given, f"{given}\n {old.results_text}\n {new.results_text}")
     return str(found) if found else None
 
 

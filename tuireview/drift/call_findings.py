@@ -99,7 +99,8 @@ class CallFindings:
         side, index = (pair.old, change.left) if change.right < 0 else (pair.new, change.right)
         showing = tuple(sorted({seen.at[1], *shown.candidate}))
         remark = f": {visible(clip(mask(seen.remark), 160))}" if seen.remark else ""
-        excuses = [rows.excuse(each.pair, each.change, each.row) for each in sightings]
+        excuse = rows.excuse(pair, change, seen.row)
+        is_excused = excuse and all(rows.excuse(s.pair, s.change, s.row) for s in sightings)
         finding = Finding(
             id=wording.change_id(pair, change),
             scenario=sides.name,
@@ -127,7 +128,7 @@ class CallFindings:
             candidate_rate=rate(len(best.candidate), sides.runs),
             varies=bool(best.baseline) or self._varies(seen),
             disputed=self._is_disputed(seen, showing),
-            excuse=excuses[0] if all(excuses) else "",
+            excuse=excuse if is_excused else "",
             destroys=change.kind == "add" and bool(in_effect) and _destroys(call, pair.interpreter),
         )
         if finding.is_lost_read:

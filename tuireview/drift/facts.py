@@ -274,8 +274,17 @@ class Facts:
         return json_key(self.interpreter.value(self.failures[index]))
 
     @cached_property
+    def reply(self) -> Json:
+        return self.interpreter.value(self.run.reply)
+
+    @cached_property
     def reply_key(self) -> str:
-        return json_key(self.interpreter.value(self.run.reply))
+        return json_key(self.reply)
+
+    @cached_property
+    def results_text(self) -> str:
+        """The start of each result, in which a reply's names are looked up."""
+        return "\n ".join([str(call.result)[:2000] for call in self.run.calls[:50]])
 
     @cached_property
     def final_patch(self) -> Fact:
@@ -354,6 +363,11 @@ class Facts:
             if (args := self.calls[at].args) is not None:
                 found.setdefault(json_key(value_at(args, path)), []).append(at)
         return found
+
+    @memoized
+    def returned(self, index: int) -> set[str]:
+        """Return the values in a call's result, as text."""
+        return {str(value) for _, value in leaves(self.run.calls[index].result)}
 
     def fault(self, index: int) -> str | None:
         """Say what is wrong with a call's arguments, if anything is."""

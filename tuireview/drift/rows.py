@@ -11,7 +11,7 @@ from tuireview.calls import malformed, roles
 from tuireview.drift.changes import Change, Pair, new_files
 from tuireview.drift.retries import retry
 from tuireview.model import Kind
-from tuireview.values import leaves, summary
+from tuireview.values import summary
 
 RowAndRemark: TypeAlias = tuple[str, str]
 
@@ -171,12 +171,8 @@ def excuse(pair: Pair, change: Change, row: str) -> str:
 def _is_read_otherwise(pair: Pair, change: Change) -> bool:
     """Whether a new call returns all that a lost one did, as one large page does for three."""
     call, old, new = pair.call(change), pair.old, pair.new
-    wanted = {str(value) for _, value in leaves(old.run.calls[change.left].result)}
-    for at in new.by_tool.get(call.tool, ()):
-        got = {str(value) for _, value in leaves(new.run.calls[at].result)}
-        if new.calls[at].key not in old.by_key and wanted < got:
-            return True
-    return False
+    own = (at for at in new.by_tool.get(call.tool, ()) if new.calls[at].key not in old.by_key)
+    return any(old.returned(change.left) < new.returned(at) for at in own)
 
 
 @lru_cache(maxsize=256)
