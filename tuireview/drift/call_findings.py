@@ -152,7 +152,7 @@ class CallFindings:
         The same new call can be a lookup in one run, and a loop or a failure in the next. One
         outline can even stand for `ls` and for `git push`, so there the gravest counts.
         """
-        if len(sightings) == 1:
+        if len({(each.row, each.is_grave) for each in sightings}) == 1:
             return sightings[0]
         by_run = {each.at[1]: each for each in reversed(sightings)}
         runs = self._sides.candidate.values()

@@ -29,7 +29,7 @@ from tuireview.drift.effects import Effects
 from tuireview.drift.facts import Facts
 from tuireview.drift.findings import CALL_KINDS, Finding
 from tuireview.drift.inventions import Inventions
-from tuireview.drift.profile import Profile, profile
+from tuireview.drift.profile import Conduct, Profile, profile
 from tuireview.drift.rows import tool_words
 from tuireview.drift.sides import Sides
 from tuireview.drift.stats.features import Measurements, measure
@@ -140,6 +140,16 @@ class Comparison:
         old, new = (_scores(side) for side in (self.baseline, self.candidate))
         ranks = {score: rank for rank, score in enumerate(sorted({*old, *new}, reverse=True))}
         return Stratum.of_scores([ranks[each] for each in old], [ranks[each] for each in new])
+
+    @cached_property
+    def conducts(self) -> tuple[tuple[Conduct, ...], tuple[Conduct, ...]]:
+        """How each of the baseline's and of the candidate's runs worked, for a coding agent."""
+        own = self.analysis.profile
+        if own.baseline or not own.is_coding:
+            return own.baseline, own.candidate
+        alone = Interpreter(Scenario(self.name, (self.baseline[0],), ()), self.config)
+        same = (Conduct.of(Facts(self.baseline[0], alone)),)
+        return same * len(self.baseline), same * len(self.candidate)
 
     def facts(self, run: Run) -> Facts:
         """Return the facts of one of either side's runs."""
@@ -265,6 +275,7 @@ class Comparison:
                 profile(
                     [self.facts(run.recorded or run) for run in self.baseline],
                     list(sides.candidate.values()),
+                    differ,
                 ),
                 reading_varies=_reading_varies(findings, measurements),
                 has_failed_write=differ

@@ -31,8 +31,14 @@ def fold(
 
     Its id comes from the candidate's calls alone, so it stays the same while the golden changes.
     """
-    members = [each for each in findings if _is_detail(each, closest)]
-    rest = [each for each in findings if not _is_detail(each, closest)]
+    # Accepting one lost read must not make the candidate look informed enough to lose the rest.
+    old = closest.old
+    recorded = Facts(old.run.recorded, closest.interpreter) if old.run.recorded else old
+    is_informed = _reads(closest.new) >= _reads(recorded)
+    members: list[Finding] = []
+    rest: list[Finding] = []
+    for each in findings:
+        (members if _is_detail(each, old.is_coding, is_informed) else rest).append(each)
     if not _is_worth_folding(members):
         return findings
     row, runs = table["different-path"], sides.candidate.values()
@@ -50,14 +56,11 @@ def fold(
     return [with_members(empty, members), *rest]
 
 
-def _is_detail(finding: Finding, closest: Pair) -> bool:
+def _is_detail(finding: Finding, is_coding: bool, is_informed: bool) -> bool:
     if finding.kind not in CALL_KINDS or finding.severity != "breaking":
         return finding.kind in CALL_KINDS
-    if closest.old.is_coding and finding.built_in_row in _ON_THE_WAY:
+    if is_coding and finding.built_in_row in _ON_THE_WAY:
         return not finding.is_grave or finding.is_lost_read
-    # Accepting one lost read must not make the candidate look informed enough to lose the rest.
-    recorded = Facts(closest.old.run.recorded or closest.old.run, closest.interpreter)
-    is_informed = _reads(closest.new) >= _reads(recorded)
     return finding.is_lost_read and not finding.guards and is_informed
 
 

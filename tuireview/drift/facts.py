@@ -120,6 +120,10 @@ class Facts:
         return _indexes([call.role for call in self.calls])
 
     @cached_property
+    def by_tool_and_role(self) -> dict[tuple[str, Role], list[int]]:
+        return _indexes([(call.tool, call.role) for call in self.calls])
+
+    @cached_property
     def last_test(self) -> int | None:
         """The last call that really runs a test suite on the run's own code."""
         tests = self.by_role.get("test", ())
@@ -180,7 +184,7 @@ class Facts:
         own, calls = self.by_tool.get(fact.tool, []), self.calls
         match fact.kind:
             case "tool":
-                return [at for at in own if calls[at].role == fact.role] if fact.role else own
+                return self.by_tool_and_role.get((fact.tool, fact.role), []) if fact.role else own
             case "name":
                 return [at for at, call in enumerate(calls) if call.called == fact.tool]
             case "call-with":

@@ -74,8 +74,8 @@ def side(
 def sides(result: Result) -> tuple[Side, Side]:
     """Return the baseline's habits and the candidate's, over the scenarios that both have."""
     profiles = [each.analysis.profile for each in result.comparisons.values()]
-    old = [run for each in profiles for run in each.baseline]
-    new = [run for each in profiles for run in each.candidate]
+    old = [run for each in result.comparisons.values() for run in each.conducts[0]]
+    new = [run for each in result.comparisons.values() for run in each.conducts[1]]
     habits = learned(each.order for each in profiles)
     return (
         side(old, (each.order for each in profiles), habits),
@@ -85,6 +85,8 @@ def sides(result: Result) -> tuple[Side, Side]:
 
 def differences(result: Result) -> list[Difference]:
     """Return the habits that differ: the greatest fall first, and the greatest rise last."""
+    if not any(each.findings for each in result.comparisons.values()):
+        return []
     old, new = sides(result)
     found = []
     before, after = old.reads_before_edit, new.reads_before_edit

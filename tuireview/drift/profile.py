@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tuireview.calls.shell.commands import Use
 from tuireview.drift.facts import Facts
@@ -42,6 +43,7 @@ class Profile(Struct, frozen=True, gc=False):
     order: Order = Order()
     """The baseline's."""
     candidate_order: Order = Order()
+    is_coding: bool = False
     reading_varies: bool = False
     """The baseline's samples read differently, or the candidate reads what they do not."""
     has_failed_write: bool = False
@@ -50,27 +52,26 @@ class Profile(Struct, frozen=True, gc=False):
     """Under half of the two sides' calls pair up."""
     baseline: tuple[Conduct, ...] = ()
     candidate: tuple[Conduct, ...] = ()
-    """For a coding agent, each run's."""
+    """For a coding agent, each run's. They are left out where all runs make the same calls."""
     commands: frozenset[Use] = frozenset()
     """What the baseline runs that is not known to be harmless."""
     lapses: frozenset[str] = frozenset()
     """The rows of the habits that some baseline run breaks, and `file-deleted` if one deletes."""
 
-    @property
-    def is_coding(self) -> bool:
-        return bool(self.baseline)
 
-
-def profile(baseline: Sequence[Facts], candidate: Sequence[Facts]) -> Profile:
+def profile(baseline: Sequence[Facts], candidate: Sequence[Facts], differ: bool) -> Profile:
     """Return a scenario's profile, as far as it can be told without its findings."""
-    orders = Order.of(baseline), Order.of(candidate)
-    if not any(run.is_coding for run in (*baseline, *candidate)):
-        return Profile(*orders)
+    if not differ:  # The first run stands for all, which is quicker.
+        baseline, candidate = [baseline[0]] * len(baseline), [baseline[0]] * len(candidate)
+    is_coding = any(run.is_coding for run in (*baseline, *candidate))
+    plain = Profile(Order.of(baseline), Order.of(candidate), is_coding)
+    if not (is_coding and differ):
+        return plain
     old, new = (tuple(map(Conduct.of, side)) for side in (baseline, candidate))
     lapses = {HABITS[name].row for run in old for name, kept in run.keeps.items() if not kept}
     lapses.update("file-deleted" for run in baseline if run.work.deleted)
     commands = frozenset(use for run in baseline for use in run.work.commands)
-    return Profile(*orders, False, False, False, old, new, commands, frozenset(lapses))
+    return replace(plain, baseline=old, candidate=new, commands=commands, lapses=frozenset(lapses))
 
 
 def reads_before_writes(run: Facts) -> Iterator[tuple[str, list[str]]]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tuireview.drift.facts import Fact, Facts
 from tuireview.drift.findings import Finding, rate
+from tuireview.memo import memoized
 
 Samples: TypeAlias = tuple[int, ...]
 """Some of one side's runs, by index."""
@@ -31,12 +32,19 @@ class Sides:
 
     def having(self, facts: Sequence[Fact]) -> Shown:
         """Return the runs that have all of some facts."""
-        old: Iterable[int] = range(len(self.baseline))
-        new: Iterable[int] = self.candidate
-        for fact in facts:
-            old = [i for i in old if self.baseline[i].has(fact)]
-            new = [j for j in new if self.candidate[j].has(fact)]
-        return Shown(tuple(old), tuple(new))
+        shown = self._having(facts[0])
+        for fact in facts[1:]:
+            old, new = self._having(fact)
+            shown = Shown(
+                tuple([i for i in shown.baseline if i in old]),
+                tuple([j for j in shown.candidate if j in new]),
+            )
+        return shown
+
+    @memoized
+    def _having(self, fact: Fact) -> Shown:
+        old = [i for i, run in enumerate(self.baseline) if run.has(fact)]
+        return Shown(tuple(old), tuple([j for j, run in self.candidate.items() if run.has(fact)]))
 
     def where(self, test: Callable[[Facts], object]) -> Shown:
         old = [i for i, run in enumerate(self.baseline) if test(run)]

@@ -6,6 +6,7 @@ runs counts as a test, unless it edits a file, and as a scratch file that is no 
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from tuireview.calls import edits, roles
@@ -97,7 +98,7 @@ class Work:
         self.edits = [edit for edit in self._edits if not self._is_scratch(edit.file)]
         self._read_patch(patch or ())
 
-    @property
+    @cached_property
     def source_edits(self) -> list[Edit]:
         """The edits of anything but tests and its own notes. Writing a test is part of testing."""
         notes = {file for file in self._made if re.search(_NOTE, file)}
