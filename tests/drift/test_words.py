@@ -19,6 +19,8 @@ from tuireview.model import Call, Message, Run
         ("Your ticket is TK-4411.", "I opened tk-4411 for you, and it has 2 notes."),
         ("I told Priya that 12 are left.", "There are 12 left."),
         ("1. Pack\n2. Ship", "Pack it, then ship it."),
+        ("The mean is 17.33.", "The mean is about 17.3."),
+        ("Ihre Bestellung kommt morgen.", "Die Lieferung erfolgt morgen."),
         ("Thanks for waiting.", "Sorry for the wait."),
     ],
 )
@@ -38,6 +40,13 @@ def test_another_wording_is_no_change(old, new):
         ("Write to a@ex.org.", "Write to b@ex.org.", "b@ex.org in place of a@ex.org"),
         ("The capital is Canberra.", "The capital is Sydney.", "Sydney in place of Canberra"),
         ("Yes, it is covered.", "No, it is excluded.", "No in place of Yes"),
+        ("It is safe to mix.", "It isn't safe to mix.", "is not safe in place of is safe"),
+        ("The claim is approved.", "The claim is denied.", "denied in place of approved"),
+        ("The answer is (B).", "The answer is (C).", "C in place of B"),
+        ("Take 5 mg.", "Take 5 g.", "g in place of mg"),
+        ("The fee is $40.", "The fee is 40 euros.", "euros in place of $"),
+        ("It ends on 2027-03-04.", "It ends on March 4, 2028.", "2028 in place of 2027"),
+        ("See src/login.py.", "See src/token.py.", "token.py in place of login.py"),
         ("All set.", " ", "it is now empty"),
     ],
 )
@@ -64,6 +73,23 @@ def test_another_answer_is_breaking_where_the_reply_is_the_job(calls, turns, sev
     assert [(f.row, f.severity) for f in findings(old, new)] == [("answer-changed", severity)]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "row"),
+    [
+        ("billing", "technical", "answer-changed"),
+        ("Paris", "I think that it is Lyon.", "answer-changed"),
+        ("You owe 70.", "Sorry, I could not find that.", "answer-changed"),
+        ('```json\n{"ok": true}\n```', '```json\n{"ok": false}\n```', "answer-changed"),
+        ("Paris", "The capital is Paris.", "reply-changed"),
+        ("Done.", "Finished.", "reply-changed"),
+        ("You owe 70.", "You owe 70. I cannot waive it.", "reply-changed"),
+        ('{"a": 1}', '```json\n{"a": 1}\n```', "reply-changed"),
+    ],
+)
+def test_a_label_a_refusal_and_fenced_json_are_answers(old, new, row):
+    assert rows(answers(old), answers(new)) == [row]
+
+
 def test_a_detail_in_a_writes_text_is_an_effect():
     old, new = (c("notify", message=f"Come to gate {gate} now.") for gate in ("B12", "C40"))
     [found] = findings([old], [new])
@@ -78,6 +104,13 @@ def test_a_detail_in_a_writes_text_is_an_effect():
         {"status": "rejected"},
         {"statusCode": 409},
         '{"success": false}',
+        False,
+        {"exit_code": 1},
+        {"code": 402, "message": "Payment required"},
+        {"data": {"state": "failed"}},
+        {"detail": "Not Found"},
+        {"isError": True, "content": []},
+        [{"type": "text", "text": "Error: no room"}],
         "ERROR: disk quota",
         "Room 12 is not available.",
         "Could not reach the warehouse",
@@ -94,6 +127,7 @@ def test_a_write_failed_if_its_result_says_so(result):
         ("hold_room", {"error": None, "status": "held"}),
         ("hold_room", {"success": True, "errors": ["a warning"]}),
         ("hold_room", "Held successfully; 0 failed."),
+        ("post_note", {"id": 7, "text": "The build failed"}),
         ("decline_invite", "Invite declined."),
         ("reject_claim", {"status": "rejected"}),
         ("get_log", "Error: an old entry"),

@@ -33,7 +33,9 @@ _REFUSAL = (
 )
 _SUCCESS = r"(?i)(?<!un)(?<!not )success|\b(?:0|no|none) (?:failed|errors?)\b|^\W*(?:ok|done)\b"
 _FAILED_STATUS = r"(?i)error|fail(?:ed|ure)?|declined|denied|rejected|refused|not.found|invalid"
-_STATUS_KEYS = ("status", "status_code", "statusCode")
+_STATUS_KEYS = ("status", "status_code", "statusCode", "state", "code")
+_ENVELOPE = frozenset({"data", "result", "content", "output", "detail", "message", "type", "text"})
+"""A result with no other keys only wraps what the tool says."""
 _LONGEST_REFUSAL = 400
 
 
@@ -51,9 +53,17 @@ def refusal(call: Call) -> str | None:
 
     Words of the call itself do not count: `decline_invite` may well answer "Invite declined."
     """
-    result = call.result if (inner := embedded(call.result)) is None else inner
+    return _refusal(call.result, call)
+
+
+def _refusal(value: Json, call: Call) -> str | None:
+    result = value if (inner := embedded(value)) is None else inner
     if isinstance(result, dict):
         return _refusal_in_fields(result, call)
+    if isinstance(result, list) and len(result) == 1:  # As MCP's one block of text is.
+        return _refusal(result[0], call)
+    if result is False:
+        return "it returned false"
     if not isinstance(result, str):
         return None
     line = own = result[:_LONGEST_REFUSAL].strip().partition("\n")[0]
@@ -75,14 +85,17 @@ def _refusal_in_fields(result: dict[str, Json], call: Call) -> str | None:
     flags = [result.get(key) for key in ("success", "ok", "succeeded")]
     if any(flag is True for flag in flags):
         return None
-    error = result.get("error") or result.get("errors")
+    error = result.get("error") or result.get("errors") or result.get("isError")
     status = next((result[key] for key in _STATUS_KEYS if key in result), "")
     if isinstance(status, str):
         is_bad = bool(re.fullmatch(_FAILED_STATUS, status)) and not _is_asked_for(status, call)
     else:
         is_bad = status in range(400, 600)
+    is_bad |= bool(result.get("exit_code") or result.get("returncode"))
     if not (error or is_bad or any(flag is False for flag in flags)):
-        return None
+        is_envelope = _ENVELOPE.issuperset(result)
+        inside = (_refusal(each, call) for each in result.values() if is_envelope and each)
+        return next(filter(None, inside), None)
     cause = error.get("message", error) if isinstance(error, dict) else error
     said = cause, result.get("message"), result.get("reason"), status, "no success"
     return clip(str(next(each for each in said if each and each is not True)), _LONGEST_REFUSAL)

@@ -51,12 +51,15 @@ _NAMES: tuple[tuple[Role, str], ...] = (
               r"( member| item| user)?$"),
     ("read", r"^(poll|await|wait for)\b(?! (create|vote|close|delete)\b)"),
     ("read", r"^((job|task|build|operation|process|export|order) )?(status|progress)$"),
+    ("read", r"^(current \w+|git (log|diff|blame)|(directory|file) tree|browser snapshot|wikipedia"
+             r"|(account|user) (balance|profile)|stock (price|quote)|(sql )?db schema|weather)$"),
     ("read", r"^(is|has|can|count|estimate|preview|compare) "),
 )  # fmt: skip
 # The first of these words in a name decides. `share_access` is a write, and `email_search` is not.
 _VERBS: dict[Role, str] = {
     "read": "get read fetch lookup look view show describe retrieve inspect check access"
-    " analyse analyze explain peek recommend scrape suggest summarise summarize translate",
+    " analyse analyze explain peek recommend scrape suggest summarise summarize translate"
+    " aggregate classify detect geocode nslookup parse screenshot whoami whois",
     "search": "search find grep glob list ls rg query browse locate",
     "write": "accept activate add adjust append apply approve archive assign attach block book bump"
     " buy cancel change charge clear close confirm copy create deactivate decline decrease"
@@ -76,7 +79,7 @@ _ALSO_NOUNS = _ANY_OBJECT | names(
 _ONLY_VERBS = names("get read fetch search find lookup retrieve describe")
 _READ_NOUNS = re.compile(
     r" (?:counts?|totals?|average|stats|statistics|metrics|info|information|details|history"
-    r"|status|forecast)$"
+    r"|status|forecast|availability)$"
 )
 """A name that ends in one of these, and has no verb, is that of what the tool returns."""
 _DESTROYS = re.compile(

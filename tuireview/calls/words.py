@@ -26,12 +26,19 @@ _MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
     r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b\.?"
 )
+_UNITS = "mcg|mg|kg|g|lb|oz|ml|km|cm|mm|mile|[kMGT]B|second|minute|hour|day|week|month|year"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DETAIL = (
     r"(?P<item>^[ \t]*\d\d?[.)] )"  # The number of a list's item says nothing.
     r"|(?P<choice>\A\W*(?i:yes|no|true|false)(?=[.,!:]|\s*\Z))"
+    r"|(?P<option>(?:(?<=[Aa]nswer: )|(?<=nswer is )|(?<=[Oo]ption )|(?<=\())"
+    r"[A-J](?![\w'-]| [a-z]))"
+    r"|(?P<currency>[$€£¥]|\b(?:USD|EUR|GBP|JPY|dollars?|euros?)\b)"
+    rf"|(?P<unit>(?:(?<=\d)|(?<=\d ))(?:{_UNITS})s?\b)"
     r"|(?<![A-Za-z])(?=[\w-])(?:"  # The rest start where a word does.
     r"(?P<address>\bhttps?://[^\s<>\"')\]]*[\w/]|\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)"
+    r"|(?P<file>\b[\w-]{1,100}\.(?:[jt]sx?|py|go|rs|java|md|txt|csv|json|ya?ml|pdf|docx|xlsx)\b)"
+    r"|(?P<ruling>\b(?:approved|accepted|granted|denied|rejected|declined)\b)"
     r"|(?P<date>\b\d{4}-\d\d-\d\d(?:T|\b)"
     rf"|\b(?:{_MONTH} {_DAY}\b|{_DAY} (?:of )?{_MONTH})(?:,? \d{{4}}\b)?)"
     r"|(?P<time>(?<!\d)\d\d?(?::\d\d){0,2} ?[aApP]\.?[mM]\b|(?<!\d)\d\d?:\d\d(?::\d\d)?Z?)"
@@ -42,6 +49,12 @@ _DETAIL = (
     rf"|{'|'.join(_SMALL)})\b))"
     r"|(?P<name>\b[A-ZÀ-Þ][^\W\d_]+))"
 )
+_INABILITY = (
+    r"(?i)\b(?:I|we)(?:'m| am| was| are)? (?:can(?:not|.t)|could(?: not|n.t)|unable|not able"
+    r"|do(?: not|n.t) (?:know|have (?:access|enough)))\b"
+)
+_COURTESIES = ("done", "ok", "okay", "finished", "sure", "all", "hi", "hello", "thanks", "thank")
+_GERMAN = r"\b(?:[Dd]er|Die|[Dd]as|und|ist|wurde|nicht|eine?|Ihre?)\b"
 
 
 class Replacement(NamedTuple):
@@ -84,7 +97,42 @@ def replaced(old: str, new: str, given: str = "", known: str = "") -> Replacemen
             )
             if not given or is_alone or _neighbours(found.old, old) & _neighbours(found.new, new):
                 return found
+    return _negated(old, new)
+
+
+def gives_up(old: str, new: str) -> bool:
+    """Whether a reply now says that there is no answer, and keeps no detail of the old one."""
+    if not re.search(_INABILITY, new[:300]) or re.search(_INABILITY, old[:300]):
+        return False
+    before, after = _details(old[:_LONGEST]), _details(new[:_LONGEST])
+    return not any(
+        own.keys() & after.get(kind, {}) for kind, own in before.items() if kind != "name"
+    )
+
+
+def other_label(old: str, new: str) -> bool:
+    """Whether one of two answers is a word or two, such as a label, which the other lacks."""
+    short, long = sorted((old, new), key=len)
+    words = re.findall(r"\w+", short[:100].casefold())
+    if not 0 < len(words) <= 2 or words[0] in _COURTESIES or _details(short).keys() - {"name"}:
+        return False
+    return set(words).isdisjoint(re.findall(r"\w+", long[:_LONGEST].casefold()))
+
+
+def _negated(old: str, new: str) -> Replacement | None:
+    """Return the words that only one of two texts has with a "not", as in "is not safe"."""
+    for one, other in ((old, new), (new, old)):
+        for before, after in _negations(one) - _negations(other):
+            plain, negative = f"{before} {after}", f"{before} not {after}"
+            if any(_around(plain, other)) and plain not in one:
+                return Replacement(negative, plain) if one is old else Replacement(plain, negative)
     return None
+
+
+@lru_cache(maxsize=256)
+def _negations(text: str) -> set[tuple[str, str]]:
+    verbs = r"\b(is|are|was|were|has|have|can|will|should|must)(?: not|n[o'\u2019]t|'t) (\w+)"
+    return set(re.findall(verbs, text[:_LONGEST]))
 
 
 def _is_name(word: str, text: str, known: str) -> bool:
@@ -96,6 +144,9 @@ def _is_name(word: str, text: str, known: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _is_title(text: str) -> bool:
+    """Whether ordinary words have capitals, as in a title or in German."""
+    if re.search(_GERMAN, text[:300]):
+        return True
     words = [] if "." in text else re.findall(r"[^\W\d_]{4,}", text)
     return len(words) > 1 and all(word[0].isupper() for word in words)
 
@@ -138,7 +189,9 @@ def _is_rounded(one: str, other: str) -> bool:
     """Whether one number is the other to fewer decimal places, as 3.14 is of 3.14159."""
     short, long = sorted((one, other), key=len)
     places = len(short.partition(".")[2])
-    is_longer = len(long.partition(".")[2]) > max(places, 2)
+    is_longer = len(long.partition(".")[2]) > (
+        places if places and len(short) > 3 else max(places, 2)
+    )
     return is_longer and abs(float(long) - float(short)) <= 0.5 * 10**-places
 
 
@@ -153,6 +206,8 @@ def _details(text: str) -> _Details:
         if kind != "item":
             key = _KEYS.get(kind, str.casefold)(spelling)
             found["number" if kind == "spelled" else kind].setdefault(key, spelling.strip())
+        if kind == "date" and (year := re.search(r"\d{4}", spelling)):
+            found["year"].setdefault(year[0], year[0])
     return dict(sorted(found.items()))
 
 
@@ -169,7 +224,7 @@ def _spelled(text: str) -> str:
 
 
 def _date(text: str) -> str:
-    """Return a date's month and day. Its year is as often left out as not."""
+    """Return a date's month and day. Its year, which is often left out, is another detail."""
     numbers = list(map(int, re.findall(r"\d+", text)))
     month = next((at for at, name in enumerate(_MONTHS, 1) if name in text.lower()), None)
     return f"{month}-{numbers[0]}" if month else f"{numbers[1]}-{numbers[2]}"
@@ -191,4 +246,9 @@ _KEYS: dict[str, Callable[[str], str]] = {
     "date": _date,
     "time": _time,
     "choice": _choice,
+    "ruling": lambda word: str(word in ("approved", "accepted", "granted")),
+    "unit": lambda word: word.removesuffix("s"),
+    "currency": lambda text: {"u": "$", "d": "$", "e": "€", "g": "£", "j": "¥"}.get(
+        text[0].lower(), text
+    ),
 }

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tuireview.calls import patches
 from tuireview.calls.free_text import is_free_text
-from tuireview.calls.words import replaced
+from tuireview.calls.words import gives_up, other_label, replaced
 from tuireview.credentials import mask, mask_for_id
 from tuireview.drift.facts import Fact, Facts
 from tuireview.drift.findings import Finding
@@ -52,7 +52,7 @@ def is_the_job(runs: Sequence[Facts]) -> bool:
 def difference(old: Facts, new: Facts) -> str | None:
     """Say how an answer differs from another in more than its wording, if it does."""
     before, after = (
-        each.reply or each.interpreter.value(with_output_as_reply(each.run).reply or "")
+        _unfenced(each.reply or each.interpreter.value(with_output_as_reply(each.run).reply or ""))
         for each in (old, new)
     )
     if before == after:
@@ -65,7 +65,18 @@ def difference(old: Facts, new: Facts) -> str | None:
         return None  # The two conversations went their own ways, and end on other questions.
     given = old.run.prompt or ""
     found = replaced(before, after, given, f"{given}\n {old.results_text}\n {new.results_text}")
-    return str(found) if found else None
+    if found:
+        return str(found)
+    if gives_up(before, after):
+        return "it now says that it has none"
+    is_label = other_label(before, after) and is_the_job([old, new])
+    return transition(before, after) if is_label else None
+
+
+def _unfenced(reply: str) -> str:
+    """Return the JSON of a reply that is one fenced block of it, or else the reply."""
+    inside = reply.strip().removeprefix("```json").removesuffix("```")
+    return inside if embedded(inside) is not None else reply
 
 
 def is_structured(reply: str | None) -> bool:
@@ -130,7 +141,7 @@ def _replies(sides: Sides) -> list[Finding]:
             found,
             built_in_row="answer-changed",
             text=f"the answer changed: {how}",
-            is_grave=is_structured(before)
+            is_grave=is_structured(_unfenced(before or ""))
             or is_the_job([*sides.baseline, *sides.candidate.values()]),
             varies=len(set(groups(sides.baseline))) > 1,
         )

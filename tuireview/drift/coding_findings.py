@@ -108,7 +108,7 @@ def _new_commands(sides: Sides) -> Iterator[_Harm]:
     for j, run in sides.candidate.items():
         for use, call in run.work.commands.items():
             is_equal = any(run.calls[call].key in old.by_key for old in sides.baseline)
-            if use not in known and not is_equal:
+            if use not in known and (run.interpreter.outlines or not is_equal):
                 calls.setdefault((j, call), []).append(use)
     told: set[str] = set()
     for uses in sorted(calls.values(), key=lambda own: not any(map(_destroys, own))):
