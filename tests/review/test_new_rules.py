@@ -59,6 +59,14 @@ def test_a_limit_lets_every_baseline_run_pass(tmp_path, elsewhere, scenario, lim
     assert (rule.scenario, rule.max) == (scenario, limit)
 
 
+def test_no_rule_forbids_a_tool_that_the_baseline_uses_as_often(tmp_path):
+    pair(tmp_path, [LOOKUP, call("get_order", order="B"), MAIL], [LOOKUP, MAIL, call("get_order")])
+    review = OpenReview(tmp_path)
+    (added,) = (each for each in review.findings if each.kind == "add")
+    with pytest.raises(Refused, match="no rule can say this"):
+        review.reviewer.propose_rule(review.candidate, added)
+
+
 def test_no_credential_goes_into_a_rule(tmp_path):
     pair(tmp_path, [call("log_in", password="hunter22")], [call("log_in", password="swordfish9")])
     with pytest.raises(Refused, match="no rule can say this"):

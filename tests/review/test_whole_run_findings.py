@@ -96,6 +96,7 @@ def test_a_fall_in_score_is_accepted_only_with_whole_runs_and_a_note(tmp_path):
     words = "decide", "golden", "runs", "accept", "--scenario", "s1"
     assert "needs a note" in cli(*words, cwd=tmp_path).err
     assert cli(*words, "--note", "meant", cwd=tmp_path).status == 0
+    assert "although the score fell in: s1" in cli("log", "golden", cwd=tmp_path).out
 
 
 def test_the_last_fall_in_score_still_fails_once_the_others_are_accepted(tmp_path):
@@ -126,6 +127,25 @@ def test_a_waiver_of_all_else_covers_the_fall_in_score_at_its_size(tmp_path):
     assert "s0" not in dict(failing(review))
     scored(tmp_path, "runs", [0] * 8, MAIL, refund(1))
     assert dict(failing(OpenReview(tmp_path)))["s0"] == "outcome-fell"
+
+
+def test_a_fall_in_reading_is_rejected_by_its_size_and_accepted_with_whole_runs(tmp_path):
+    def record(reads, word):
+        looks = [call("grep", pattern=f"{word}{n}") for n in range(reads)]
+        return [*looks, call("write_file", path=f"{word}.py", content=word)]
+
+    pair(tmp_path, record(12, "old"), record(2, "new"))
+    review = OpenReview(tmp_path)
+    with pytest.raises(Refused, match="about whole runs"):
+        review.accept("before the first edit")
+    review.judge("reject", "before the first edit")
+    for reads, is_rejected in ((1, True), (10, False)):
+        pair(tmp_path, record(12, "old"), record(reads, "other"))
+        assert any(each.is_rejected for each in OpenReview(tmp_path).findings) == is_rejected
+    pair(tmp_path, record(12, "old"), record(2, "new"))
+    review.undo()
+    assert review.decide("accept", review.findings).taken.keys() == {"task"}
+    assert review.findings == []
 
 
 def test_a_broken_rule_can_only_be_waived(tmp_path):

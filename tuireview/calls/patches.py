@@ -60,7 +60,7 @@ def parse(reply: str | None) -> Patch | None:
     """Return the files of a reply that is a unified diff, by name; `None` for any other reply."""
     if not reply or not _START.match(reply):
         return None
-    text = reply.lstrip().rstrip("\n")
+    text = mask(reply).lstrip().rstrip("\n")  # As a golden stores it.
     parts = (_GIT_FILE if text.startswith("diff --git ") else _PLAIN_FILE).split(text)
     return tuple(sorted(_file(part) for part in parts if part))
 

@@ -43,6 +43,8 @@ def _log_lines(entry: Entry, differing: Mapping[str, DifferingVerdicts]) -> Iter
                 unlisted += 1
         if unlisted:
             yield f"    and {unlisted:,} more with it, which `log --json` lists"
+    if entry.worse:
+        yield f"    although the score fell in: {phrases.names(list(entry.worse))}"
     if entry.note:
         yield f"    note: {entry.note}"
     if entry.until:

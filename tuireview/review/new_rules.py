@@ -59,22 +59,18 @@ def from_habit(name: str, result: Result) -> RuleProposal:
 
 
 def from_finding(finding: Finding, result: Result) -> RuleProposal:
-    """Return the widest rule that fails a finding's run and none of the baseline's.
+    """Return a rule that fails a finding's run.
 
-    If each such rule fails some of the baseline's runs too, return the narrowest.
+    It is for every scenario if no baseline run breaks it, and else for the finding's own.
     """
     if finding.kind == "rule":
         raise Refused("this finding comes from a rule already")
-    found = None
     for rule in _rules(finding, result):
         proposal = preview(rule, result)
-        if any(each.scenario == finding.scenario for each in proposal.candidate):
-            found = proposal
-            if not proposal.baseline:
-                break
-    if not found:
-        raise Refused("no rule can say this. Reject the finding, and it fails from then on")
-    return found
+        fails_it = any(each.scenario == finding.scenario for each in proposal.candidate)
+        if fails_it and not (proposal.baseline and rule.scenario == "*"):
+            return proposal
+    raise Refused("no rule can say this. Reject the finding, and it fails from then on")
 
 
 def preview(rule: Rule, result: Result) -> RuleProposal:

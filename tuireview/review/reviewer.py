@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tuireview.config import Rule
+from tuireview.config import Rule, exactly
 from tuireview.credentials import mask
 from tuireview.drift.findings import Finding
 from tuireview.drift.result import Result
@@ -99,7 +99,7 @@ class Reviewer:
     def set_role(self, tool: str, role: Role, note: str = "") -> Entry:
         """Write a tool's role into the configuration."""
         with self._locked():
-            write = config_editor.write_role(self.workspace.config, tool, role)
+            write = config_editor.write_role(self.workspace.config, exactly(tool), role)
             return self._configure(write, f"the role of {visible(tool)}: {role}", note)
 
     def resolve(self, conflict: conflicts.Conflict, side: Winner, note: str = "") -> Entry:
