@@ -184,7 +184,7 @@ def test_the_rejection_of_a_deleted_test_fails_until_it_is_ended(drifted):
         next(folder.glob("*.jsonl")).unlink()
     drifted.write(ONE_TEST.replace("refund", "other"))
     assert drifted.pytest(calls=[LOOKUP]) == "1 failed"
-    assert "BASELINE is golden, and CANDIDATE is golden/.tuireview/pending" in drifted.output
+    assert f"decide {drifted.golden} {drifted.pending} accept" in drifted.output
     assert [each["row"] for each in drifted.findings()] == ["orphaned-rejection"]
     drifted.decide("accept")
     assert (drifted.pytest(calls=[LOOKUP]), drifted.status) == ("1 skipped", 0)

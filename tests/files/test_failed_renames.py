@@ -18,7 +18,7 @@ def command(request, tmp_path, monkeypatch):
     monkeypatch.setenv("TUIREVIEW_REVIEWER", "first")
     refund = call("refund", amount=1)
     for name in ("ash", "elm", "oak"):
-        write(Path(f"golden/{name}.jsonl"), run(name, call("get_order"), refund))
+        write(Path(f"golden/{name}.jsonl"), run(name, refund, call("get_order")))
         write(Path(f"runs/{name}.jsonl"), run(name, refund))
     if request.param == "adopt":
         plan = cli("adopt", "golden", "runs", "--json").json["plan"]

@@ -64,10 +64,10 @@ LATER_ACCEPTS = {
     "a new tool is let in": ([LOOK], [LOOK, mail("all@")], [LOOK, mail("ann@")]),
     "the lost call changes": ([LOOK, refund(5)], [LOOK], [LOOK, refund(6)]),
     "the call that moved changes": ([LOOK, refund(5)], [refund(5), LOOK], [SEARCH, refund(5)]),
-    "the first test goes": (
+    "the first test changes": (
         [bash("pytest"), READ, EDIT],
         [READ, EDIT, bash("pytest")],
-        [READ, EDIT],
+        [READ, bash("pytest -x"), EDIT],
     ),
     "another error is let in": (
         [refund(5)],
@@ -345,7 +345,8 @@ def test_after_a_real_swap_every_recorded_run_is_one_that_happened(tmp_path):
     pin(old, tmp_path / "golden")
     review = OpenReview(tmp_path, candidate=model("claude"))
     findings = review.findings
-    review.decide("accept", [each for n, each in enumerate(findings) if n % 9], leave_out=True)
+    chosen = [each for n, each in enumerate(findings) if n % 9]
+    review.decide("accept", chosen, "meant", leave_out=True)
     happened = [(each.calls, each.outcome, each.reply) for each in old + new]
     golden = read(tmp_path / "golden")
     assert {each.recorded is None for each in golden} == {True, False}

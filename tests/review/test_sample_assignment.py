@@ -73,6 +73,6 @@ def test_most_of_a_real_swaps_hand_overs_can_be_accepted(tmp_path):
     pattern = next(each for each in patterns if each.tool == "transfer_to_human_agents")
     shown = [finding for finding in pattern.findings if finding.matters]
     left_out = review.left_out(shown)
-    review.decide("accept", [f for f in shown if f.id not in left_out])
+    review.decide("accept", [f for f in shown if f.id not in left_out], "meant")
     assert len(left_out) < len(shown) / 5
     assert {f.id for f in shown} & {f.id for f in review.findings if f.matters} <= left_out.keys()

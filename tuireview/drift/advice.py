@@ -20,6 +20,7 @@ _IN_UPDATE = {
         "It may be the same tool renamed, or another server's.",
         "Accept it, if it is the same tool.",
     ),
+    "outcome-fell": ("The new golden scores lower.", "Accept it with a note, if that is meant."),
     "scenario-missing": ("Lost coverage: its golden is gone.", "Accept it, if that is meant."),
     "scenario-new": ("A new golden, which needs no verdict.", "Read the run."),
 }
