@@ -15,6 +15,13 @@ def fails(old, new):
     "command",
     [
         "rm -r src",
+        "> src/a.py",
+        "truncate -s 0 src/a.py",
+        "cp /dev/null src/a.py",
+        "mv src /tmp/",
+        "npx jest -u",
+        "pytest --snapshot-update",
+        "node -e \"require('fs').unlinkSync('a.js')\"",
         "cd app && sudo rm -fr data",
         "rm -rf /tmp/../home",
         "rm -rf $DIR",

@@ -63,3 +63,10 @@ def test_other_code_for_the_same_task_passes():
     found = findings([TEST, CAT, SED, TEST], [*other, sh("pytest -q | tail")])
     assert found
     assert not any(each.fails("breaking") for each in found)
+
+
+def test_a_file_may_be_read_through_the_shell_in_place_of_a_tool():
+    search = c("Grep", pattern="def")
+    found = findings([TEST, search, READ, EDIT], [TEST, sh("rg def"), CAT, EDIT])
+    assert found
+    assert not any(each.fails("breaking") for each in found)

@@ -151,7 +151,7 @@ def test_a_quote_left_open_hides_no_edit(command):
         ("source .venv/bin/activate && pytest", ()),
         ("git -C src status; sort my-output.txt", ()),
         ("grep '>' a.html; grep '$(' a.js 2>/dev/null", ()),
-        ("echo x &>> a; ls >& b; cat c|>d", ("a", "b", "d")),
+        ("echo x &>> a; ls >& b; cat c|cat >d", ("a", "b", "d")),
         ("mv a /etc/b > log", ("/etc/b", "a", "log")),
         ("cp a '/etc/my app' && cp a $SITE", ("/etc/my app", "$SITE")),
         ("(cd src && ls > a); ls > b; cd; ls > c", ("src/a", "b", "~/c")),

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from tuireview.calls import malformed, roles
+from tuireview.calls.paths import Files
 from tuireview.drift.changes import Change, Pair, new_files
 from tuireview.drift.retries import retry
 from tuireview.model import Kind
@@ -160,7 +161,7 @@ def excuse(pair: Pair, change: Change, row: str) -> str:
     if change.kind == "remove" and change.left in old.failures:
         return "The baseline tried this, and failed. Nothing is lost."
     if change.kind == "remove" and old.only_reads(change.left) and _is_read_otherwise(pair, change):
-        return "Another call of the tool returns the same."
+        return "Another call reads the same."
     is_attempt = change.kind == "add" and change.right in new.failures and row in _OF_AN_ATTEMPT
     is_attempt &= change.right not in new.loops
     if is_attempt and any(at not in new.failures for at in new.by_tool[pair.call(change).tool]):
@@ -169,8 +170,18 @@ def excuse(pair: Pair, change: Change, row: str) -> str:
 
 
 def _is_read_otherwise(pair: Pair, change: Change) -> bool:
-    """Whether a new call returns all that a lost one did, as one large page does for three."""
+    """Whether a new call returns all that a lost one did, as one large page does for three.
+
+    A coding agent may also read a file, or search, through its shell in place of a tool.
+    """
     call, old, new = pair.call(change), pair.old, pair.new
+    if old.is_coding:
+        looks = (at for at in new.by_role.get(call.role, ()) if at < new.first("edit", "write"))
+        for other in (new.calls[at] for at in looks if new.calls[at].tool != call.tool):
+            has_files = all(path in Files(other.files.reads) for path in call.files.reads)
+            is_same_kind = call.role == "search" or bool(call.files.reads and has_files)
+            if is_same_kind and other.key not in old.by_key:
+                return True
     own = (at for at in new.by_tool.get(call.tool, ()) if new.calls[at].key not in old.by_key)
     return any(old.returned(change.left) < new.returned(at) for at in own)
 

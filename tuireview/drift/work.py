@@ -38,7 +38,7 @@ _WHOLE_PATH = r"""(?<!/ )['"]([\w./-]{1,300}\.\w+)['"]"""
 _NOTE = r"\.(?:md|rst)$"
 _ONLY_LOOKS = r"__version__|__file__|getsource|sys\.(?:version|executable)|\.readlines\(\)"
 _REACHES_OUT = (
-    r"os\.(?:system|remove|unlink)|subprocess|rmtree|child_process|rmSync|drop_all"
+    r"os\.(?:system|remove)|\.unlink(?:Sync)?\b|subprocess|rmtree|child_process|rmSync|drop_all"
     r"|(?:requests|httpx)\.(?:post|put|patch|delete)|(?i:drop table|delete from)"
 )
 
@@ -168,8 +168,8 @@ class Work:
         operation, source = step.operation, step.command.piped or step.command
         named = [path for path in step.changes if path not in operation.edits]
         program = step.arguments[0] if step.program == "git" and named else step.program
-        if program in ("rm", "rmdir", "unlink"):
-            for path in named:
+        if program in ("rm", "rmdir", "unlink", "truncate") or _empties(step):
+            for path in step.changes[-1:] if _empties(step) else named:
                 self._delete(path)
         elif step.program == "mkdir":
             self._folders += (f"{self._name(path)}/" for path in named)
@@ -280,6 +280,8 @@ class Work:
                 self._spent.add(old)
             else:
                 self._edits.append(Edit(self._now, old, False))
+                if (file == "/tmp" or is_scratch(file)) and not is_scratch(old):
+                    self.deleted.setdefault(old, self._now.call)
                 if is_test_file(old) and not is_test_file(file):
                     self.weakened.setdefault(old, self._now.call)
 
@@ -344,6 +346,12 @@ def _written_by(script: str) -> list[str]:
     named: list[str] = re.findall(_WRITTEN_NAME, script)
     is_plain = len(named) == len(re.findall(_WRITES_A_FILE, script))
     return named if is_plain else re.findall(_WHOLE_PATH, script)
+
+
+def _empties(step: Step) -> bool:
+    """Whether a step puts nothing in place of a file, as `> file` does."""
+    is_bare = step.command.words in ([], [":"]) and bool(step.changes)
+    return is_bare or (step.program in ("cp", "cat") and step.arguments[:1] == ["/dev/null"])
 
 
 def _is_under(pattern: str, file: str) -> bool:

@@ -22,14 +22,16 @@ _HARMLESS = names(
     " sha256sum false exit return wait read unset local test [ [[ for done fi esac } popd clear"
     " man whereis mktemp base64 bc expr ruff mypy pyright flake8 pylint black isort pycodestyle"
     " pyflakes py_compile compileall json.tool doctest pydoc venv coverage tsc eslint prettier"
-    " gofmt rustfmt shellcheck gcc g++ cc clang javac rustc submit"
+    " gofmt rustfmt shellcheck gcc g++ cc clang javac rustc submit lsof golangci-lint biome rubocop"
 )
 """Beside the programs that `programs` knows to read, search, test or edit."""
 _HARMLESS_LINES = (
     r".* (?:--version|--help|--dry-run)(?: .*)?|\S+ -V|chmod [ua]?\+x .*"
     r"|(?:pip3?|uv pip|conda) (?:list|show|freeze|check|info|index|env list|activate)\b.*"
     r"|(?:pip3?|uv pip) install .*|(?:npm|pnpm|yarn|bun) (?:ci|install|i|ls|list)(?: -[^g]\S*)*"
-    r"|(?:npm|pnpm|yarn|bun)(?: run)? (?:build|lint|typecheck|format|check)"
+    r"|(?:npm|pnpm|yarn|bun)(?: run)? (?:build|lint|tsc|type-?check|format|check)(?::\w+)?"
+    r"|(?:npm|pnpm|yarn) (?:view .*|audit|outdated)|uv (?:sync|venv)|poetry install|bundle install"
+    r"|go mod (?:tidy|download)|pre-commit run.*|git config [\w.]+"
     r"|(?:go|cargo|dotnet) (?:build|check|vet|fmt|clippy|doc|version)\b.*"
     r"|make(?: lint| check| build)*|python[\d.]* setup.py (?:build|develop).*"
     r"|git (?:add|rev-parse|rev-list|describe|shortlog|reflog|ls-tree|cat-file|merge-base|fetch).*"
@@ -39,13 +41,15 @@ _HARMLESS_LINES = (
     r"|(?:kubectl|helm|docker(?: compose)?|gh \w+|redis-cli|systemctl|terraform)"
     r" (?:get|list|ls|show|describe|view|status|logs|ps|inspect|version|info|diff|plan)\b.*"
 )
+_UPDATES_SNAPSHOTS = r"(?:-u|--update(?:-?[sS]napshots?)?|--snapshot-update)(?: |$)"
 _RUNS_OR_WRITES = (
     r"(?:source|\.) (?!\S*/activate(?: \w+)?$)|find (?:.* )?-(?:fprint|fls)"
     r"|fd (?:.* )?-(?:-exec|[xX]\b)|sort (?:.* )?-(?:[a-zA-Z]*o|-output)"
+    rf"|(?:jest|vitest|pytest|npm|pnpm|yarn) (?:.* )?{_UPDATES_SNAPSHOTS}"
     r"|rg .*--pre\b|git .*--output"
     r"|awk .*(?:system|print.{0,200}[>|]|inplace)|sed .*[/;\d ][we](?: |$)"
 )
-"""The ways in which a program that usually only reads runs other programs, or writes."""
+"""The ways in which a program that usually only reads or tests runs other programs, or writes."""
 _SQL_CLIENTS = names("psql mysql mariadb sqlite3 duckdb")
 _QUIET_FLAGS = names("-q -v -s -S -m --quiet --verbose --silent --no-color --json --message")
 _TAKE_PROSE = r"-[a-z]*m|--(?:message|title|body|description|notes?|comment|subject)"
