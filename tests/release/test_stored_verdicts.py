@@ -19,6 +19,12 @@ def gate(baseline, name, events):
     return cli("diff", baseline, candidate, "--partial", "--fail-on", "changed", "--json")
 
 
+def let_replies_pass():
+    """A changed reply passed in that release, so only a rejection may fail one here."""
+    with Path("tuireview.toml").open("a") as config:
+        config.write('\n[table.answer-changed]\nseverity = "info"\n')
+
+
 def failing(*sides):
     return {
         each["name"] for each in cli("diff", *sides, "--json").json["scenarios"] if each["failed"]
@@ -30,6 +36,7 @@ def failing(*sides):
 )
 def test_a_verdict_keeps_its_force(stored, project, name):
     baseline, decided = stored(project, release=2)["baseline"], DECIDED[project][name]
+    let_replies_pass()
     assert {gate(baseline, name, events).status for events in decided.passes} == {0}
     assert {gate(baseline, name, events).status for events in decided.fails} == {1}
 
@@ -54,6 +61,7 @@ def test_a_rejection_fails_what_its_waiver_does_not_cover(stored, name, events):
 
 def test_a_verdict_on_one_file_is_none_on_the_file_beside_it(stored):
     stored("one-file", release=2)
+    let_replies_pass()
     scenarios = DECIDED["one-file"]
     statuses = {
         name: gate("other.jsonl", name, each.seen).status for name, each in scenarios.items()
