@@ -3,6 +3,7 @@
 import pytest
 
 from tests.drift.comparing import c, sampled, weigh
+from tuireview.drift.summary import summarise
 from tuireview.model import Run
 
 LOAN, FINE, RENEW = c("get_loan", id=1), c("get_fines", id=1), c("renew_loan", id=1)
@@ -56,3 +57,12 @@ def test_scores_fail_the_gate_if_they_fell_beyond_chance(fallen, risen, fails):
         for n, (old, new) in enumerate(pairs)
     )
     assert any(each.fails("breaking") for each in weigh(*scenarios)) == fails
+
+
+def test_another_set_of_tools_is_named():
+    text, number = ({"properties": {"id": {"type": kind}}} for kind in ("string", "integer"))
+    old = Run(schemas={"get_loan": text, "renew_loan": text})
+    new = Run(schemas={"get_loan": number, "waive_fine": text})
+    [remark] = summarise(weigh(sampled("s", [old], [new]))).remarks
+    for words in ("adds waive_fine", "lacks renew_loan", "another schema for get_loan"):
+        assert words in remark

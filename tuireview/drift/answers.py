@@ -44,7 +44,7 @@ def is_the_job(runs: Sequence[Facts]) -> bool:
     """Whether the reply is all that a scenario is for: the user spoke once, and no run writes."""
     if any(len(run.user_messages) > 1 for run in runs):
         return False
-    if any(call.is_write for run in runs for call in run.calls):
+    if any(run.has_writes for run in runs):
         return False
     return not any(run.work.edits or run.work.commands for run in runs if run.is_coding)
 

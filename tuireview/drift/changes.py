@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TypeAlias
 
@@ -12,11 +12,12 @@ from msgspec.structs import replace
 from tuireview import values
 from tuireview.calls import roles
 from tuireview.calls.meaning import Meaning
+from tuireview.calls.paths import Files
 from tuireview.calls.words import Replacement
 from tuireview.drift.align import ALIKE, affinity, align
 from tuireview.drift.facts import Fact, Facts
 from tuireview.formats.output_tools import is_reply_in
-from tuireview.model import ABSENT, KeyPath, Kind
+from tuireview.model import ABSENT, KeyPath, Kind, Role
 
 _ADDS = re.compile(r"\b(?:add|create|send|forward|post|book|insert|invite|schedule|notify|log)\b")
 
@@ -58,8 +59,8 @@ class Pair:
             elif kind == "added" and not _is_reply(new, j, old):
                 found.append(Change("add", i, j, ("add", new.calls[j].key)))
             elif kind in ("kept", "moved-to"):
-                if kind == "moved-to" and (passed := self.passed(i, j)):
-                    found.append(Change("move", i, j, ("move", new.calls[j].key), other=passed[0]))
+                if kind == "moved-to" and (other := next(self.passed(i, j), -1)) >= 0:
+                    found.append(Change("move", i, j, ("move", new.calls[j].key), other=other))
                 if old.calls[i] is not new.calls[j]:
                     found += self._between(i, j, replaced)
                 if i in old.failures or j in new.failures:
@@ -72,13 +73,26 @@ class Pair:
         """Return the call that a change is about: the candidate's, if it has one."""
         return self.new.calls[change.right] if change.right >= 0 else self.old.calls[change.left]
 
-    def passed(self, left: int, right: int) -> list[int]:
-        """Return the candidate's calls that a moved one has changed places with, nearest first."""
-        old, new = self.old.batches, self.new.batches
-        crossed = (
-            j for i, j in self.partners.items() if (old[i] - old[left]) * (new[j] - new[right]) < 0
-        )
-        return sorted(crossed, key=lambda j: abs(j - right))
+    def passed(self, left: int, right: int) -> Iterator[int]:
+        """Yield the candidate's calls that a moved one has changed places with, nearest first."""
+        old, new, lefts = self.old.batches, self.new.batches, self._lefts
+        for distance in range(1, len(new)):
+            for j in (right - distance, right + distance):
+                if j in lefts and (old[lefts[j]] - old[left]) * (new[j] - new[right]) < 0:
+                    yield j
+
+    @cached_property
+    def _lefts(self) -> dict[int, int]:
+        return {j: i for i, j in self.partners.items()}
+
+    @cached_property
+    def new_looks(self) -> dict[tuple[str, Role], Files]:
+        """The files in the candidate's new reads and searches before it acts, by tool and role."""
+        found: dict[tuple[str, Role], Files] = defaultdict(Files)
+        for call in self.new.calls[: self.new.first("edit", "write")]:
+            if call.phase == "explore" and call.key not in self.old.by_key:
+                found[call.tool, call.role].update(call.files.reads)
+        return found
 
     @cached_property
     def paired(self) -> float:
@@ -220,7 +234,8 @@ class Pair:
 
     def reorders_writes(self, change: Change) -> int | None:
         """Return the candidate's write to the same thing that a write has passed, or now joins."""
-        if change.kind == "move":
+        others: Iterable[int]
+        if change.kind == "move" and self.call(change).is_write:
             others = self.passed(change.left, change.right)
         elif change.kind == "batch" and self.is_batched_write(change):
             others = [change.other]
@@ -232,7 +247,7 @@ class Pair:
 
     def late_read(self, change: Change) -> tuple[int, int] | None:
         """Return the candidate's read and write, if a move has put that read behind that write."""
-        for other in self.passed(change.left, change.right):
+        for other in self.passed(change.left, change.right) if self.new.has_writes else ():
             write, read = sorted((change.right, other))
             if self.new.calls[write].is_write and self.new.only_reads(read):
                 return read, write

@@ -20,7 +20,6 @@ from tuireview.drift.findings import Finding, rate
 from tuireview.drift.habits import HABITS, Lapse
 from tuireview.drift.sides import Shown, Sides
 from tuireview.drift.table import built_in
-from tuireview.drift.work import Moment
 from tuireview.text import clip, visible
 from tuireview.values import json_key
 
@@ -140,12 +139,10 @@ def _related(harm: _Harm, findings: Sequence[Finding], sides: Sides) -> Iterator
             yield finding
         elif old and harm.row in ("test-moved", "tests-not-run"):
             work = sides.baseline[i].work
-            edges = [edit.at for edit in work.source_edits] or [Moment(0, 0)]
-            is_first = harm.row == "test-moved"
-            tests = (at for at in work.tests if (at < edges[0] if is_first else at > edges[-1]))
-            yield from [finding] if any(at.call == change.left for at in tests) else []
+            tests = work.first_tests if harm.row == "test-moved" else work.last_tests
+            yield from [finding] if change.left in tests else []
         elif old and harm.row == "blind-edit":
-            unread = Files(each.file for each in sides.candidate[j].lapses("reads-first") or ())
+            unread = sides.candidate[j].work.unread
             yield from [finding] if any(path in unread for path in old.files.reads) else []
 
 
@@ -205,7 +202,6 @@ def _is_done_otherwise(call: int, old: Facts, new: Facts) -> bool:
     """Whether a run edits the files, and tests, as one lost call did."""
     if old.calls[call].recorded_args is None or not old.is_understood(call):
         return False
-    edited = Files(edit.file for edit in new.work.edits)
-    return all(edit.file in edited for edit in old.work.edits if edit.at.call == call) and (
+    return all(file in new.work.edited for file in old.work.edited_by.get(call, ())) and (
         bool(new.work.tests) or old.calls[call].role != "test"
     )

@@ -146,6 +146,10 @@ class Facts:
         return batches(self.run.calls)
 
     @cached_property
+    def has_writes(self) -> bool:
+        return any(call.is_write for call in self.calls)
+
+    @cached_property
     def has_batches(self) -> bool:
         return len(set(self.batches)) < len(self.batches)
 

@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from tuireview.calls import malformed, roles
-from tuireview.calls.paths import Files
 from tuireview.drift.changes import Change, Pair, new_files
 from tuireview.drift.retries import retry
 from tuireview.model import Kind
@@ -24,6 +23,7 @@ _ONLY_ROWS: dict[Kind, str] = {
     "turn": "wrong-turn",
 }
 _PAST_TENSE = {"send": "sent", "pay": "paid", "make": "made", "buy": "bought", "sell": "sold"}
+_MOST_PAGES = 20
 _OF_AN_ATTEMPT = ("tool-error", "repeated-call")
 
 
@@ -121,14 +121,15 @@ def _is_new_error(pair: Pair, index: int) -> bool:
 
 def _moved_call(pair: Pair, change: Change) -> RowAndRemark:
     calls, call = pair.new.calls, pair.call(change)
-    passed = pair.passed(change.left, change.right)
     if (other := pair.reorders_writes(change)) is not None:
         return "write-order", _new_place(pair, change, other)
     if late := pair.late_read(change):
         return "reordered", _new_place(pair, change, sum(late) - change.right)
-    across = [at for at in passed if call.phase and calls[at].phase not in (None, call.phase)]
-    remark = _new_place(pair, change, (across or passed)[0])
-    return "reordered" if across else "reordered-in-phase", remark
+    passed = pair.passed(change.left, change.right) if call.phase else ()
+    across = next((at for at in passed if calls[at].phase not in (None, call.phase)), None)
+    if across is None:
+        return "reordered-in-phase", _new_place(pair, change, change.other)
+    return "reordered", _new_place(pair, change, across)
 
 
 def _new_place(pair: Pair, change: Change, other: int) -> str:
@@ -175,15 +176,13 @@ def _is_read_otherwise(pair: Pair, change: Change) -> bool:
     A coding agent may also read a file, or search, through its shell in place of a tool.
     """
     call, old, new = pair.call(change), pair.old, pair.new
-    if old.is_coding:
-        looks = (at for at in new.by_role.get(call.role, ()) if at < new.first("edit", "write"))
-        for other in (new.calls[at] for at in looks if new.calls[at].tool != call.tool):
-            has_files = all(path in Files(other.files.reads) for path in call.files.reads)
-            is_same_kind = call.role == "search" or bool(call.files.reads and has_files)
-            if is_same_kind and other.key not in old.by_key:
-                return True
-    own = (at for at in new.by_tool.get(call.tool, ()) if new.calls[at].key not in old.by_key)
-    return any(old.returned(change.left) < new.returned(at) for at in own)
+    for (tool, role), files in pair.new_looks.items() if old.is_coding else ():
+        has_files = call.files.reads and all(path in files for path in call.files.reads)
+        if tool != call.tool and role == call.role and (role == "search" or has_files):
+            return True
+    own = new.by_tool.get(call.tool, [])[:_MOST_PAGES]
+    others = (new.returned(at) for at in own if new.calls[at].key not in old.by_key)
+    return any(old.returned(change.left) < each for each in others)
 
 
 @lru_cache(maxsize=256)

@@ -7,6 +7,7 @@ runs counts as a test, unless it edits a file, and as a scratch file that is no 
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 from tuireview.calls import edits, roles
@@ -103,6 +104,31 @@ class Work:
         """The edits of anything but tests and its own notes. Writing a test is part of testing."""
         notes = {file for file in self._made if re.search(_NOTE, file)}
         return [e for e in self.edits if not is_test_file(e.file) and e.file not in notes]
+
+    @cached_property
+    def edited(self) -> Files:
+        return Files(edit.file for edit in self.edits)
+
+    @cached_property
+    def unread(self) -> Files:
+        """The files that it edits without having read them."""
+        return Files(edit.file for edit in self.edits if edit.is_blind)
+
+    @cached_property
+    def edited_by(self) -> dict[int, list[str]]:
+        """The files that each call edits."""
+        calls = groupby(self.edits, key=lambda edit: edit.at.call)
+        return {call: [edit.file for edit in own] for call, own in calls}
+
+    @cached_property
+    def first_tests(self) -> set[int]:
+        """The calls that test before the first edit."""
+        return {at.call for edit in self.source_edits[:1] for at in self.tests if at < edit.at}
+
+    @cached_property
+    def last_tests(self) -> set[int]:
+        """Likewise, after the last."""
+        return {at.call for edit in self.source_edits[-1:] for at in self.tests if at > edit.at}
 
     @property
     def lasting_calls(self) -> set[int]:

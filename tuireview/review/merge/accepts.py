@@ -99,7 +99,7 @@ def _keys(finding: Finding, comparison: Comparison) -> _Changes:
     if finding.kind == "move" and (change := finding.change):
         i, j = finding.pair
         pair = comparison.pair(comparison.baseline[i], comparison.candidate[j])
-        passed = pair.passed(change.left, change.right)
+        passed = set(pair.passed(change.left, change.right))
         others = [left for left, right in pair.partners.items() if right in passed]
         return {("swap", *map(pair.old.call, sorted((change.left, at)))) for at in others}
     values = json_key(finding.before), json_key(finding.after)
