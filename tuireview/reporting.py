@@ -1,9 +1,13 @@
 """Takes from a workspace what a report needs. `report/` itself knows no workspace."""
 
+from tuireview.drift.comparison import Comparison
 from tuireview.errors import Problem
-from tuireview.report.report_data import Gate, Report
+from tuireview.report.report_data import Gate, Regressions, Report
+from tuireview.review.entries import Entry
 from tuireview.review.store import is_pending
+from tuireview.review.updates.blind_changes import ACCEPTING, UpdateDecisions
 from tuireview.review.workspace import Candidate, Workspace
+from tuireview.text import natural
 
 
 def report_on(
@@ -27,4 +31,39 @@ def report_on(
         flags=flags,
         pending=str(side.root) if is_pending(side.root) else None,
         is_update=workspace.is_update,
+        regressions=_regressions(workspace, candidate),
     )
+
+
+def _regressions(workspace: Workspace, candidate: Candidate) -> Regressions:
+    """Return the regressions that an update's verdicts, or those on this candidate, let pass."""
+    decisions, result = workspace.decisions, candidate.result
+    if isinstance(decisions, UpdateDecisions):
+        accepted = [
+            name for each in decisions.new if each.verdict != "waive" for name in each.worse
+        ]
+        waived = [
+            name for each in decisions.new if each.verdict == "waive" for name in _harmed(each)
+        ]
+    else:
+        accepted = [
+            name
+            for entry in workspace.journal.standing
+            for name in entry.worse
+            if name in result.comparisons and _took(entry, result.comparisons[name])
+        ]
+        scenarios = (each.scenario for each in result if each.is_waived)
+        waived = [name for name in scenarios if result.comparisons[name].outcome == "worse"]
+    return Regressions(*(tuple(sorted(set(names), key=natural)) for names in (accepted, waived)))
+
+
+def _harmed(waiver: Entry) -> list[str]:
+    breaking = (each for each in waiver.findings if each.seen_as and each.seen_as[1] == "breaking")
+    return [*waiver.worse, *(each.scenario for each in breaking)]
+
+
+def _took(entry: Entry, comparison: Comparison) -> bool:
+    """Whether a verdict put these very runs into the golden, or a part of runs that score lower."""
+    if digests := entry.taken.get(comparison.name):
+        return not set(digests).isdisjoint(comparison.digests)
+    return entry.verdict in ACCEPTING and comparison.outcome == "worse"

@@ -12,6 +12,7 @@ from tests.support import call, contents, run, write
 from tuireview.config import Config
 from tuireview.drift.advice import row_advice
 from tuireview.drift.table import Table
+from tuireview.text import PAST
 
 pytestmark = pytest.mark.usefixtures("repository")
 
@@ -508,3 +509,18 @@ def test_an_accepted_write_that_failed_does_not_cover_it_succeeding():
     assert verdicts() == (0, ["first"])
     blind(LOOK, refund(), mail(), wipe)
     assert verdicts() == (1, [None])
+
+
+@pytest.mark.parametrize("verdict", ["accept", "waive"])
+def test_the_headline_names_a_regression_that_a_verdict_let_pass(verdict):
+    blind(LOOK, refund(), outcome=1)
+    commit()
+    record(LOOK, refund(425), outcome=0)
+    ok("decide", "golden", "runs", verdict, "--scenario", "refund", "--note", "for now")
+    expected = f"## tuireview: PASS, 1 regression {PAST[verdict]}: refund;"
+    assert said("--md").startswith(expected)
+    assert tuireview("diff", "golden", "runs", "--md").stdout.startswith(expected)
+    commit()
+    assert "regression" not in said()
+    record(LOOK, refund(425), outcome=1)
+    assert "regression" not in tuireview("diff", "golden", "runs").stdout.splitlines()[0]

@@ -5,7 +5,16 @@ import re
 import pytest
 
 from tests.in_process import tuireview
-from tests.report.reporting import decide, refunds, report, reports, words
+from tests.report.reporting import (
+    SAMPLES,
+    decide,
+    markdown_page,
+    refunds,
+    report,
+    reports,
+    summary,
+    words,
+)
 from tests.support import FAULTS, TRACES, call, needs_faults, needs_traces, run, write
 from tuireview.report.report_data import Gate, Report
 
@@ -119,3 +128,18 @@ def test_a_real_swap_of_coding_models_leads_with_the_fall_in_reading():
     line = first_line(*sorted((TRACES / "swebench-swap").iterdir()))
     before, after = re.match(r"FAIL, reads before editing: (\S+) → (\S+);", line).groups()
     assert float(before) > 2 * float(after)
+
+
+def test_a_scenarios_name_in_the_headline_stays_text(tmp_path):
+    name, golden, runs = "[a](http://b) @c", tmp_path / "golden", tmp_path / "runs"
+    write(golden / "s.jsonl", run(name, REFUND, outcome=1))
+    write(runs / "s.jsonl", run(name, outcome=0))
+    decide(golden, runs, "waive", "first", "known")
+    assert f"1 regression waived: `{name}" in first_line(golden, runs)
+    assert "a" not in markdown_page(summary(golden, runs)).names
+
+
+def test_a_log_gets_the_whole_headline_on_its_first_line():
+    first = report("text", *SAMPLES, "--fail-on", "never", COLUMNS="").stdout.splitlines()[0]
+    assert len(first) > 80
+    assert first.endswith("; the gate is off")

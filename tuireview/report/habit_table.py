@@ -46,10 +46,10 @@ def measure(sides: Sequence[tuple[str, Mapping[str, Sequence[Run]]]], config: Co
     every = [[run for runs in side.values() for run in runs] for side in facts]
     orders = [Order.of(runs) for runs in every]
     learned = {habit for order in orders for habit in habit_rates.learned([order])}
-    is_coding = any(run.is_coding for runs in every for run in runs)
+    coding = {name for side in facts for name in side if any(map(_uses_files, side[name]))}
     columns = []
     for (path, _), side, runs, order in zip(sides, facts, every, orders, strict=True):
-        conducts = [Conduct.of(run) for run in runs if is_coding and not is_snapshot(run.run)]
+        conducts = [Conduct.of(run) for name in coding for run in _in_full(side.get(name, ()))]
         broken = [
             finding
             for name, own in side.items()
@@ -71,6 +71,10 @@ def _facts(
         interpreter = Interpreter(Scenario(name, golden, runs), config)
         found[name] = [Facts(run, interpreter) for run in runs]
     return found
+
+
+def _uses_files(run: Facts) -> bool:
+    return run.is_coding or any(call.files.paths for call in run.calls)
 
 
 def _in_full(runs: Sequence[Facts]) -> list[Facts]:
@@ -140,9 +144,10 @@ def _rows(columns: Sequence[Column]) -> Iterator[list[str]]:
     if any(each is not None for each in reads):
         yield [habit_rates.READS, *("-" if each is None else f"{each:g}" for each in reads)]
     for name in dict.fromkeys(name for column in columns for name in column.rates.habits):
-        rates = (column.rates.habits.get(name, Rate(0, 0)) for column in columns)
+        rates = [column.rates.habits.get(name, Rate(0, 0)) for column in columns]
         label = habit_rates.label(name) + (f" ({name})" if name in HABITS else "")
-        yield [label, *(str(rate) if rate.runs else "-" for rate in rates)]
+        if any(rate.runs for rate in rates):
+            yield [label, *(str(rate) if rate.runs else "-" for rate in rates)]
 
 
 def _short_paths(paths: Sequence[str]) -> list[str]:

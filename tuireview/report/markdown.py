@@ -53,7 +53,7 @@ def _blocks(reports: Sequence[Report], limits: _Limits) -> Iterator[str | None]:
         yield f"## tuireview: {len(reports) - failed} of {len(reports)} candidates pass"
         yield scoreboard_table(reports)
     else:
-        yield f"## tuireview: {first.status}, {first.headline}"
+        yield f"## tuireview: {first.status}, {prose(first.headline)}"
         yield _remarks(first)
     if problems := all_problems(reports):
         yield "### Problems"
@@ -67,7 +67,8 @@ def _blocks(reports: Sequence[Report], limits: _Limits) -> Iterator[str | None]:
         yield from grid_blocks(reports, limits.rows)
     for report in reports:
         if is_several:
-            yield f"## {code(phrases.name(report.candidate))}: {report.status}, {report.headline}"
+            name = code(phrases.name(report.candidate))
+            yield f"## {name}: {report.status}, {prose(report.headline)}"
             yield _remarks(report)
         yield from _details(report, limits.rows)
     if any(report.findings for report in reports):

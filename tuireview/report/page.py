@@ -54,6 +54,15 @@ class Page:
             self.lines.append(lead + _styled(line, style))
             lead = margin
 
+    def verdict(self, status: str, text: str) -> None:
+        """Add the first line. In a pipe of no known width it stays whole, for `head` and `grep`."""
+        if shutil.get_terminal_size(fallback=(0, 0)).columns:
+            self.item(status, text, bold=True)
+        else:
+            self.lines.append(
+                f"{self._painted(status)} {_styled(self.spell(text), {'bold': True})}"
+            )
+
     def heading(self, text: str) -> None:
         self.line()
         self.line(text, bold=True, underline=True)

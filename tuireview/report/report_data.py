@@ -1,8 +1,8 @@
 """The contents of a report: what the text, JSON, Markdown, JUnit and HTML formats all show."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -16,7 +16,7 @@ from tuireview.drift.patterns import Pattern
 from tuireview.drift.result import Result
 from tuireview.errors import Problem
 from tuireview.model import Decision, FailOn
-from tuireview.text import natural, plural
+from tuireview.text import clip, listed, natural, plural, scenario_label, visible
 
 _FEW_FINDINGS = 12
 _MOST_HABITS = 6
@@ -39,6 +39,19 @@ class Decided(NamedTuple):
     findings: list[Finding]
 
 
+class Regressions(NamedTuple):
+    """The scenarios that got worse, and that verdicts let pass."""
+
+    accepted: tuple[str, ...] = ()
+    waived: tuple[str, ...] = ()
+
+    def clauses(self) -> Iterator[str]:
+        for verdict, names in (("accepted", self.accepted), ("waived", self.waived)):
+            if names:
+                shown = listed([visible(scenario_label(clip(name, 60))) for name in names])
+                yield f"{plural(len(names), 'regression')} {verdict}: {shown}"
+
+
 @dataclass(frozen=True)
 class Report:
     """The comparison of one candidate with the baseline, judged by a gate."""
@@ -55,6 +68,7 @@ class Report:
     """The candidate's path if it holds pytest's pending runs, which the review finds unasked."""
     is_update: bool = False
     """Whether it compares goldens with their own version in a git revision."""
+    regressions: Regressions = field(default_factory=Regressions)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -69,7 +83,8 @@ class Report:
     @cached_property
     def summary(self) -> summary.Summary:
         found = summary.summarise(self.result, *self.gate)
-        return found._replace(headline=_update_headline(self.findings)) if self.is_update else found
+        line = _update_headline(self.findings, self.gate) if self.is_update else found.headline
+        return found._replace(headline="; ".join([*self.regressions.clauses(), line]))
 
     @cached_property
     def habits(self) -> list[habit_rates.Difference]:
@@ -95,6 +110,7 @@ class Report:
 
     @property
     def headline(self) -> str:
+        """It may name scenarios, so it is trace text."""
         if not self.problems:
             return self.summary.headline
         return f"{plural(len(self.problems), 'problem')} with the input; {self.summary.headline}"
@@ -256,7 +272,7 @@ def leading(patterns: Sequence[Pattern], most: int) -> list[Pattern]:
     return [pattern for pattern in patterns if pattern.id in chosen]
 
 
-def _update_headline(findings: Sequence[Finding]) -> str:
+def _update_headline(findings: Sequence[Finding], gate: Gate) -> str:
     counts = {
         "with no verdict": sum(finding.needs_verdict for finding in findings),
         "rejected": sum(finding.is_rejected for finding in findings),
@@ -265,6 +281,8 @@ def _update_headline(findings: Sequence[Finding]) -> str:
     parts = [f"{plural(count, 'change')} {label}" for label, count in counts.items() if count]
     if new := len(findings) - sum(counts.values()):
         parts.append(plural(new, "new golden"))
+    if (counts["with no verdict"] or counts["rejected"]) and not any(map(gate.fails, findings)):
+        parts.append("the gate is off" if gate.fail_on == "never" else "none fails the gate")
     return "; ".join(parts) or "no change that needs a verdict"
 
 

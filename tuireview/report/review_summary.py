@@ -49,7 +49,7 @@ def _conclusion(report: Report) -> str:
 
 
 def _reasons(report: Report) -> Iterator[str]:
-    yield f"{report.headline[0].upper()}{report.headline[1:]}."
+    yield prose(f"{report.headline[0].upper()}{report.headline[1:]}.")
     for problem in report.problems:
         yield f"Problem: {code(visible(str(problem)))}"
     for decision, findings in (*report.rejections, *report.waivers):

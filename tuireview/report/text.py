@@ -44,7 +44,7 @@ def _overview(page: Page, reports: Sequence[Report]) -> None:
 
 def _report(page: Page, report: Report, most: int) -> None:
     page.line()
-    page.item(report.status, report.headline, bold=True)
+    page.verdict(report.status, report.headline)
     page.item("    ", visible(f"{report.baseline} → {report.candidate}"))
     for remark in phrases.remarks(report):
         page.item("    ", remark)

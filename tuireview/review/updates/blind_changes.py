@@ -51,6 +51,7 @@ class UpdateDecisions(Decisions):
         """`new` are the verdicts given since the revision, and `removed` its lost rejections."""
         standing = [entry for entry in journal.standing if entry.verdict != "waive"]
         super().__init__(standing, journal.rejections, has_golden)
+        self.new = new
         self._removed: dict[str, list[Rejection]] = defaultdict(list)
         for rejection in removed:
             self._removed[rejection.scenario].append(rejection)
