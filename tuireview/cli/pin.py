@@ -1,5 +1,6 @@
 """`tuireview pin`: makes goldens from traces."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -7,8 +8,10 @@ import click
 from tuireview.cli import options
 from tuireview.cli.load_traces import complain, read_all
 from tuireview.formats.loader import no_calls_notice
-from tuireview.review.pin import pin, run_names
+from tuireview.review.pin import Pinned, pin, run_names
 from tuireview.text import clip, natural, plural, safe_lines
+
+_MAX_SAMPLES = 10
 
 
 @click.command("pin")
@@ -21,10 +24,22 @@ from tuireview.text import clip, natural, plural, safe_lines
     metavar="DIR",
     help="Where the goldens go.",
 )
+@click.option("--add", is_flag=True, help="Add the runs as samples to goldens that exist.")
+@click.option(
+    "--max-samples",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help=f"Fill a golden up to this many.  [default: {_MAX_SAMPLES} with --add]",
+)
 @options.format_option
 @options.config_option
 def command(
-    sources: tuple[Path, ...], folder: Path, format: str | None, config: Path | None
+    sources: tuple[Path, ...],
+    folder: Path,
+    add: bool,
+    max_samples: int | None,
+    format: str | None,
+    config: Path | None,
 ) -> int:
     """Make native goldens, one file a scenario. Never replaces one."""
     files, problems = read_all(dict.fromkeys(sources), format, config)
@@ -33,8 +48,10 @@ def command(
         click.echo("Nothing was pinned.", err=True)
         return 2
     runs = [run for file in files for run in file.runs]
-    pinned = pin(runs, folder)
+    max_samples = max_samples or (_MAX_SAMPLES if add else None)
+    pinned = pin(runs, folder, add, max_samples)
     lines = [f"Pinned {plural(len(pinned.written), 'scenario')} in {folder}."]
+    lines += _on_samples(pinned, len(runs), add, max_samples)
     if notice := no_calls_notice("these runs", runs):
         lines.append(notice)
     if any(run.named_by == "prompt" for run in runs):
@@ -44,9 +61,27 @@ def command(
     if pinned.unended:
         unended = plural(len(pinned.unended), "run")
         lines.append(f"Left out {unended} that had not ended: {run_names(pinned.unended)}")
-    if pinned.kept:
+    if pinned.kept and not add:
         names = clip(", ".join(sorted(pinned.kept, key=natural)), 200)
         lines.append(f"Kept {plural(len(pinned.kept), 'golden')} that existed already: {names}")
-        lines.append("A golden is never replaced. To change one, review the run against it.")
+        lines.append("A golden is never replaced. Review the run against it, or pin with --add.")
     click.echo(safe_lines(lines), nl=False)
     return 0
+
+
+def _on_samples(pinned: Pinned, runs: int, add: bool, max_samples: int | None) -> Iterator[str]:
+    """Say which runs were added and which were not, and warn of those that are poor goldens."""
+    if add:
+        kept = set(pinned.kept)
+        added = [run.scenario for run in pinned.samples if run.scenario in kept]
+        yield f"Added {plural(len(added), 'sample')} to {plural(len(set(added)), 'golden')}."
+        if known := runs - len(pinned.samples) - len(pinned.surplus) - len(pinned.unended):
+            yield f"Left out {plural(known, 'run')} that the goldens had already."
+    if pinned.surplus:
+        surplus = plural(len(pinned.surplus), "run")
+        yield f"Left out {surplus}, since a golden is full at --max-samples {max_samples}."
+    if unsolved := [run for run in pinned.samples if run.outcome == 0 or run.status == "error"]:
+        yield (
+            f"Unsolved or failed: {len(unsolved):,} of {plural(len(pinned.samples), 'pinned run')}"
+            f" ({run_names(unsolved)}). A candidate that does the same passes."
+        )
