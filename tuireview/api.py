@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from tuireview.capture.frameworks import as_path, runs_of
 from tuireview.config import find_config, read_config
 from tuireview.errors import InputError, UserError
-from tuireview.formats.goldens.events_writer import encode, masked_run, scenario_records
+from tuireview.formats.goldens.events_writer import encode, file_name, masked_run, scenario_records
 from tuireview.formats.scenario_names import prompt_name
 from tuireview.git import Revision
 from tuireview.model import FailOn, Run
@@ -50,25 +50,31 @@ def compare(
     *,
     fail_on: FailOn | None = None,
     config: str | os.PathLike[str] | None = None,
+    save: str | os.PathLike[str] | None = None,
 ) -> DiffReport:
     """Compare a candidate's runs with a baseline's, as `tuireview diff` does.
 
     Each side is a framework's result, its messages, a `ToolRecorder`, a list of results, or the
     path of a trace or a directory. `fail_on` and `config` are the command's options. Input that
     cannot be read raises an exception, and never gives a report.
+
+    With `save`, each side that is no path is kept for the review, in that directory's `baseline`
+    or `candidate`. Those must not exist yet.
     """
     if fail_on not in (None, *get_args(FailOn)):
         raise ValueError(f"fail_on must be one of {', '.join(get_args(FailOn))}, not {fail_on!r}")
     file = Path(config) if config else None
     with tempfile.TemporaryDirectory(prefix="tuireview-") as scratch:
-        paths, partial = _as_paths(baseline, candidate, file, Path(scratch))
+        paths, partial = _as_paths(baseline, candidate, file, Path(save or scratch))
         workspace = open_workspace(paths, partial=partial, config=file)
         was_frozen = gc.get_freeze_count()
         workspace.load()
         if not was_frozen:  # Loading freezes the heap, which suits only a command's own process.
             gc.unfreeze()
+        flags = ["--partial"] if partial else []
+        flags += ["--config", str(file)] if file else []
         gate = Gate(fail_on or workspace.config.fail_on)
-        report = report_on(workspace, workspace.candidates[0], gate)
+        report = report_on(workspace, workspace.candidates[0], gate, tuple(flags))
         if report.problems:
             raise InputError(*report.problems[0])
         document = json.loads(json_report.render([report]))
@@ -80,11 +86,11 @@ def compare(
 
 
 def _as_paths(
-    baseline: object, candidate: object, config: Path | None, scratch: Path
+    baseline: object, candidate: object, config: Path | None, folder: Path
 ) -> tuple[list[Path], bool]:
     """Return the path of each side, and whether the candidate is meant to lack scenarios.
 
-    A side that is no path is saved in `scratch` as a golden would be, with credentials masked.
+    A side that is no path is saved in `folder` as a golden would be, with credentials masked.
     """
     if isinstance(baseline, str | os.PathLike) and isinstance(candidate, str | os.PathLike):
         for side in (baseline, candidate):
@@ -104,7 +110,10 @@ def _as_paths(
             f"{before} holds {plural(len(_names(old)), 'scenario')}, and not exactly one has the"
             " candidate's name or prompt. Pass the file of the golden to compare it with"
         )
-    paths = before or _saved(old, scratch / "baseline"), after or _saved(new, scratch / "candidate")
+    for given, path in ((before, folder / "baseline"), (after, folder / "candidate")):
+        if not given and path.exists():
+            raise UserError(f"{path} exists, and may hold verdicts. Remove it, or save elsewhere")
+    paths = before or _saved(old, folder / "baseline"), after or _saved(new, folder / "candidate")
     return list(paths), partial
 
 
@@ -130,8 +139,8 @@ def _names(runs: Sequence[Run]) -> set[str]:
 
 
 def _saved(runs: Sequence[Run], path: Path) -> Path:
-    path.mkdir()
-    for number, name in enumerate(sorted(_names(runs))):
+    path.mkdir(parents=True)
+    for name in _names(runs):
         samples = (masked_run(run) for run in runs if run.scenario == name)
-        (path / f"{number}.jsonl").write_bytes(encode(scenario_records(samples)))
+        (path / file_name(name)).write_bytes(encode(scenario_records(samples)))
     return path

@@ -276,3 +276,12 @@ compare("a")
     flags = ["--strict", "--follow-imports=silent", "--no-site-packages", "--cache-dir=/dev/null"]
     [error, _] = api.run([*flags, "-c", code])[0].splitlines()
     assert 'Missing positional argument "candidate"' in error
+
+
+def test_compare_saves_its_runs_for_the_review_and_replaces_none(tmp_path):
+    saved = tmp_path / "runs"
+    report = tuireview.compare(refunds(42.5), refunds(425), save=saved)
+    assert f"tuireview {saved / 'baseline'} {saved / 'candidate'}" in str(report)
+    with pytest.raises(UserError, match="exists"):
+        tuireview.compare(refunds(1), refunds(1), save=saved)
+    assert diff(saved / "baseline", saved / "candidate")["findings"] == report.findings != []
