@@ -10,6 +10,7 @@ from tuireview.errors import UserError
 COMMANDS = (
     "review",
     "demo",
+    "swap",
     "diff",
     "habits",
     "show",

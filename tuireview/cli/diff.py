@@ -1,7 +1,9 @@
 """`tuireview diff`: the gate for CI."""
 
+import json
 import os
 import sys
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any, get_args
@@ -12,7 +14,7 @@ from tuireview import collector
 from tuireview.cli import options
 from tuireview.cli.load_traces import complain
 from tuireview.cli.stderr import progress_line, say
-from tuireview.model import FailOn
+from tuireview.model import FailOn, Json
 from tuireview.report.report_data import Gate, Report, all_problems
 from tuireview.reporting import report_on
 from tuireview.review.opening import nothing_pending, open_workspace
@@ -20,28 +22,57 @@ from tuireview.review.opening import nothing_pending, open_workspace
 _RENDERERS = {"json": "json", "md": "markdown", "junit": "junit", "html": "html"}
 
 
+def report_options(command: options.F) -> options.F:
+    """Add the options that choose the report and the gate."""
+    for option in (
+        click.option(
+            "--only-confirmed",
+            is_flag=True,
+            help="Do not fail on findings that rest on one baseline run.",
+        ),
+        click.option(
+            "--fail-on",
+            type=click.Choice(get_args(FailOn)),
+            help="The least severity that fails.  [default: breaking]",
+        ),
+        click.option("--html", is_flag=True, help="Print one self-contained page."),
+        click.option("--junit", is_flag=True, help="Print JUnit XML."),
+        click.option("--md", is_flag=True, help="Print Markdown that fits a pull-request comment."),
+        click.option("--json", is_flag=True, help="Print JSON."),
+    ):
+        command = option(command)
+    return command
+
+
 @click.command("diff")
 @click.argument("paths", nargs=-1, type=options.PATH, metavar="[BASELINE [CANDIDATE]...]")
-@click.option("--json", is_flag=True, help="Print JSON.")
-@click.option("--md", is_flag=True, help="Print Markdown that fits a pull-request comment.")
-@click.option("--junit", is_flag=True, help="Print JUnit XML.")
-@click.option("--html", is_flag=True, help="Print one self-contained page.")
-@click.option(
-    "--fail-on",
-    type=click.Choice(get_args(FailOn)),
-    help="The least severity that fails.  [default: breaking]",
-)
-@click.option(
-    "--only-confirmed", is_flag=True, help="Do not fail on findings that rest on one baseline run."
-)
+@report_options
 @options.comparing_options
 def command(
     paths: tuple[Path, ...], fail_on: FailOn | None, only_confirmed: bool, **flags: Any
 ) -> int:
     """The CI gate: print the findings, and fail on drift."""
+    return compare_and_print(paths, chosen_renderer(flags), fail_on, only_confirmed, flags)
+
+
+def chosen_renderer(flags: dict[str, Any]) -> str | None:
+    """Take the formats' flags out of `flags`, and return the module that one of them names."""
     chosen = [module for flag, module in _RENDERERS.items() if flags.pop(flag)]
     if len(chosen) > 1:
         raise click.UsageError("Choose one of --json, --md, --junit and --html.")
+    return chosen[0] if chosen else None
+
+
+def compare_and_print(
+    paths: Sequence[Path],
+    chosen: str | None,
+    fail_on: FailOn | None,
+    only_confirmed: bool,
+    flags: Mapping[str, Any],
+    remarks: Sequence[Sequence[str]] = (),
+    fields: Mapping[str, Json] | None = None,
+) -> int:
+    """Return the exit status. `remarks` go to each candidate's report, and `fields` to the JSON."""
     workspace = open_workspace(paths, **flags)
     with progress_line("Comparing") as progress:
         workspace.load(progress, for_command=True)
@@ -51,10 +82,14 @@ def command(
             return 0
     gate = Gate(fail_on or workspace.config.fail_on, only_confirmed)
     words = tuple(options.given(flags))
-    renderer = import_module(f"tuireview.report.{chosen[0] if chosen else 'text'}")
+    renderer = import_module(f"tuireview.report.{chosen or 'text'}")
     with collector.paused():
         reports = [report_on(workspace, each, gate, words) for each in workspace.candidates]
+        for report, own in zip(reports, remarks, strict=False):
+            report.notices.extend(own)
         text = renderer.render(reports)
+        if fields and chosen == "json":
+            text = renderer.dumps({**json.loads(text), **fields})
         collector.never_free(workspace, reports)
     if chosen:
         sys.stdout.buffer.write(text.encode(errors="backslashreplace"))

@@ -12,6 +12,7 @@ from yarl import URL
 
 from tuireview.capture.api_errors import decode
 from tuireview.capture.proxy import addresses
+from tuireview.capture.proxy.reroute import Reroute
 from tuireview.capture.proxy.responses import ModelResult, ResponseObserver, stream_for
 from tuireview.capture.proxy.runs import ModelRequest, OpenRuns
 from tuireview.formats.json_fields import dig
@@ -53,11 +54,13 @@ class Relay:
         runs: OpenRuns,
         target: str | None,
         default_run: str | None,
+        reroute: Reroute | None = None,
     ) -> None:
         self._session = session
         self._runs = runs
         self._target = target
         self._default_run = default_run
+        self._reroute = reroute
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         if refusal := addresses.refusal(request.raw_path, request.headers):
@@ -65,13 +68,16 @@ class Relay:
         origin = self._target or addresses.provider(request.path, request.headers)
         if request.headers.get("upgrade", "").lower() == "websocket":
             return await self._relay_websocket(request, origin)
-        body = await request.content.read()
+        body, headers = await request.content.read(), request.headers.copy()
+        if self._reroute and (rerouted := self._reroute.body(body, headers)):
+            body = rerouted
+            headers.popall("content-encoding", None)
         if request.method == "POST" and (stream := stream_for(request.path)):
-            observer = self._observe(request, stream, body, request.headers)
+            observer = self._observe(request, stream, body, headers)
         else:
             observer = _closed_observer()
         try:
-            return await self._forward(request, origin, body, observer)
+            return await self._forward(request, origin, body, headers, observer)
         except (asyncio.CancelledError, ConnectionError):
             observer.close(_CUT_BY_AGENT)
             raise
@@ -98,16 +104,21 @@ class Relay:
         return ResponseObserver(stream, lambda result: record()(result))
 
     async def _forward(
-        self, request: web.Request, origin: str, body: bytes, observer: ResponseObserver
+        self,
+        request: web.Request,
+        origin: str,
+        body: bytes,
+        headers: Mapping[str, str],
+        observer: ResponseObserver,
     ) -> web.StreamResponse:
         # The recorded copy has to be decompressed, and only gzip needs no extra package.
         encoding = "gzip" if "gzip" in request.headers.get("accept-encoding", "") else "identity"
-        headers = _end_to_end(request.headers, *_RUN_HEADERS, *_SET_ANEW)
+        passed_on = _end_to_end(headers, *_RUN_HEADERS, *_SET_ANEW)
         try:
             upstream = await self._session.request(
                 request.method,
                 URL(origin + request.raw_path, encoded=True),
-                headers=[*headers, ("Accept-Encoding", encoding)],
+                headers=[*passed_on, ("Accept-Encoding", encoding)],
                 data=body or None,
                 allow_redirects=False,
             )
@@ -148,16 +159,20 @@ class Relay:
             self._runs.notify("a WebSocket is relayed, and not recorded")
         observer = _closed_observer()
 
-        def on_request(data: bytes) -> None:
+        def on_request(data: bytes) -> bytes:
             nonlocal observer
+            if self._reroute:
+                data = self._reroute.body(data, {}) or data
             body = decode(data) if is_recorded else None
             if dig(body, "type") == "response.create" and dig(body, "generate") is not False:
                 observer.close("the agent sent its next request before the response was whole")
                 observer = self._observe(request, ResponsesStream(), data, {})
                 observer.open(200, {"content-type": "text/event-stream"})
+            return data
 
-        def on_event(data: bytes) -> None:
+        def on_event(data: bytes) -> bytes:
             observer.feed(b"data: " + data.replace(b"\n", b" ") + b"\n\n")
+            return data
 
         sending = asyncio.create_task(_pass_frames(agent, upstream, on_request))
         try:
@@ -168,12 +183,11 @@ class Relay:
             observer.close(_CUT_BY_AGENT)
 
 
-async def _pass_frames(source: _Socket, sink: _Socket, on_text: Callable[[bytes], None]) -> None:
+async def _pass_frames(source: _Socket, sink: _Socket, on_text: Callable[[bytes], bytes]) -> None:
     with suppress(ConnectionError):
         async for frame in source:
             if frame.type is aiohttp.WSMsgType.TEXT:
-                on_text(frame.data.encode())
-                await sink.send_str(frame.data)
+                await sink.send_str(on_text(frame.data.encode()).decode())
             elif frame.type is aiohttp.WSMsgType.BINARY:
                 await sink.send_bytes(frame.data)
     # 1006 says that the line went dead, and may not be sent.

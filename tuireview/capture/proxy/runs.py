@@ -269,9 +269,12 @@ def _without_calls(steps: Iterable[Step]) -> Iterator[Step]:
 
 
 class OpenRuns:
-    """The runs under way, by name. A run ends when it is idle, or when the agent starts again."""
+    """The runs under way, by name. A run ends when it is idle, or when the agent starts again.
 
-    def __init__(self, output: Output, idle: float, notify: Callable[[str], None]) -> None:
+    With `idle=None` the caller knows when a run is over, and only `close` ends one.
+    """
+
+    def __init__(self, output: Output, idle: float | None, notify: Callable[[str], None]) -> None:
         self.has_lost_events = False
         self.notify = notify
         self._output = output
@@ -291,7 +294,8 @@ class OpenRuns:
             name = scenario = self._latest_unnamed = self._name_for(sent.request, api_keys)
         else:
             scenario = split_sample(name)[0]
-        if name in self._runs and self._runs[name].is_followed_by_new_run(sent.request):
+        earlier = self._runs.get(name)
+        if self._idle and earlier and earlier.is_followed_by_new_run(sent.request):
             self._end(name)
         if name not in self._runs:
             self._runs[name] = Recording(name, scenario)
@@ -314,7 +318,7 @@ class OpenRuns:
             elif is_call_as_text(result.reply, sent.request.schemas or ()):
                 self._report(run, CALL_AS_TEXT)
             run.open_requests -= 1
-            if not run.open_requests:
+            if self._idle and not run.open_requests:
                 run.idle_timer = asyncio.get_running_loop().call_later(self._idle, self._end, name)
 
         return on_result

@@ -4,12 +4,14 @@ import asyncio
 import logging
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from tuireview.capture.proxy.relay import Relay, upstream_session
+from tuireview.capture.proxy.reroute import Reroute
 from tuireview.capture.proxy.runs import OpenRuns
 from tuireview.errors import UserError
 
@@ -26,12 +28,25 @@ async def serve(
     on_ready: Callable[[str], None],
 ) -> None:
     stop = _stop_event()
+    async with listening(runs, port, target, default_run) as address:
+        on_ready(address)
+        await stop.wait()
+
+
+@asynccontextmanager
+async def listening(
+    runs: OpenRuns,
+    port: int,
+    target: str | None,
+    default_run: str | None,
+    reroute: Reroute | None = None,
+) -> AsyncIterator[str]:
+    """Serve the relay, and give its address. On leaving, every run is ended."""
     logging.getLogger("aiohttp.server").addFilter(_is_worth_logging)
     async with upstream_session() as session:
         app = web.Application()
-        app.router.add_route(
-            "*", "/{path:(?s:.*)}", Relay(session, runs, target, default_run).handle
-        )
+        relay = Relay(session, runs, target, default_run, reroute)
+        app.router.add_route("*", "/{path:(?s:.*)}", relay.handle)
         runner = web.AppRunner(
             app,
             access_log=None,
@@ -42,8 +57,7 @@ async def serve(
         await runner.setup()
         try:
             await _listen(runner, port)
-            on_ready(f"http://{_HOST}:{runner.addresses[0][1]}")
-            await stop.wait()
+            yield f"http://{_HOST}:{runner.addresses[0][1]}"
         finally:
             await runner.cleanup()
             runs.close()
