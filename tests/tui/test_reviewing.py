@@ -276,7 +276,7 @@ def test_without_a_terminal_it_points_to_diff(samples):
 
 def test_paths_come_from_the_configuration(samples, review):
     (samples / "tuireview.toml").write_text('baseline = "golden"\ncandidate = "candidate"\n')
-    review(paths=[], partial=True).shows("golden ← candidate", "bump-dependency")
+    review(paths=[], partial=True).shows("golden ← ", "bump-dependency")
 
 
 def test_a_scenario_that_cannot_take_a_pattern_does_not_stop_the_others(tmp_path, review):

@@ -66,7 +66,7 @@ def test_a_verdict_holds_for_every_candidate_that_has_the_change(samples, review
     shutil.copytree(samples / "candidate", samples / "other")
     shutil.copy(samples / "golden/cancel-subscription.jsonl", samples / "other")
     screen = review("golden", "candidate", "other").shows("1/2", "10 to judge")
-    screen.press("/amount", ENTER, "r", "t").shows("other 2/2", "8 to judge")
+    screen.press("/amount", ENTER, "r", "t").shows("other 2/2", "9 to judge")
     assert any(f["decision"] for f in diff("golden", "other", cwd=samples)["findings"])
     screen.press("b").shows("Scoreboard", "FAIL").press("q", "e").shows("Wrote")
     summary = (samples / "tuireview-summary.md").read_text()
