@@ -207,12 +207,17 @@ def find_config(baseline: Path | None = None) -> Config:
     here = Path.cwd()
     start = here if baseline is None else baseline.resolve()
     start = start if start.is_dir() else start.parent
-    for folder in dict.fromkeys((start, *start.parents, here, *here.parents)):
-        if (file := folder / FILE_NAME).is_file():
-            return read_config(file)
-        if (file := folder / "pyproject.toml").is_file() and _has_section(file):
+    for file in config_places(start):
+        if file.is_file() and (file.name == FILE_NAME or _has_section(file)):
             return read_config(file)
     return Config(_file=str((here if start.is_relative_to(here) else start) / FILE_NAME))
+
+
+def config_places(start: Path) -> list[Path]:
+    """Return the files that may hold a folder's configuration, the nearest first."""
+    here = Path.cwd()
+    folders = dict.fromkeys((start, *start.parents, here, *here.parents))
+    return [folder / name for folder in folders for name in (FILE_NAME, "pyproject.toml")]
 
 
 def read_config(file: Path) -> Config:
@@ -239,7 +244,7 @@ def _alias_fault(name: str, target: str, aliases: dict[str, str]) -> str | None:
 
 
 def _has_section(file: Path) -> bool:
-    mentioned = b"tuireview" in file.read_bytes().replace(b"\0", b"")
+    mentioned = "tuireview" in tomlfile.text(file)
     return mentioned and "tuireview" in tomlfile.read(file).get("tool", {})
 
 

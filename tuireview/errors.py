@@ -38,12 +38,11 @@ class Obstacle(NamedTuple):
     """Why a finding cannot be accepted."""
 
     cause: str
-    detail: str = ""
     has_other_ways: bool = False
     """A variant, or the whole scenario, would take the change in."""
 
     def __str__(self) -> str:
-        return f"{self.cause}: {self.detail}" if self.detail else self.cause
+        return self.cause
 
 
 class Obstructed(Refused):

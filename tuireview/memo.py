@@ -7,23 +7,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-_Key = TypeVar("_Key")
-_Value = TypeVar("_Value")
 _Method = TypeVar("_Method", bound=Callable[..., Any])
-
-
-class Memo(dict[_Key, _Value]):
-    """A dictionary that makes each value from its key, when it is first asked for.
-
-    It is quicker than `memoized`. `make` must not refer to the owner, or they would form a cycle.
-    """
-
-    def __init__(self, make: Callable[[_Key], _Value]) -> None:
-        self._make = make
-
-    def __missing__(self, key: _Key) -> _Value:
-        value = self[key] = self._make(key)
-        return value
 
 
 def memoized(method: _Method) -> _Method:

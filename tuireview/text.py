@@ -34,6 +34,11 @@ _BLANKS = re.compile(
 )
 
 
+def decoded(data: bytes) -> str:
+    """Return a file's text, from UTF-8, UTF-16 or UTF-32."""
+    return data.decode(json.detect_encoding(data))
+
+
 def visible(text: str) -> str:
     """Return `text` on one line, with every control or invisible character as an escape."""
     return text if text.isascii() and text.isprintable() else _UNUSUAL.sub(_escape, text)

@@ -1,6 +1,5 @@
 """Reads the TOML files that users write, with errors that name the line and the cause."""
 
-import json
 import re
 import tomllib
 from collections.abc import Callable
@@ -12,33 +11,19 @@ import msgspec
 
 from tuireview.errors import InputError
 from tuireview.model import Json
-from tuireview.text import suggestion
+from tuireview.text import decoded, suggestion
 
 T = TypeVar("T")
-_DEEPEST = 50
-_TOO_DEEP = f"nests tables or arrays more than {_DEEPEST} deep. Flatten them"
 
 
 def read(file: Path) -> dict[str, Json]:
     """Return a file's top-level table."""
     try:
-        table = tomllib.loads(text(file))
-    except RecursionError:
-        raise InputError(file, None, _TOO_DEEP) from None
-    except ValueError as error:
+        return tomllib.loads(text(file))
+    except (ValueError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
         cause = re.sub(r" \(at .*", "", str(error))
         raise InputError(file, int(line[1]) if line else None, f"is not TOML: {cause}") from None
-    if _is_deeper(table, _DEEPEST):  # Dotted keys nest to any depth without a `RecursionError`.
-        raise InputError(file, None, _TOO_DEEP)
-    return table
-
-
-def _is_deeper(value: Json, levels: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    items = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_is_deeper(item, levels - 1) for item in items)
 
 
 def convert(table: dict[str, Json], kind: type[T], file: Path) -> T:
@@ -78,7 +63,7 @@ def text(file: Path) -> str:
     """Return a file's text, from UTF-8 or UTF-16."""
     try:
         data = file.read_bytes()
-        return data.decode(json.detect_encoding(data))
+        return decoded(data)
     except OSError as error:
         raise InputError(file, None, f"cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:

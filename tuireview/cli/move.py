@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from tuireview.cli import options
-from tuireview.config import find_config, read_config
+from tuireview.cli.load_traces import config_for
 from tuireview.report import decision_list
 from tuireview.review.reviewer import Reviewer
 from tuireview.review.user_settings import reviewer_name
@@ -26,7 +26,7 @@ def command(
 
     OLD and NEW are a scenario's names. For a baseline that is one file, OLD alone is its old name.
     """
-    workspace = Workspace(baseline, [], read_config(config) if config else find_config(baseline))
+    workspace = Workspace(baseline, [], config_for(baseline, config))
     workspace.load()
     entry = Reviewer(workspace, reviewer_name(reviewer, workspace.store.home)).move(old, new, note)
     click.echo(decision_list.entries_text([entry], workspace.store), nl=False)

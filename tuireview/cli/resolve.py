@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from tuireview.cli import options
-from tuireview.config import find_config, read_config
+from tuireview.cli.load_traces import config_for
 from tuireview.errors import UserError
 from tuireview.report import decision_list
 from tuireview.report.golden_text import differing_lines
@@ -36,7 +36,7 @@ def command(
 
     SIDE is ours or theirs. The list exits 1 if there is a conflict.
     """
-    workspace = Workspace(baseline, [], read_config(config) if config else find_config(baseline))
+    workspace = Workspace(baseline, [], config_for(baseline, config))
     workspace.load()
     conflicts = list(find_conflicts(workspace))
     if side is None:

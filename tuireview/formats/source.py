@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from tuireview.errors import InputError, Problem
 from tuireview.formats import limits
@@ -27,22 +26,6 @@ _HALF_TOKEN = re.compile(r"(?:[-+.eE]{1,2}|\\?u[0-9a-fA-F]{0,4}(?:\\u?[0-9a-fA-F
 _LITERALS = ("true", "false", "null", "NaN", "Infinity", "-Infinity")
 _STOPS_SHORT = "stops in the middle of a record. Let the writer finish, or record again"
 _DECODER = json.JSONDecoder()
-
-
-class Encoding(NamedTuple):
-    """A file's Unicode encoding, which also says whether it has a byte order mark."""
-
-    codec: str
-
-    @classmethod
-    def of(cls, data: bytes) -> "Encoding":
-        return cls(json.detect_encoding(data))
-
-    def decode(self, data: bytes) -> str:
-        return data.decode(self.codec)
-
-    def encode(self, text: str) -> bytes:
-        return text.encode(self.codec)
 
 
 def is_yaml_cassette(opening: str) -> bool:
@@ -96,10 +79,10 @@ class Source:
             data, self.cut = unpack(path, data)
             if data.startswith(ZIP) and not self.cut:  # a gzipped Inspect log
                 data, self.cut = unpack(path, data)
-        self.encoding = Encoding.of(data)
+        self.encoding = json.detect_encoding(data)
         self.data = data
         """The content as JSON in UTF-8, whatever the file holds."""
-        if self.encoding.codec != "utf-8":
+        if self.encoding != "utf-8":
             self.data = self.text.encode()
         if is_yaml_cassette(self.data[:4096].decode(errors="replace")):
             from tuireview.formats.yaml_cassette import as_json
@@ -113,7 +96,7 @@ class Source:
     def text(self) -> str:
         """The content. A last character that its writer has not finished is left out."""
         try:
-            return codecs.getincrementaldecoder(self.encoding.codec)().decode(self.data)
+            return codecs.getincrementaldecoder(self.encoding)().decode(self.data)
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise InputError(self.path, line, "is not valid UTF-8. Save it as UTF-8") from None

@@ -15,10 +15,10 @@ from typing import Literal, TypeAlias
 from tuireview.credentials import mask
 from tuireview.formats import registry
 from tuireview.formats.loader import ReadOptions, load_file
-from tuireview.formats.source import Encoding, Source
+from tuireview.formats.source import Source
 from tuireview.model import ABSENT, OF_THE_RUN, Amendment, Json
 from tuireview.report import accepted
-from tuireview.text import clip, literal, visible
+from tuireview.text import clip, decoded, literal, visible
 from tuireview.values import with_value
 
 HEADING = r"^((run|case) .*)"
@@ -103,7 +103,7 @@ def differing_lines(path: Path, first: bytes, second: bytes) -> Iterator[tuple[V
 def _review_lines(path: Path, data: bytes) -> list[str]:
     if lines := golden_lines(path, data, for_review=True):
         return lines
-    return list(map(visible, mask(Encoding.of(data).decode(data)).splitlines()))
+    return list(map(visible, mask(decoded(data)).splitlines()))
 
 
 def _entry(record: dict[str, Json], label: str, name: str, width: int) -> Iterator[str]:

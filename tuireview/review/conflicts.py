@@ -1,5 +1,6 @@
 """Merge conflicts in goldens, and keeping one side of each."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,6 @@ from tuireview.drift.comparison import Comparison
 from tuireview.drift.findings import Finding
 from tuireview.drift.table import Table
 from tuireview.errors import Refused
-from tuireview.formats.source import Encoding
 from tuireview.model import Run, Scenario
 from tuireview.review.entries import CONFLICT_ROW, Subject
 from tuireview.review.merge import markers
@@ -19,7 +19,7 @@ from tuireview.review.updates.blind_changes import changes_between
 from tuireview.review.workspace import Workspace
 from tuireview.review.writeback import transaction
 from tuireview.review.writeback.transaction import Write
-from tuireview.text import natural
+from tuireview.text import decoded, natural
 
 
 class Conflict(NamedTuple):
@@ -35,14 +35,12 @@ class Conflict(NamedTuple):
 
     def keeping(self, side: Winner) -> bytes:
         """Return the file with this side kept. Its other conflicts stay marked."""
-        encoding = Encoding.of(self.data)
-        text = markers.keep_side(encoding.decode(self.data), side, self.marked.hunks)
-        return encoding.encode(text)
+        text = markers.keep_side(decoded(self.data), side, self.marked.hunks)
+        return text.encode(json.detect_encoding(self.data))
 
     def version(self, side: Winner) -> bytes:
         """Return the file as a whole golden, with this side here and ours everywhere else."""
-        encoding = Encoding.of(self.data)
-        return encoding.encode(markers.keep_side(encoding.decode(self.keeping(side)), "ours"))
+        return markers.keep_side(decoded(self.keeping(side)), "ours").encode()
 
 
 def find_conflicts(workspace: Workspace) -> Iterator[Conflict]:
@@ -50,7 +48,7 @@ def find_conflicts(workspace: Workspace) -> Iterator[Conflict]:
     for path in sorted(workspace.written.problems, key=lambda path: natural(str(path))):
         try:
             data = transaction.contents(path) or b""
-            text = Encoding.of(data).decode(data)
+            text = decoded(data)
         except (OSError, UnicodeError):
             continue
         yield from (Conflict(path, data, each) for each in markers.conflicts(text))

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from platformdirs import user_config_path, user_state_path
 
-from tuireview import tomlfile
+from tuireview import git, tomlfile
 from tuireview.atomic import save
 from tuireview.errors import InputError
 
@@ -60,15 +60,11 @@ def reviewer_name(flag: str | None, baseline: Path) -> str:
 
 
 def _git_name(baseline: Path) -> str:
-    import subprocess
-
     folder = baseline if baseline.is_dir() else baseline.parent
     try:
-        command = ["git", "config", "user.name"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, timeout=5, check=False)
-    except (OSError, subprocess.TimeoutExpired):
+        return git.line(folder, "config", "user.name") or ""
+    except git.GitError:
         return ""
-    return done.stdout.decode(errors="replace").strip()
 
 
 def _login() -> str:

@@ -13,8 +13,6 @@ from tuireview.review.writeback import golden_files, plan
 
 def why_not_whole(workspace: Workspace, candidate: Candidate, name: str) -> str | None:
     """Say why a scenario's candidate runs cannot replace its golden's samples, if they cannot."""
-    if workspace.is_update:
-        return None
     try:
         require_acceptable(workspace, candidate, name, candidate.result.findings.get(name, ()))
         plan.require_whole_runs_fit(candidate.result.comparisons[name])

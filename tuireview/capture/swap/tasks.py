@@ -7,9 +7,8 @@ from pathlib import Path
 
 from tuireview.errors import InputError
 from tuireview.formats.scenario_names import prompt_name
-from tuireview.formats.source import Encoding
 from tuireview.model import Run
-from tuireview.text import brief
+from tuireview.text import brief, decoded
 
 _SHAPE = 'Each line must be a JSON object such as {"name": "refund", "task": "Refund order A-1"}'
 
@@ -18,7 +17,7 @@ def read_tasks(path: Path) -> dict[str, str]:
     """Return each task's text by its name. A file has one a line, as text or as JSON."""
     data = path.read_bytes()
     try:
-        text = Encoding.of(data).decode(data)
+        text = decoded(data)
     except UnicodeDecodeError as error:
         number = data.count(b"\n", 0, error.start) + 1
         raise InputError(path, number, "is not valid Unicode. Save it as UTF-8") from None

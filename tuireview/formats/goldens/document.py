@@ -55,7 +55,7 @@ class GoldenDocument:
         else:
             head = text[: text.index("[") + 1] + self._newline + "  "
             tail = self._newline + text[text.rindex("]") :]
-        return self.source.encoding.encode(head + self._body() + tail)
+        return (head + self._body() + tail).encode(self.source.encoding)
 
     def _body(self) -> str:
         """Join the records. Each keeps the gap before it, and a removed one its blank lines."""

@@ -14,13 +14,10 @@ that `unused_prompts` returns. To add a run, pass `shared_prompts(events)` to
 `events_writer.run_records`, which then refers to a prompt that the file has, and spells out others.
 """
 
-import io
 import json
 import os
 import re
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache, partial
 from itertools import chain
 from operator import attrgetter
@@ -30,8 +27,6 @@ from typing import Literal, TypeVar, get_args
 import msgspec
 from msgspec.structs import replace
 
-from tuireview.errors import InputError
-from tuireview.formats import limits
 from tuireview.formats.goldens import amendments
 from tuireview.formats.goldens.event_types import (
     AMENDED_VERSION,
@@ -111,7 +106,6 @@ def _is_event(record: Json) -> bool:
 
 
 def read(source: Source) -> Iterator[Run]:
-    _refuse_endless_run(source)
     events = decode(source)
     _check_unknown_events(source, events)
     prompts = cache(partial(shared_prompts, events))
@@ -162,20 +156,6 @@ def _check_unknown_events(source: Source, events: Sequence[Event | None]) -> Non
         if event is None:
             with blame(source, index):
                 check_unknown(source.records[index], "an event")
-
-
-def _refuse_endless_run(source: Source) -> None:
-    """Count the calls of a huge file line by line, before decoding it all would fill the memory."""
-    data = source.data
-    if len(data) < 2**25 or data.count(b'"tool_call"') < 4 * limits.CALLS:
-        return
-    calls: Counter[str | int | None] = Counter()
-    with suppress(msgspec.DecodeError, UnicodeDecodeError):
-        for event in map(_LINES.decode, io.BytesIO(data)):
-            calls[event.run] = 0 if type(event) is RunStartEvent else calls[event.run]
-            calls[event.run] += type(event) is ToolCallEvent
-            if calls[event.run] > limits.CALLS:
-                raise InputError(source.path, None, limits.TOO_MANY_CALLS)
 
 
 def decode(source: Source) -> Sequence[Event | None]:

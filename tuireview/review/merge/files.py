@@ -70,10 +70,10 @@ def merge_goldens(path: Path, base: bytes, ours: bytes, theirs: bytes) -> Merged
     old, own, other = (_File(Source(path, data), format) for data in (base, ours, theirs))
     frame = own if own.records else other
     our_way, their_way = (frame.text(_merge_files(old, own, other, winner)) for winner in SIDES)
-    encode = frame.source.encoding.encode
-    if any(_golden_format(path, encode(text)) != format for text in {our_way, their_way}):
+    if any(_golden_format(path, text.encode()) != format for text in {our_way, their_way}):
         our_way, their_way = own.source.text, other.source.text
-    return Merged(encode(markers.with_markers(our_way, their_way)), our_way == their_way)
+    merged = markers.with_markers(our_way, their_way)
+    return Merged(merged.encode(frame.source.encoding), our_way == their_way)
 
 
 def _golden_format(path: Path, data: bytes) -> str | None:

@@ -1,15 +1,16 @@
 """Conflict markers in a golden, as the merge driver or git itself writes them."""
 
+import io
 import json
 import re
 from collections.abc import Collection, Iterator
+from itertools import count
 from typing import NamedTuple
 
 from tuireview import distance
 from tuireview.formats.scenario_names import split_sample
 from tuireview.review.merge.values import Winner, pick
 
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _HUNK = re.compile(
     r"^<{7}(?: [^\n]*)?\r?\n(?P<ours>.*?)"
     r"(?:^\|{7}(?: [^\n]*)?\r?\n.*?)?"  # The base, in git's diff3 style.
@@ -24,10 +25,8 @@ def with_markers(ours: str, theirs: str) -> str:
     if ours == theirs:
         return ours
     newline = "\r\n" if "\r\n" in ours else "\n"
-    own, other = (_LINE.findall(_terminated(text, newline)) for text in (ours, theirs))
-    numbers: dict[str, int] = {}
-    sides = ([numbers.setdefault(line, len(numbers)) for line in side] for side in (own, other))
-    shared = distance.LCSseq.opcodes(*sides).as_matching_blocks()
+    own, other = (_lines(text, newline) for text in (ours, theirs))
+    shared = distance.LCSseq.opcodes(own, other).as_matching_blocks()
     lines: list[str] = []
     left = right = 0
     for block in shared:
@@ -39,8 +38,11 @@ def with_markers(ours: str, theirs: str) -> str:
     return "".join(lines)
 
 
-def _terminated(text: str, newline: str) -> str:
-    return text + newline if text and not text.endswith("\n") else text
+def _lines(text: str, newline: str) -> list[str]:
+    """Split a text into lines that all end in a line break."""
+    if text and not text.endswith("\n"):
+        text += newline
+    return io.StringIO(text, newline="\n").readlines()
 
 
 class MarkedConflict(NamedTuple):
@@ -79,7 +81,7 @@ def _scenarios(lines: str) -> Iterator[str]:
 
 def keep_side(text: str, side: Winner, hunks: Collection[int] | None = None) -> str:
     """Return the text with one side in place of these pairs of markers, or of all."""
-    numbers = iter(range(len(text)))
+    numbers = count()
 
     def kept(hunk: re.Match[str]) -> str:
         is_chosen = hunks is None or next(numbers) in hunks

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import islice
 from typing import NamedTuple
 
 from tuireview.formats.scenario_names import prompt_name
 from tuireview.model import Run
 from tuireview.review.sources.side import Side
-from tuireview.text import clip, visible
+from tuireview.text import clip, listed, visible
 
 
 class Pairing(NamedTuple):
@@ -66,5 +65,4 @@ def _by_prompt(runs: list[Run]) -> dict[str | None, str]:
 
 def _examples(runs: list[Run]) -> str:
     names = dict.fromkeys(run.scenario for run in runs)
-    shown = ", ".join(f"'{visible(clip(name, 50))}'" for name in islice(names, 3))
-    return shown + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+    return listed([f"'{visible(clip(name, 50))}'" for name in names])

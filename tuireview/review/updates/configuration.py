@@ -8,15 +8,12 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from tuireview.config import FILE_NAME, Config, read_config
+from tuireview.config import FILE_NAME, Config, config_places, read_config
 from tuireview.drift.table import Table
 from tuireview.errors import InputError
-from tuireview.formats.source import Encoding
 from tuireview.git import Revision
 from tuireview.model import Json
-from tuireview.text import clip, literal, visible
-
-_PROJECT_FILE = "pyproject.toml"
+from tuireview.text import clip, decoded, literal, visible
 
 
 def config_in(revision: Revision, config: Config, is_named: bool) -> Config:
@@ -25,24 +22,18 @@ def config_in(revision: Revision, config: Config, is_named: bool) -> Config:
     `config` is the working tree's. Unless the user named its file, the revision may use another.
     """
     is_tracked = config.file.resolve().is_relative_to(revision.top)
-    files = [config.file.resolve()] if is_named else _places(revision)
+    path = revision.path.resolve()
+    folder = path if revision.is_dir else path.parent
+    files = [config.file.resolve()] if is_named else config_places(folder)
     for file, data in zip(files, revision.read(*files), strict=True):
         if data is not None and (is_named or file.name == FILE_NAME or _has_section(data)):
             return replace(_parsed(file.name, data), _file=str(config.file))
     return Config(_file=str(config.file)) if is_tracked else config
 
 
-def _places(revision: Revision) -> list[Path]:
-    """Return the files in which `find_config` looks, in its order."""
-    path, here = revision.path.resolve(), Path.cwd()
-    start = path if revision.is_dir else path.parent
-    folders = dict.fromkeys((start, *start.parents, here, *here.parents))
-    return [folder / name for folder in folders for name in (FILE_NAME, _PROJECT_FILE)]
-
-
 def _has_section(data: bytes) -> bool:
     try:
-        return "tuireview" in tomllib.loads(Encoding.of(data).decode(data)).get("tool", {})
+        return "tuireview" in tomllib.loads(decoded(data)).get("tool", {})
     except (ValueError, TypeError, RecursionError):
         return False
 

@@ -12,7 +12,6 @@ import msgspec
 from tuireview import distance
 from tuireview.config import Alias, AnyOrder, Config, Equal, Ignore, Relaxation, Rule, read_config
 from tuireview.errors import Refused
-from tuireview.formats.source import Encoding
 from tuireview.model import Json, Role
 from tuireview.review.writeback.transaction import Write, contents
 from tuireview.text import visible
@@ -35,15 +34,14 @@ def write_role(config: Config, tool: str, role: Role) -> Write:
 
 def _write(config: Config, additions: Iterable[tuple[str, dict[str, Json]]]) -> Write:
     before = contents(config.file)
-    encoding = Encoding.of(before or b"")
-    text = "version = 1\n" if before is None else encoding.decode(before)
+    encoding = json.detect_encoding(before or b"")
+    text = "version = 1\n" if before is None else before.decode(encoding)
     is_crlf = 0 < text.count("\r\n") == text.count("\n")
     text = text.replace("\r\n", "\n") if is_crlf else text
     for key, fields in additions:
         text = _with_fields(text, key, fields, config.file)
-    return Write(
-        config.file, before, encoding.encode(text.replace("\n", "\r\n") if is_crlf else text)
-    )
+    text = text.replace("\n", "\r\n") if is_crlf else text
+    return Write(config.file, before, text.encode(encoding))
 
 
 def _has_rule(config: Config, rule: Relaxation | Rule) -> bool:

@@ -193,16 +193,8 @@ def _require_writable(store: Store, writes: Sequence[Write], targets: dict[Path,
             if place.exists() and not is_writable(place):
                 hint = "" if target.suffix == ".toml" else f". {store.read_only_hint}"
                 raise Refused(f"{place} is read-only{hint}")
-        if write.before is not None and _is_protected(target):
-            raise Refused(f"{target.parent} is sticky, so only its owner can replace {target.name}")
         if None in (write.before, write.after) and path_guard.is_linked(store, write.path):
             raise Refused(f"{write.path} is behind a symbolic link. Add or remove it by hand")
-
-
-def _is_protected(file: Path) -> bool:
-    folder = file.parent.stat()
-    is_sticky = bool(folder.st_mode & stat.S_ISVTX)
-    return is_sticky and os.geteuid() not in (0, folder.st_uid, file.stat().st_uid)
 
 
 def _recorded_step(store: Store, change: _FileChange, entry: str) -> _Step:

@@ -18,11 +18,11 @@ from msgspec import Meta, Struct
 from tuireview import distance
 from tuireview.errors import Refused
 from tuireview.formats.loader import ReadOptions, load_file
-from tuireview.formats.source import Encoding
 from tuireview.review.entries import CONFLICT_ROW, Entry
 from tuireview.review.store import Store
 from tuireview.review.writeback import path_guard
 from tuireview.review.writeback.transaction import Write, contents, digest
+from tuireview.text import decoded
 
 
 class _Hunk(Struct):
@@ -58,11 +58,9 @@ def record(store: Store, writes: Sequence[Write]) -> bytes:
 
 def _file(store: Store, write: Write) -> _File:
     old, new = _lines(write.before), _lines(write.after)
-    numbers: dict[bytes, int] = {}
-    sides = ([numbers.setdefault(line, len(numbers)) for line in side] for side in (new, old))
     hunks = [
         _Hunk(op.src_start, op.src_end, b"".join(old[op.dest_start : op.dest_end]))
-        for op in distance.Levenshtein.opcodes(*sides)
+        for op in distance.Levenshtein.opcodes(new, old)
         if op.tag != "equal"
     ]
     mode = write.path.stat().st_mode & 0o777 if write.after is None else None
@@ -83,18 +81,18 @@ def writes_for(
     for path, _, data, _ in writes:
         if data is None:
             continue
-        if (
-            not _is_toml(data)
-            if entry.verdict in ("relax", "configure")
-            else load_file(path, path, options, data).problem
-        ):
+        if entry.verdict in ("relax", "configure"):
+            is_readable = _is_toml(data)
+        else:
+            is_readable = not load_file(path, path, options, data).problem
+        if not is_readable:
             raise Refused(f"a later edit of {path.name} overlaps yours. Nothing was undone")
     return writes
 
 
 def _is_toml(data: bytes) -> bool:
     try:
-        tomllib.loads(Encoding.of(data).decode(data))
+        tomllib.loads(decoded(data))
     except ValueError:
         return False
     return True
