@@ -1,7 +1,7 @@
 """Calls, runs and scenarios: plain immutable data. `None` always means unknown."""
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Final, Literal, TypeAlias
 
@@ -193,6 +193,13 @@ class Run(Struct, frozen=True, kw_only=True, gc=False):
     """Only a pending run has one, and a golden never stores it."""
     named_by: Literal["content", "prompt", "path"] = "content"
     location: Location | None = None
+
+
+def runs_by_scenario(runs: Iterable[Run]) -> dict[str, tuple[Run, ...]]:
+    found: dict[str, tuple[Run, ...]] = {}
+    for run in runs:
+        found[run.scenario] = (*found.get(run.scenario, ()), run)
+    return found
 
 
 class Scenario(Struct, frozen=True):

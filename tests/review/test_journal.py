@@ -43,9 +43,12 @@ def test_a_differing_later_verdict_is_a_disagreement(tmp_path, golden):
     second = OpenReview(tmp_path, "second")
     second.judge("defer", "amount")
     assert second.find("amount").is_rejected
-    assert second.journal.disagreement(found) == []
+    assert second.journal.differing_verdicts(found) == []
     second.accept("amount")
-    assert [each.verdict for each in second.journal.disagreement(found)] == ["reject", "accept"]
+    assert [each.verdict for each in second.journal.differing_verdicts(found)] == [
+        "reject",
+        "accept",
+    ]
     assert f"{found}  (second later accepted it)" in cli("log", golden.parent).out
 
 

@@ -10,6 +10,7 @@ import click
 from tuireview.cli import options
 from tuireview.cli.load_traces import complain
 from tuireview.cli.stderr import progress_line
+from tuireview.config import Relaxation
 from tuireview.drift.findings import Finding, by_scenario
 from tuireview.drift.result import Result
 from tuireview.errors import UserError
@@ -111,14 +112,15 @@ def command(
     else:
         findings, by_pattern = _of_scenario(scenario, side.result, verdict), False
         samples = verdict == "accept" and side.result.comparisons[scenario].is_paired
-    rules = (
-        relax.options(findings, side.result, everywhere=everywhere) if verdict == "relax" else [[]]
-    )
+    rules: Sequence[Relaxation] = ()
+    if verdict == "relax":
+        ways = relax.options(findings, side.result, everywhere=everywhere)
+        rules = ways[-1 if widest else 0]
     request = Request(
         verdict,
         findings,
         whole=list(dict.fromkeys(each.scenario for each in findings)) if samples else (),
-        rules=rules[-1 if widest else 0],
+        rules=rules,
         as_pattern=by_pattern,
         leave_out=by_pattern,
         restore=restore,

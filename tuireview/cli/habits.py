@@ -1,7 +1,6 @@
 """`tuireview habits`: how often runs keep each habit, and which rules they break."""
 
 import os
-from collections import defaultdict
 from pathlib import Path
 
 import click
@@ -9,7 +8,7 @@ import click
 from tuireview.cli import options
 from tuireview.cli.load_traces import complain, config_for, read_all
 from tuireview.errors import Problem
-from tuireview.model import Run
+from tuireview.model import runs_by_scenario
 from tuireview.report import habit_table
 
 
@@ -25,10 +24,7 @@ def command(paths: tuple[Path, ...], json: bool, format: str | None, config: Pat
     for path in paths:
         files, unread = read_all([path], format, config)
         problems += unread
-        scenarios: dict[str, list[Run]] = defaultdict(list)
-        for run in (run for file in files for run in file.runs):
-            scenarios[run.scenario].append(run)
-        sides.append((str(path), scenarios))
+        sides.append((str(path), runs_by_scenario(run for file in files for run in file.runs)))
     table = habit_table.measure(sides, config_for(paths[0], config))
     if json:
         click.echo(habit_table.as_json(table, problems), nl=False)

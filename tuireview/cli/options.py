@@ -63,4 +63,5 @@ def given(flags: Mapping[str, Any]) -> Iterator[str]:
     for name, value in flags.items():
         if value:
             yield "--" + name.replace("_", "-")
-            yield from [] if value is True else [str(value)]
+            if value is not True:
+                yield str(value)

@@ -19,7 +19,9 @@ class DifferingVerdicts(NamedTuple):
 def disagreements(journal: Journal) -> dict[str, DifferingVerdicts]:
     """Return them by finding. The open ones are those that the gate's reports name."""
     contested = (finding for finding, history in journal.history.items() if len(history) > 1)
-    found = {finding: views for finding in contested if (views := journal.disagreement(finding))}
+    found = {
+        finding: views for finding in contested if (views := journal.differing_verdicts(finding))
+    }
     if not found:
         return {}
     still_open = {

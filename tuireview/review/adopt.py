@@ -21,7 +21,7 @@ from tuireview.errors import Refused
 from tuireview.formats.goldens.events_writer import scenario_records
 from tuireview.review import whole_runs
 from tuireview.review.proposal import Request
-from tuireview.review.workspace import Candidate, Progress, Workspace, no_progress
+from tuireview.review.workspace import Candidate, Progress, Workspace, counted, no_progress
 from tuireview.review.writeback.plan import stored_samples
 from tuireview.text import natural
 
@@ -76,8 +76,7 @@ def plan(
         result = candidate.result
         names = sorted(result.comparisons, key=natural)
         adopt, left = [], {}
-        for done, name in enumerate(names):
-            progress(done, len(names))
+        for name in counted(names, progress):
             if why := next(_reasons(workspace, candidate, name), None):
                 left[name] = why
             else:

@@ -11,7 +11,7 @@ from tuireview.drift.comparison import Comparison
 from tuireview.drift.findings import Finding
 from tuireview.drift.table import Table
 from tuireview.errors import Refused
-from tuireview.model import Run, Scenario
+from tuireview.model import Run, Scenario, runs_by_scenario
 from tuireview.review.entries import CONFLICT_ROW, Subject
 from tuireview.review.merge import markers
 from tuireview.review.merge.values import SIDES, Winner, pick
@@ -115,7 +115,4 @@ def _scenarios(
     assert file
     if must_load and (file.problem or not file.format):
         raise Refused(f"keeping {side} would leave {conflict.path} unreadable. Edit it by hand")
-    found: dict[str, tuple[Run, ...]] = {}
-    for run in file.runs:
-        found[run.scenario] = (*found.get(run.scenario, ()), run)
-    return found
+    return runs_by_scenario(file.runs)

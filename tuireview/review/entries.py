@@ -136,6 +136,11 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     files: tuple[str, ...] = ()
     remainders: tuple[Remainder, ...] = ()
 
+    @property
+    def has_only_hashes(self) -> bool:
+        """Whether it names calls and values by hashes, which `old_journals` turns into facts."""
+        return self.version <= 2
+
     def encode(self) -> bytes:
         record = msgspec.to_builtins(self)
         for fact in _facts_in(record):
@@ -176,15 +181,19 @@ def parse(line: bytes) -> Entry:
         record = json.loads(line)
         version = record["version"]
         if version <= VERSION:
-            for fact in _facts_in(record):
-                fact["value"] = json_key(fact.get("value", ABSENT))
-            entry = msgspec.convert(record if version > 1 else _from_version_1(record), Entry)
-            if _ID.fullmatch(entry.id) and moment(entry.time).year < datetime.max.year:
-                return entry
-            raise ValueError
+            return _entry(record)
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         raise ValueError("has a line that is no decision. Mend or remove it") from None
     raise ValueError(f"was written by a newer tuireview (format {version}). Upgrade to use it")
+
+
+def _entry(record: dict[str, Json]) -> Entry:
+    for fact in _facts_in(record):
+        fact["value"] = json_key(fact.get("value", ABSENT))
+    entry = msgspec.convert(record if record["version"] > 1 else _from_version_1(record), Entry)
+    if not _ID.fullmatch(entry.id) or moment(entry.time).year == datetime.max.year:
+        raise ValueError("an id that is no file name, or a time that none could follow")
+    return entry
 
 
 def _facts_in(record: Json) -> Iterator[dict[str, Json]]:

@@ -65,8 +65,9 @@ class Journal:
         self.rejections = list(self._rejections(standing))
         history = defaultdict(list)
         for entry in self.standing:
-            for decision in entry.decisions() if entry.verdict != "move" else ():
-                history[decision.finding].append(decision)
+            if entry.verdict != "move":
+                for decision in entry.decisions():
+                    history[decision.finding].append(decision)
         self.history = dict(history)
         return [entry for entry in self.entries if entry.id not in known]
 
@@ -74,7 +75,7 @@ class Journal:
         """Return the latest verdict on an id. A `defer` counts only if there is no other."""
         return prevailing(self.history.get(finding, ()))
 
-    def disagreement(self, finding: str) -> list[Decision]:
+    def differing_verdicts(self, finding: str) -> list[Decision]:
         """Return each reviewer's latest verdict on a finding, if they differ."""
         latest = latest_of_each(self.history.get(finding, ()))
         verdicts = [decision for decision in latest if decision.verdict != "defer"]
@@ -109,8 +110,8 @@ class Journal:
             if self._concerns(baseline):
                 # A folder's rejection may be about another file than the one that is compared.
                 is_here = baseline == self._store.scope or self._store.scope == "."
-                has_golden = is_here and subject.row != "scenario-new"
-                yield Rejection(entry, subject, scenario, needs_golden=has_golden)
+                needs_golden = is_here and subject.row != "scenario-new"
+                yield Rejection(entry, subject, scenario, needs_golden)
             elif not (self._store.home / baseline).exists():
                 yield Rejection(entry, subject, scenario, lost_file=baseline)
 

@@ -22,7 +22,7 @@ from tuireview.drift.stats import statistics
 from tuireview.drift.stats.statistics import Stratum
 from tuireview.model import ABSENT
 from tuireview.review import old_journals, rejected_facts
-from tuireview.review.entries import VERSION, Entry, RejectedPattern, Subject
+from tuireview.review.entries import Entry, RejectedPattern, Subject
 from tuireview.review.rejected_facts import baseline_facts, having
 from tuireview.text import visible
 from tuireview.values import json_key, masked_at
@@ -57,7 +57,7 @@ class Rejection(NamedTuple):
 
     def facts(self, comparison: Comparison) -> Sequence[Fact]:
         plain = comparison.without_rules
-        if self.entry.version < VERSION:
+        if self.entry.has_only_hashes:
             return old_journals.facts(self.entry.version, self.subject, plain)
         return [rejected_facts.under_current_names(fact, plain) for fact in self.subject.facts]
 
@@ -170,8 +170,8 @@ def _rate(facts: Sequence[Fact], plain: Comparison) -> Rate:
     return Rate(len({j for fact in facts for j in having(fact, runs)}), len(runs))
 
 
-def _relaxed(comparison: Comparison, result: Result) -> Iterator[Finding]:
-    return iter(weighed(comparison.analysis.relaxed, comparison, result.evidence, result.suite))
+def _relaxed(comparison: Comparison, result: Result) -> list[Finding]:
+    return weighed(comparison.analysis.relaxed, comparison, result.evidence, result.suite)
 
 
 def _hits_in(
@@ -220,7 +220,7 @@ def _very_runs(rejection: Rejection, comparison: Comparison, singly: bool) -> se
     in three copies counts only in a candidate that again has three, or nothing else.
     """
     digests = comparison.digests
-    if rejection.entry.version < VERSION:
+    if rejection.entry.has_only_hashes:
         digests = old_journals.run_digests(rejection.subject, comparison.without_rules)
     wanted, found = Counter(rejection.subject.runs), Counter(digests)
     return {

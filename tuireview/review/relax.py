@@ -50,8 +50,8 @@ def options(
     ]
     if len(ways) == 1:
         return ways
-    ids, tools = {each.id for each in findings}, {each.tool for each in findings}
-    others = [f for f in result if f.tool in tools and f.id not in ids and f.fails("breaking")]
+    named, tools = {each.id for each in findings}, {each.tool for each in findings}
+    others = [f for f in result if f.tool in tools and f.id not in named and f.fails("breaking")]
     hidden = [{each.id for each in _hidden(way, others, result)} for way in ways]
     return [way for way, own in zip(ways, hidden, strict=True) if own <= hidden[0]]
 
@@ -168,10 +168,8 @@ def _is_whole_command(finding: Finding, comparison: Comparison) -> bool:
         return False
     if finding.kind == "argument":
         return not finding.path or finding.path[0] in (*roles.COMMAND_KEYS, "code")
-    is_read = finding.role in ("read", "search") and finding.built_in_row in (
-        *_READ_ROWS,
-        *_FAILURE_ROWS,
-    )
+    is_harmless_row = finding.built_in_row in _READ_ROWS + _FAILURE_ROWS
+    is_read = finding.role in ("read", "search") and is_harmless_row
     return finding.kind in ("add", "remove") and not is_read
 
 
@@ -181,11 +179,10 @@ def _equalities(finding: Finding, comparison: Comparison) -> Iterator[dict[str, 
     if all(map(equality.is_empty, (before, after))) and isinstance(finding.path[-1], str):
         yield {"way": "empty"}
         return
+    old, new = (without_checks(str(each)) for each in (finding.before, finding.after))
     if is_reordered(before, after):
         yield {"way": "set"}
-    elif before != after and without_checks(str(finding.before)) == without_checks(
-        str(finding.after)
-    ):
+    elif before != after and old == new:
         yield {"way": "any-credential"}
     if all(isinstance(v, str | int | float) and MASK not in str(v) for v in (before, after)):
         yield from _of_scalars(finding, comparison, before, after)

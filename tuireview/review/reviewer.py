@@ -120,7 +120,8 @@ class Reviewer:
             subjects = []
             for each in own:
                 subject, name = each.subject, new or each.scenario
-                if not workspace.has_golden(name) and not (each.lost_file and not new):
+                keeps_its_name = each.lost_file and not new
+                if not keeps_its_name and not workspace.has_golden(name):
                     raise Refused(f"{visible(name)} has no golden. Name the scenario as it is now")
                 moved = Subject(subject.finding, name, subject.row, subject.message, moves=each.key)
                 subjects.append(moved)

@@ -11,22 +11,19 @@ from tuireview.review.workspace import Workspace
 
 def entry_for(proposal: Proposal, blank: Entry, row: str | None, workspace: Workspace) -> Entry:
     """Fill in a blank entry. `row` replaces the findings' rows."""
-    result, subjects = proposal.basis, []
+    result, as_pattern, subjects = proposal.basis, proposal.request.as_pattern, []
     for finding in proposal.findings:
         chosen = result.table[row].id if row else finding.row
         subject = Subject(finding.id, finding.scenario, chosen, finding.message)
         if blank.verdict == "reject":
             other = workspace.decisions.letting_pass(subject)
             subject = replace(subject, overrules=other.time if other else None)
-            comparison, as_pattern = (
-                result.comparisons[finding.scenario],
-                proposal.request.as_pattern,
-            )
+            comparison = result.comparisons[finding.scenario]
             subjects.append(rejections.with_facts(subject, finding, comparison, as_pattern))
         else:
             subjects.append(_letting_pass(subject, finding, blank, workspace))
     pattern = None
-    if proposal.request.as_pattern and blank.verdict == "reject":
+    if as_pattern and blank.verdict == "reject":
         pattern = rejections.rejected_pattern(proposal.findings[0], subjects, result)
     return replace(
         blank,

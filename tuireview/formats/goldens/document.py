@@ -1,6 +1,7 @@
 """A golden file open for editing: its records change, and the text around them stays."""
 
 from collections import defaultdict
+from itertools import pairwise
 
 from tuireview.formats import json_editor
 from tuireview.formats.json_editor import Style
@@ -13,7 +14,7 @@ class GoldenDocument:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self._newline = "\r\n" if "\r\n" in source.text else "\n"
+        self._newline = _newline(source)
         self._changed: dict[int, str] = {}
         self._removed: set[int] = set()
         self._added: dict[int, list[str]] = defaultdict(list)
@@ -60,7 +61,7 @@ class GoldenDocument:
     def _body(self) -> str:
         """Join the records. Each keeps the gap before it, and a removed one its blank lines."""
         text, spans = self.source.text, self.source.spans
-        usual = self._usual_gap()
+        usual = usual_gap(self.source)
         parts = [part for added in self._added.get(-1, ()) for part in (usual, added)]
         spare = usual
         for index, (start, _) in enumerate(spans):
@@ -73,17 +74,6 @@ class GoldenDocument:
                 parts += (usual, added)
         return "".join(parts[1:])
 
-    def _usual_gap(self) -> str:
-        text, spans = self.source.text, self.source.spans
-        gaps = (text[end : spans[index + 1][0]] for index, (_, end) in enumerate(spans[:-1][:50]))
-        if not self.source.is_array:
-            alone = self._newline
-        elif spans:
-            alone = "," + text[text.index("[") + 1 : spans[0][0]]
-        else:
-            alone = "," + self._newline + "  "
-        return min(gaps, key=len, default=alone)
-
     def _text(self, record: int) -> str:
         start, end = self.source.spans[record]
         return self._changed.get(record) or self.source.text[start:end]
@@ -94,3 +84,17 @@ class GoldenDocument:
     def _style(self, record: int) -> Style:
         start, end = self.source.spans[record]
         return Style.of(self.source.text[start:end], self._margin(record))
+
+
+def usual_gap(source: Source) -> str:
+    """Return the text that a file has between two records."""
+    text, spans = source.text, source.spans
+    if gaps := [text[end:start] for (_, end), (start, _) in pairwise(spans[:51])]:
+        return min(gaps, key=len)
+    if not source.is_array:
+        return _newline(source)
+    return "," + (text[text.index("[") + 1 : spans[0][0]] if spans else _newline(source) + "  ")
+
+
+def _newline(source: Source) -> str:
+    return "\r\n" if "\r\n" in source.text else "\n"

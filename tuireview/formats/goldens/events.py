@@ -110,20 +110,17 @@ def read(source: Source) -> Iterator[Run]:
     _check_unknown_events(source, events)
     prompts = cache(partial(shared_prompts, events))
     unmatched: list[ToolResultEvent] = []
-    is_amended = AcceptedEvent in map(type, events)
     for positions in split_runs(events):
         first = events[positions[0]]
         if isinstance(first, RunStartEvent) and first.version > AMENDED_VERSION:
             message = f"is in version {first.version} of the format. Upgrade tuireview to read it"
             raise source.error(positions[0], message)
         try:
-            own = list(map(events.__getitem__, positions))
+            own = [events[at] for at in positions]
             run = _run(own, prompts, unmatched)
-            run = (
-                _with_amendments(run, own, prompts)
-                if is_amended and AcceptedEvent in map(type, own)
-                else run
-            )
+            if AcceptedEvent in map(type, own):
+                run, kept = amendments.amended(run, own)
+                run = replace(run, messages=_run(kept, prompts, []).messages)
         except (_MissingPrompt, amendments.Misfit) as error:
             position = next(at for at in positions if events[at] is error.args[0])
             cause = _NO_SUCH_PROMPT if isinstance(error, _MissingPrompt) else _MISFIT
@@ -310,13 +307,6 @@ def _run(
         variant=meta.get("variant") is True,
         probe=probe,
     )
-
-
-def _with_amendments(
-    recorded: Run, events: Sequence[Event | None], prompts: Callable[[], dict[str, str]]
-) -> Run:
-    run, kept = amendments.amended(recorded, events)
-    return replace(run, messages=_run(kept, prompts, []).messages)
 
 
 def _arguments(event: ToolCallEvent) -> dict[str, Json] | str | None:

@@ -10,7 +10,7 @@ from tuireview.drift.comparison import Comparison
 from tuireview.drift.findings import Finding, PatternKey, unfolded
 from tuireview.drift.table import Table
 from tuireview.formats.loader import ReadOptions, load_file
-from tuireview.model import Run, Scenario
+from tuireview.model import Run, Scenario, runs_by_scenario
 from tuireview.review.writeback import golden_files, plan
 from tuireview.values import json_key
 
@@ -29,11 +29,8 @@ class Version(NamedTuple):
     data: bytes
 
     def samples(self) -> dict[str, tuple[Run, ...]]:
-        found: dict[str, tuple[Run, ...]] = {}
-        for run in load_file(self.path, self.path, ReadOptions(), self.data).runs:
-            if not run.variant:
-                found[run.scenario] = (*found.get(run.scenario, ()), run)
-        return found
+        runs = load_file(self.path, self.path, ReadOptions(), self.data).runs
+        return runs_by_scenario(run for run in runs if not run.variant)
 
 
 def with_accepts(

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from tuireview.formats import registry
+from tuireview.formats.goldens.document import usual_gap
 from tuireview.formats.loader import ReadOptions, load_file
 from tuireview.formats.scenario_names import split_sample
 from tuireview.formats.source import Source
@@ -95,11 +97,11 @@ class _File:
     def __init__(self, source: Source, format: str) -> None:
         self.source, self.format = source, format
         text, spans = source.text, source.spans
-        gaps = [text[spans[at][1] : start] for at, (start, _) in enumerate(spans[1:])]
+        gaps = [text[end:start] for (_, end), (start, _) in pairwise(spans)]
         self.records = [
             RecordWithText(value, text[start:end], lead)
             for value, (start, end), lead in zip(
-                source.records, spans, [self._usual_gap(gaps), *gaps], strict=False
+                source.records, spans, [usual_gap(source), *gaps], strict=False
             )
         ]
         self.keys = dict(self._run_keys())
@@ -112,12 +114,6 @@ class _File:
             scenario = self.scenarios.setdefault(_scenario_of(key, run), _Scenario({}, {}))
             is_variant = run[0].meta.get("variant") is True
             (scenario.variants if is_variant else scenario.samples)[key] = run
-
-    def _usual_gap(self, gaps: list[str]) -> str:
-        text, spans = self.source.text, self.source.spans
-        if self.source.is_array and spans:
-            return "," + text[text.index("[") + 1 : spans[0][0]]
-        return min(gaps, key=len, default="\r\n" if "\r\n" in text else "\n")
 
     def _run_keys(self) -> Iterator[tuple[RecordWithText, Hashable]]:
         starts = Counter[str]()

@@ -21,19 +21,16 @@ def canonical(value: Json) -> str:
     return json.dumps(value, sort_keys=True, default=repr)
 
 
-def same(one: Json, other: Json) -> bool:
-    return one is other or canonical(one) == canonical(other)
-
-
 def pick(winner: Winner, ours: T, theirs: T) -> T:
     return ours if winner == "ours" else theirs
 
 
 def changed_side(base: Json, ours: Json, theirs: Json) -> Winner | None:
     """Return the side whose value to take, or `None` if each changed it in its own way."""
-    if same(theirs, base) or same(theirs, ours):
+    old, own, other = map(canonical, (base, ours, theirs))
+    if other in (old, own):
         return "ours"
-    return "theirs" if same(ours, base) else None
+    return "theirs" if own == old else None
 
 
 def merge_value(base: Json, ours: Json, theirs: Json, winner: Winner) -> Json:
@@ -72,5 +69,5 @@ def _differences(old: Json, new: Json, path: KeyPath) -> Iterator[tuple[KeyPath,
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
             yield from _differences(old.get(key, ABSENT), new.get(key, ABSENT), (*path, key))
-    elif not same(old, new):
+    elif canonical(old) != canonical(new):
         yield path, new

@@ -50,8 +50,6 @@ class Side:
         self.problems: dict[Path, Problem] = {}
         self.names_version = 0
         """A counter that grows whenever a scenario is added or removed."""
-        self.changes: list[str] = []
-        """The scenarios whose runs `take` has changed, in order. It only grows."""
         self._readings: dict[Path, Reading] = {}
         self._linked: dict[Path, TraceFile] = {}
         """The files whose runs continue in other files."""
@@ -144,7 +142,6 @@ class Side:
             if file and file.related:
                 self._linked[path] = file
             changed.update(self._index(path, old.file if old else None, file))
-        self.changes += changed
         return changed
 
     def _index(self, path: Path, old: TraceFile | None, new: TraceFile | None) -> Iterator[str]:

@@ -86,9 +86,8 @@ class UpdateDecisions(Decisions):
             return []
         if runs_digest(scenario.baseline) == runs_digest(scenario.candidate):
             return [each for each in findings if each.built_in_row == ORPHANED]
-        last = self._last_step(scenario, runs_digest) or self._last_step(
-            scenario, old_journals.golden_digest
-        )
+        last = self._last_step(scenario, runs_digest)
+        last = last or self._last_step(scenario, old_journals.golden_digest)
         judged = {finding.id: self._judged(finding, last) for finding in findings}
         if not last:
             if comparison not in _OF_SINGLE_RUNS:
@@ -146,8 +145,11 @@ def changes_between(comparison: Comparison, listed: Sequence[Finding]) -> list[F
     """Return what differs between two versions of a golden, given its comparison's findings."""
     scenario = comparison.scenario
     findings = [each for each in listed if _is_change(each, scenario)]
-    for loss in losses(scenario) if comparison.is_paired else ():
-        findings.append(_weaker(comparison, loss, old_journals.golden_digest(scenario.candidate)))
+    if comparison.is_paired:
+        for loss in losses(scenario):
+            # Journals name these findings by id, so the id keeps the hash that version 2 used.
+            identity = old_journals.golden_digest(scenario.candidate)
+            findings.append(_weaker(comparison, loss, identity))
     return findings
 
 

@@ -84,17 +84,15 @@ def _count_old_masks(args: Json) -> int:
 
 def _looser(old: Contract, new: Contract) -> Iterator[str]:
     named = {*old.required, *old.allowed}
-    yield from (
-        f"the case no longer forbids {visible(t)}" for t in old.forbidden if t not in new.forbidden
-    )
-    yield from (
-        f"the case no longer requires {visible(t)}" for t in old.required if t not in new.required
-    )
-    yield from (
-        f"the case now allows {visible(t)}" for t in (*new.required, *new.allowed) if t not in named
-    )
-    yield from (
-        f"the case expects other arguments of {visible(t)}"
-        for t in old.args
-        if old.args[t] != new.args.get(t)
-    )
+    for tool in old.forbidden:
+        if tool not in new.forbidden:
+            yield f"the case no longer forbids {visible(tool)}"
+    for tool in old.required:
+        if tool not in new.required:
+            yield f"the case no longer requires {visible(tool)}"
+    for tool in (*new.required, *new.allowed):
+        if tool not in named:
+            yield f"the case now allows {visible(tool)}"
+    for tool, sets in old.args.items():
+        if sets != new.args.get(tool):
+            yield f"the case expects other arguments of {visible(tool)}"

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tuireview import atomic
@@ -14,6 +14,7 @@ from tuireview.model import Run
 from tuireview.review.sources.revision import RevisionSide
 from tuireview.review.sources.side import Side
 from tuireview.review.store import Store, is_writable
+from tuireview.review.workspace import Progress, counted, no_progress
 from tuireview.review.writeback.plan import Plan, stored_samples
 from tuireview.review.writeback.transaction import Write
 
@@ -48,21 +49,16 @@ def unwritable(baseline: Side, paths: Iterable[Path]) -> str | None:
 
 
 def render(
-    plan: Plan,
-    contents: Mapping[Path, bytes],
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    plan: Plan, contents: Mapping[Path, bytes], progress: Progress = no_progress
 ) -> list[Write]:
     """Apply a plan to the bytes from which its runs were read."""
     by_file: dict[tuple[Path, str], dict[int, list[Edit]]] = defaultdict(dict)
     for location, changes in plan.items():
         by_file[location.path, location.format][location.index] = changes
-    writes = []
-    for done, ((path, format), runs) in enumerate(by_file.items()):
-        progress(done, len(by_file))
-        writes.append(
-            Write(path, contents[path], writer.edited(path, format, contents[path], runs))
-        )
-    return writes
+    return [
+        Write(path, contents[path], writer.edited(path, format, contents[path], runs))
+        for (path, format), runs in counted(by_file.items(), progress)
+    ]
 
 
 def new_scenario(baseline: Side, comparison: Comparison) -> tuple[Plan, list[Write]]:

@@ -109,7 +109,7 @@ def _require_full(runs: Sequence[Run], comparison: Comparison) -> None:
     writer.require_whole(runs)
     names = comparison.analysis.names
     unknown = {names.get(c.tool, c.tool) for run in runs for c in run.calls if c.args is None}
-    for run in comparison.baseline if unknown else ():
+    for run in comparison.baseline:
         tools = ((names.get(call.tool, call.tool), call.args) for call in run.calls)
         if tool := next((tool for tool, args in tools if args and tool in unknown), None):
             raise Refused(
