@@ -100,6 +100,14 @@ def test_with_goldens_only_the_new_model_runs_and_a_task_finds_its_golden_by_its
     assert (other.status, "has a golden" in other.err, starts()) == (2, True, {})
 
 
+def test_a_change_that_few_goldens_cannot_settle_asks_for_more_of_them():
+    tasks = ["flaky", "tenfold"]
+    swap(tasks, "--samples", 3, models=("--from", "old", "--to", "same"))
+    cli("pin", "swap-runs/old", "--to", "golden")
+    done = swap(tasks, models=("--golden", "golden", "--to", "new"))
+    assert (done.status, "pin --add" in remarks(done)) == (1, True)
+
+
 def test_each_candidate_is_sampled_by_its_own_doubts():
     done = swap([*STEADY, "tenfold"], "--to", "vendor/good")
     assert [each["summary"]["failed"] for each in done.json["candidates"]] == [True, False]
@@ -183,9 +191,9 @@ def test_a_task_stays_one_argument(launcher):
     assert starts() == {("old", task): 1, ("new", task): 1}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_tasks_as_an_editor_saves_them(encoding):
-    Path("saved.txt").write_bytes("café \r\n\r\ntwo\r\n".encode(encoding))
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r")])
+def test_tasks_as_an_editor_saves_them(encoding, end):
+    Path("saved.txt").write_bytes(f"café {end}{end}two{end}".encode(encoding))
     assert cli("swap", "saved.txt", *MODELS, "--", *AGENT, "{out}").status == 0
     assert {task for _, task in starts()} == {"café", "two"}
 

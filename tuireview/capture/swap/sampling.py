@@ -111,12 +111,17 @@ class Sampler:
                 f" There, a change in half of the runs is missed 1 time in {2**fewest:,} or more."
                 f" With --samples {more} it is 1 in {2**more:,}."
             )
-        if unsettled := sum(self._is_in_doubt(side, task) for task in self._tasks):
-            more = max(MAX_SAMPLES, 2 * max(samples.values()))
-            yield (
-                f"The runs allowed did not settle {plural(unsettled, 'task')}."
-                f" To go on from here, add --max-samples {more}, and raise any --budget."
+        unsettled = [samples[task] for task in self._tasks if self._is_in_doubt(side, task)]
+        if not unsettled:
+            return
+        more = max(MAX_SAMPLES, 2 * max(unsettled))
+        advice = f"To go on from here, add --max-samples {more}, and raise any --budget."
+        if not isinstance(self._baseline, str) and min(unsettled) >= USUAL_SAMPLES:
+            advice = (
+                "The goldens may lack it by chance: add samples of the old model with pin --add."
             )
+        tasks = plural(len(unsettled), "task")
+        yield f"The runs allowed did not settle the change in {tasks}. {advice}"
 
     def _wanted(self, side: str, task: str) -> int:
         """Return how many samples a task should have after the next round."""

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
+from io import StringIO
 from pathlib import Path
 
 from tuireview.errors import InputError
@@ -23,7 +24,7 @@ def read_tasks(path: Path) -> dict[str, str]:
         raise InputError(path, number, "is not valid Unicode. Save it as UTF-8") from None
     is_json = path.suffix in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith('{"')
     tasks: dict[str, str] = {}
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, line in enumerate(map(str.strip, StringIO(text, newline=None)), 1):
         if not line:
             continue
         name, task = _from_json(path, number, line) if is_json else ("", line)
