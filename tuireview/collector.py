@@ -36,10 +36,3 @@ def paused() -> Iterator[None]:
         gc.freeze()
         if was_running:
             resume()
-
-
-def never_free(*objects: object) -> None:
-    """Leave some objects to the operating system, where freeing them would only delay the exit."""
-    with paused():
-        cycle = list(objects)
-        cycle.append(cycle)

@@ -90,7 +90,6 @@ def compare_and_print(
         text = renderer.render(reports)
         if fields and chosen == "json":
             text = renderer.dumps({**json.loads(text), **fields})
-        collector.never_free(workspace, reports)
     if chosen:
         sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     else:
