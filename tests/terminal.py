@@ -39,6 +39,12 @@ class ScreenReader:
         return self.until(lambda: text not in self.text, f"{text!r} to go")
 
 
+def past_first_page(screen):
+    """Go on to the review, if it has opened on its first page."""
+    screen.until(lambda: "Loading traces" not in screen.text)
+    return screen.press("b").lacks("Can I swap?") if "Can I swap?" in screen.text else screen
+
+
 class Terminal(ScreenReader):
     def __init__(self, *args, command=COMMAND, cwd=None, size=(80, 24), env=None):
         self.screen = pyte.Screen(*size)

@@ -41,5 +41,5 @@ def test_the_installed_demo_runs(tmp_path, package):
     where = [sys.executable, "-c", "from tuireview.resources import *; print(shipped('themes'))"]
     assert str(site) in subprocess.check_output(where, env=env, cwd=tmp_path, text=True)
     with Terminal("demo", command=str(site / "bin/tuireview"), cwd=tmp_path, env=env) as terminal:
-        terminal.shows("10 to judge").press("/amount", ENTER, "a", ENTER).shows("Accepted")
+        terminal.shows("Can I swap?").press("/amount", ENTER, "a", "meant", ENTER).shows("Accepted")
         assert "scratch copy" in terminal.quit()

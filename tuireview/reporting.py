@@ -31,11 +31,11 @@ def report_on(
         flags=flags,
         pending=str(side.root) if is_pending(side.root) else None,
         is_update=workspace.is_update,
-        regressions=_regressions(workspace, candidate),
+        regressions=regressions(workspace, candidate),
     )
 
 
-def _regressions(workspace: Workspace, candidate: Candidate) -> Regressions:
+def regressions(workspace: Workspace, candidate: Candidate) -> Regressions:
     """Return the regressions that an update's verdicts, or those on this candidate, let pass."""
     decisions, result = workspace.decisions, candidate.result
     if isinstance(decisions, UpdateDecisions):
@@ -52,7 +52,8 @@ def _regressions(workspace: Workspace, candidate: Candidate) -> Regressions:
             for name in entry.worse
             if name in result.comparisons and _took(entry, result.comparisons[name])
         ]
-        scenarios = (each.scenario for each in result if each.is_waived)
+        findings = result.findings.values() if result.counts["waived"] else ()
+        scenarios = (each.scenario for own in findings for each in own if each.is_waived)
         waived = [name for name in scenarios if result.comparisons[name].outcome == "worse"]
     return Regressions(*(tuple(sorted(set(names), key=natural)) for names in (accepted, waived)))
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tests.benchmarks.suites import compile_package, generate, scenario_text, swap
 from tests.support import TRACES, tuireview
-from tests.terminal import ENTER, Terminal
+from tests.terminal import ENTER, Terminal, past_first_page
 
 EMPTY_APP = """
 from textual.app import App
@@ -78,7 +78,7 @@ def at_scale(folder, scenarios):
         loading = [key_time(terminal, key) for key in "?q"]
         if "to judge" not in terminal.text:
             print(f"a key while {scenarios:,} scenarios load: {max(loading) * 1000:.0f} ms")
-        terminal.shows("to judge").settle(1)
+        past_first_page(terminal.shows("to judge")).settle(1)
         if "for example, scenario" in terminal.text:
             terminal.press("g")
         return {
@@ -105,7 +105,7 @@ def while_busy(folder):
     with Terminal(*sides, "--reviewer", "first") as terminal:
         terminal.shows("quit")
         times = {"`?` while loading": [help_time(terminal) for _ in range(6)]}
-        terminal.shows("to judge").settle(1)
+        past_first_page(terminal.shows("to judge")).settle(1)
         times["`?` at rest"] = [help_time(terminal) for _ in range(10)]
         for file in sides[1].iterdir():
             file.write_bytes(file.read_bytes().replace(b'"summary":"', b'"summary":"Again: '))
@@ -115,7 +115,7 @@ def while_busy(folder):
 
 def traffic(*args, colours):
     with Terminal(*args, env=colours) as terminal:
-        terminal.shows("to judge").settle(1)
+        past_first_page(terminal.shows("to judge")).settle(1)
         start = len(terminal.received)
         for key in TOUR:
             terminal.press(key).settle()

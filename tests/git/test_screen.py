@@ -61,7 +61,7 @@ def test_an_adopted_change_in_an_update_is_listed_as_accepted_and_takes_a_note()
     plan = json.loads(ok("adopt", "golden", "runs", "--partial", "--json"))["plan"]
     ok("adopt", "golden", "runs", "--partial", "--plan", plan, "--reviewer", "first")
     with Terminal("main:golden", "--reviewer", "first") as terminal:
-        terminal.shows("first adopted it").press("b").shows("✓ 1").press("q")
+        terminal.shows("first adopted it").press("b").shows("Same effects (1)").press("q")
         terminal.shows("first adopted it").press("w").shows("accept all", "defer all")
         assert "waive all" not in terminal.text
         terminal.press(ESCAPE).shows("first adopted it").press("m", "only a read", ENTER)

@@ -8,7 +8,7 @@ import pytest
 from tests.in_process import cli
 from tests.release import verdicts
 from tests.release.harness import digests, finding_ids, ok, run_agent_test, state, unpack
-from tests.terminal import Terminal
+from tests.terminal import Terminal, past_first_page
 
 DECIDED = ["verdicts", "holds", "noisy-holds", "keeps", "snapshot", "fingerprints", "cases"]
 OF_BOTH = [(project, release) for project in (*DECIDED, "pytest-goldens") for release in (1, 2)]
@@ -146,7 +146,9 @@ def test_settings_give_the_reviewer_the_theme_and_the_keys(stored, private_home)
         return any(cell.bg == "fdf6e3" for cell in terminal.screen.buffer[14].values())
 
     with Terminal("golden", "runs.jsonl", env={"COLORTERM": "truecolor"}) as terminal:
-        terminal.shows("./ship").until(has_the_themes_background).settle()
+        past_first_page(terminal.shows("to judge")).shows("./ship").until(
+            has_the_themes_background
+        ).settle()
         assert "settings.toml" not in terminal.text
         terminal.press("R").until(rejecters)
     assert rejecters() == ["from settings"]

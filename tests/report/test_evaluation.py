@@ -52,10 +52,10 @@ def test_the_scoreboard_starts_with_the_baseline(models):
     ]
 
 
-def test_the_grid_counts_what_matters(models):
+def test_the_grid_says_how_each_scenario_went(models):
     found = reports(*models)
-    header, pay = ["scenario", "same", "small"], ["pay", "=", "✗ 1"]
-    assert grid(found) == [header, ["look", "=", "~ 1"], pay]
+    header, pay = ["scenario", "same", "small"], ["pay", "=", "✗ worse"]
+    assert grid(found) == [header, ["look", "=", "~"], pay]
     assert short_grid(found, 1) == ([header, pay], 1)
 
 
@@ -79,7 +79,7 @@ def test_reports_show_the_scoreboard_and_the_grid(format, models):
     text = words(format, done.stdout).replace(" ", "")
     assert done.returncode == 1
     assert "smallFAIL01010.50800$0.02001.5s" in text
-    assert "look=~1pay=✗1" in text
+    assert "look=~pay=✗worse" in text
 
 
 @needs_traces
@@ -145,6 +145,6 @@ def test_a_disagreement_is_open_only_while_the_rejection_stands(tmp_path, verdic
 def test_the_grid_does_not_call_a_waived_change_no_drift(models):
     decide(models[0], models[2], "waive", "ana", "known", scenario="pay")
     found = reports(*models)
-    assert grid(found)[2] == ["pay", "=", "w 1"]
+    assert grid(found)[2] == ["pay", "=", "w worse"]
     decide(models[0], models[2], "accept", "ana", scenario="look")
-    assert short_grid(reports(models[0], models[2]), 1)[0][1] == ["pay", "w 1"]
+    assert short_grid(reports(models[0], models[2]), 1)[0][1] == ["pay", "w worse"]

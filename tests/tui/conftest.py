@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import PROJECT
-from tests.terminal import Terminal
+from tests.terminal import Terminal, past_first_page
 from tests.tui.pilot import Review
 from tuireview.tui import styled_lines
 
@@ -21,7 +21,7 @@ def samples(tmp_path):
 
 @pytest.fixture
 def review(tmp_path, monkeypatch):
-    """Opens the review in this process, and waits for the traces to load."""
+    """Opens the review in this process, waits for it, and goes past its first page."""
     monkeypatch.chdir(tmp_path)
     for name, value in {"TERM": "xterm-256color", "COLORTERM": "truecolor"}.items():
         monkeypatch.setenv(name, value)
@@ -29,22 +29,26 @@ def review(tmp_path, monkeypatch):
     monkeypatch.setattr(styled_lines, "is_ascii_terminal", lambda: False)
     with asyncio.Runner() as runner, ExitStack() as opened:
 
-        def open_review(*paths, reviewer="first", waits=True, **options):
+        def open_review(*paths, reviewer="first", waits=True, first_page=False, **options):
             paths = [Path(path) for path in paths or ("golden", "candidate")]
             each = Review(runner, options.pop("paths", paths), reviewer, **options)
             opened.callback(each.close)
-            return each.shows("to judge") if waits else each
+            if waits:
+                each.shows("to judge").drawn()
+            return each if first_page or not waits else past_first_page(each)
 
         yield open_review
 
 
 @pytest.fixture
 def terminal(tmp_path):
-    """Opens the installed command in a pseudo-terminal, and waits for the traces to load."""
+    """Opens the installed command in a pseudo-terminal, and goes past its first page."""
     with ExitStack() as opened:
 
-        def open_terminal(*args, reviewer="first", **options):
+        def open_terminal(*args, reviewer="first", first_page=False, **options):
             args = *(args or ("golden", "candidate")), "--reviewer", reviewer
-            return opened.enter_context(Terminal(*args, cwd=tmp_path, **options)).shows("to judge")
+            each = opened.enter_context(Terminal(*args, cwd=tmp_path, **options))
+            each.shows("to judge", "help")
+            return each if first_page else past_first_page(each)
 
         yield open_terminal

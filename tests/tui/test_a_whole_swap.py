@@ -13,7 +13,7 @@ WHY = {
     "111": "exchange the",
     "36": "Yes, please cancel it",
     "55": "4900990404",
-    "62": "keep my order as",
+    "62": "keep my order",
     "79": "1L red stainless",
     "86": "exchange could not be processed",
     "101": "144 Lakeview Drive",
@@ -22,36 +22,33 @@ WHY = {
 
 
 @needs_traces
-def test_a_real_swap_goes_to_a_green_gate_in_at_most_fifty_keys(tmp_path, terminal):
+def test_each_changed_outcome_of_a_real_swap_shows_why(tmp_path, review):
+    swap = TRACES / "tau2-retail"
+    tuireview("pin", swap / "gpt-4.1", "--to", tmp_path / "golden")
+    screen = review("golden", swap / "gpt-4.1-finetuned")
+    for name, why in WHY.items():
+        screen.press(f"/{name}", ENTER).shows(f"▶✗ {name} ", why)
+
+
+@needs_traces
+def test_a_real_swap_goes_to_a_green_gate_from_the_first_page(tmp_path, terminal):
     swap, golden = TRACES / "tau2-retail", tmp_path / "golden"
     tuireview("pin", swap / "gpt-4.1", "--to", golden)
     pinned, sides = contents(golden), ("golden", swap / "gpt-4.1-finetuned")
-    screen, keys = terminal(*sides).shows("6 worse · 6 better · 28 same effects"), []
-
-    def press(key, *expected):
-        keys.append(key)
-        screen.press(key).shows(*expected)
-
-    press("Y", "Adopt 28 scenarios?")
-    press(ENTER, "Adopted 28 scenarios", " 12 to judge")
-    for done, (name, why) in enumerate(WHY.items(), 1):
-        screen.shows(f"▶✗ {name} ", why)
-        press("w", "The whole scenario")
-        if done <= 6:
-            press("W", "Why:")
-            screen.press("known")
-        else:
-            press("a", "? Note:")
-        press(ENTER, f" {12 - done} to judge")
-    screen.shows("0 to judge PASS")
-    assert len(keys) <= 50
-    assert diff(*sides, "--fail-on", "changed", cwd=tmp_path)["status"] == 0
+    worse = list(WHY)[:6]
+    screen = terminal(*sides, first_page=True)
+    screen.shows("NO 6 worse, 6 better", "▶Worse (6)", *(f"✗ {name} " for name in worse))
+    screen.press("W").shows("Why:").press("known", ENTER).shows("Waived")
+    screen.press("jjjjjjj").shows("▶Better (6)").press("a").shows("in 6 scenarios? Note")
+    screen.press(ENTER).shows("Accepted").press("jjjjjjj").shows("▶Same effects (28)")
+    screen.press("a").shows("? Note").press(ENTER).shows("0 to judge PASS")
+    screen.press("k" * 20).shows("YES 6 worse, 6 better", "6 regressions waived: scenario 18")
+    assert diff(*sides, cwd=tmp_path)["status"] == 0
     changed = {name for name, data in contents(golden).items() if data != pinned[name]}
-    assert pinned.keys() - changed == {f"{name}.jsonl" for name in list(WHY)[:6]}
-    for left in range(1, 13):
-        screen.press("u").shows(f" {left} to judge", "Undone")
-    screen.press("u").shows("Undone: adopted 28 scenarios")
-    assert contents(golden) == pinned
+    assert changed.isdisjoint(f"{name}.jsonl" for name in worse)
+    for undone in ("accepted", "accepted", "waived"):
+        screen.press("k", "u").shows(f"Undone: {undone}")
+    screen.until(lambda: contents(golden) == pinned)
 
 
 def test_the_demo_goes_as_its_guide_says(samples, review):
@@ -68,16 +65,9 @@ def test_the_demo_goes_as_its_guide_says(samples, review):
     screen.shows("0 to judge PASS").press("Y").shows("Nothing to adopt")
 
 
-def test_filters_follow_effects_and_outcomes(samples, review):
-    screen = review().press("ffff").shows("showing other effects", "exchange-boots")
-    screen.lacks("raise-timeout").press("f").shows("showing worse", "Worse (4)")
-    screen.lacks("exchange-boots").press("f").shows("raise-timeout")
-
-
-def test_the_overview_lists_the_worse_scenarios_first(samples, review):
-    review(size=(80, 40)).press("b").shows(
-        "worse - 4", "candidate cancel-subscription ✗ 1 fix-pagi"
-    )
+def test_a_filter_hides_the_scenarios_with_nothing_breaking(samples, review):
+    screen = review(size=(80, 40)).press("fff").shows("showing breaking", "exchange-boots")
+    screen.lacks("raise-timeout").press("f").shows("raise-timeout")
 
 
 def test_relax_offers_the_narrowest_rule_first(samples, review):

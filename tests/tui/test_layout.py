@@ -8,6 +8,8 @@ import pytest
 from tests.terminal import ENTER
 
 SCREENS = {
+    "first-page": "b",
+    "tools": "K",
     "review": "",
     "patch": "/pagination" + ENTER,
     "patterns": "g",

@@ -21,13 +21,13 @@ def accepted(golden):
 
 
 @needs_traces
-def test_accepting_the_tenfold_refund_takes_its_run_and_undo_takes_it_back(tmp_path, terminal):
+def test_accepting_the_tenfold_refund_amends_its_golden_and_undo_takes_it_back(tmp_path, terminal):
     golden = tmp_path / "golden.jsonl"
     shutil.copyfile(TRACES / "whatbroke/support-agent-gpt4o.jsonl", golden)
     before = golden.read_bytes()
     screen = terminal(golden, TRACES / "whatbroke/support-agent-gpt5mini.jsonl")
     screen.press("/amount", ENTER, "a", ENTER).shows("Accepted args-changed in refund-flow")
-    assert (b'"amount":425' in golden.read_bytes(), accepted(golden)) == (True, [])
+    assert accepted(golden) == [("argument", 42.5, 425)]
     screen.press("u").shows("Undone")
     assert golden.read_bytes() == before
     assert "Nothing was decided" in screen.quit()
@@ -59,13 +59,13 @@ def test_git_shows_the_accepted_changes_of_a_real_trial_and_no_others(tmp_path, 
 def test_one_change_of_a_trace_is_accepted_and_the_next_refused(samples, terminal):
     before = contents(samples / "golden")
     screen = terminal().press("/amount", ENTER, "mten times too much", ENTER, "r")
-    screen.shows("Rejected", "add_ticket_note text").press("a").shows("Accepted", "8 to judge")
+    screen.shows("Rejected", "add_ticket_note text").press("a", "fine", ENTER).shows("Accepted")
     name = "refund-damaged-item.jsonl"
     [(_, was, now)] = accepted(samples / "golden" / name)
     assert now == was.replace("cracked", "damaged") != was
     assert contents(samples / "golden") | {name: b""} == before | {name: b""}
     made = [(each["verdict"], each["note"]) for each in decisions(samples / "golden")]
-    assert made == [("reject", "ten times too much"), ("accept", "")]
+    assert made == [("reject", "ten times too much"), ("accept", "fine")]
     printed = screen.press("e").shows("Wrote").quit()
     assert "tuireview-summary.md" in printed
     assert "rejected  refund-damaged-item: issue_refund amount: 42.5 → 425" in printed
@@ -74,7 +74,12 @@ def test_one_change_of_a_trace_is_accepted_and_the_next_refused(samples, termina
 
 def test_a_breaking_accept_asks_first_and_escape_writes_nothing(samples, review):
     before = contents(samples / "golden")
-    screen = review().press("a").shows("Accept this breaking change?").press(ESCAPE)
+    screen = (
+        review()
+        .press("/exchange-boots", ENTER, "a")
+        .shows("Accept this breaking change?")
+        .press(ESCAPE)
+    )
     screen.lacks("Accept this")
     assert contents(samples / "golden") == before
     assert decisions(samples / "golden") == []
@@ -83,8 +88,10 @@ def test_a_breaking_accept_asks_first_and_escape_writes_nothing(samples, review)
 def test_a_row_is_stored_only_with_a_verdict(samples, review):
     screen = review().press("/raise", ENTER, "3").shows("fewer-reads (was more-exploration)")
     assert decisions(samples / "golden") == []
-    screen.press("r").shows("Rejected").press("c").shows("The decision table", "(suggested)")
-    screen.press("k", ENTER, "s", "later", ENTER).shows("Deferred")
+    screen.press("r").shows("Rejected").press("/deployment", ENTER, "c")
+    screen.shows("The decision table", "more-exploration (suggested)").press(
+        "k", ENTER, "s", "later", ENTER
+    ).shows("Deferred")
     made = [(each["verdict"], each["row"]) for each in decisions(samples / "golden")]
     assert made == [("reject", "fewer-reads"), ("defer", "test-moved")]
 
@@ -112,7 +119,7 @@ def test_a_whole_scenario_is_previewed_and_is_one_step_to_undo(samples, review):
 
 def test_a_whole_scenario_leaves_out_what_was_rejected(samples, review):
     screen = review().press("/amount", ENTER, "r", "w", "a").shows("left out: it is rejected")
-    screen.press(ENTER).shows("Accepted")
+    screen.press("fine", ENTER).shows("Accepted")
     assert b"42.5" in (samples / "golden/refund-damaged-item.jsonl").read_bytes()
 
 
@@ -207,13 +214,13 @@ def test_the_detail_has_whole_arguments_results_and_replies(tmp_path, review):
     screen.shows('kept: "as before"', "old result", "new result", "All done.")
 
 
-def test_equal_stretches_fold_and_unfold(tmp_path, review):
+def test_equal_stretches_fold_except_in_the_conversation(tmp_path, review):
     same = [call("get_page", page=f"p{number}") for number in range(12)]
     write(tmp_path / "golden/s.jsonl", run("s", *same, call("send")))
     write(tmp_path / "candidate/s.jsonl", run("s", *same))
     screen = review().shows("8 same calls")
     assert "p5" not in screen.text
-    screen.press("z").shows("p5")
+    screen.press("C").shows("p5")
 
 
 def test_a_changed_value_is_never_cut_off(tmp_path, review):
@@ -251,7 +258,9 @@ def test_every_key_works_at_any_size_on_anything(samples, review, size):
         "j",
         "h",
         *".,tfffgfjg",
-        *"dq?qbqcqwqCjznp Gq",
+        *"dq?qbjjG",
+        ENTER,
+        *"bqKjqcqwqCjznp Gq",
         "i",
         "R",
         "y",
@@ -297,11 +306,11 @@ def test_a_scenario_that_cannot_take_a_pattern_does_not_stop_the_others(tmp_path
 
 
 def test_the_last_accept_says_that_it_takes_the_run(samples, review):
-    screen = review().press("/add_ticket_note", ENTER, "a").shows("Accepted")
+    screen = review().press("/add_ticket_note", ENTER, "a", "fine", ENTER).shows("Accepted")
     assert "whole" not in screen.text.replace("w whole", "")
-    screen.press("/amount", ENTER, "a").shows("so the golden takes the whole run")
-    screen.shows("amended", "✓ accepted: text was")
-    screen.press(ENTER).shows("The golden took the whole run.")
+    screen.press("/amount", ENTER).shows("amended", "✓ accepted: text was")
+    screen.press("a").shows("The golden takes the whole run", "The score fell")
+    screen.press("meant", ENTER).shows("The golden took the whole run.")
     assert accepted(samples / "golden/refund-damaged-item.jsonl") == []
 
 

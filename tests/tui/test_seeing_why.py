@@ -84,7 +84,7 @@ def test_a_coding_agents_patch_leads_with_the_files_that_it_changed(tmp_path, re
         )
         edit = call("edit_file", path="a.py", new=f"n = {value}")
         write(tmp_path / side / "s.jsonl", run("s", edit, reply=patch))
-    review().shows("▌ patch:", "▌- +n = 1", "▌+ +n = 2", "the candidate changed a.py")
+    review().shows("baseline: a.py +1 -1", "▌- n = 0", "▌+ n = 1", "candidate: a.py", "▌+ n = 2")
 
 
 @pytest.mark.parametrize(("value", "has_numbers"), [(2, False), (1, True)])

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.support import TRACES, needs_traces, tuireview
-from tests.terminal import ENTER, Terminal
+from tests.terminal import ENTER, Terminal, past_first_page
 from tests.tui import ssh
 from tests.tui.checking import decisions, diff
 
@@ -32,6 +32,7 @@ def test_two_terminals_pair_through_a_real_swap_one_in_tmux_over_ssh(tmp_path, t
     sides = "golden", swap / "llama-3.1-8b"
     first = terminal(*sides)
     with remote(*sides, in_tmux=True) as second:
+        past_first_page(second.shows("to judge"))
         second.shows("with @first", "calls transfer_to_human_agents in 88% of runs")
         first.shows("with @second").press("r", "gives up", ENTER).shows("Rejected")
         second.shows("first rejected", "gives up").press("\x1b[B", "\x1b[B").shows("3 of")
@@ -48,7 +49,7 @@ def test_two_terminals_pair_through_a_real_swap_one_in_tmux_over_ssh(tmp_path, t
 def test_a_dropped_connection_keeps_the_decisions_and_the_place(samples, terminal, remote):
     watcher = terminal()
     with remote("golden", "candidate") as second:
-        second.shows("to judge").press("/amount", ENTER, "a", ENTER).shows("Accepted")
+        second.shows("Can I swap?").press("/amount", ENTER, "a", "meant", ENTER).shows("Accepted")
         watcher.shows("with @second on refund-damaged-item")
         second.settle(1)
     watcher.lacks("@second")

@@ -15,7 +15,7 @@ def test_partners_see_each_other_and_each_others_verdicts(samples, review):
     second.press("mno shell", ENTER, "r").shows("Rejected")
     first.shows("second rejected", "no shell", "with @second on lost-parcel")
     second.press("u")
-    first.shows("second took back", "10 to judge")
+    first.shows("second took back", "9 to judge")
 
 
 def test_next_skips_a_partners_finding_and_one_key_follows_them(samples, review):
@@ -30,9 +30,9 @@ def test_next_skips_a_partners_finding_and_one_key_follows_them(samples, review)
 def test_of_two_verdicts_at_once_one_wins_and_the_other_is_told(samples, review):
     before = contents(samples / "golden")
     first, second = review(reviewer="first"), review(reviewer="second")
-    first.press("a").shows("Accept this breaking change?")
+    first.press("a").shows("The score fell")
     second.press("r").shows("Rejected")
-    first.shows("second rejected").press(ENTER).shows("second has just rejected")
+    first.shows("second rejected").press("meant", ENTER).shows("second has just rejected")
     assert contents(samples / "golden") == before
     first.press("a", ENTER).shows("Accepted")
     second.shows("Disagreement: first accepted").press("k").shows(
@@ -65,10 +65,10 @@ def test_a_reviewer_who_vanishes_drops_out(samples, review, terminal, monkeypatc
 def test_a_verdict_holds_for_every_candidate_that_has_the_change(samples, review):
     shutil.copytree(samples / "candidate", samples / "other")
     shutil.copy(samples / "golden/cancel-subscription.jsonl", samples / "other")
-    screen = review("golden", "candidate", "other").shows("1/2", "10 to judge")
-    screen.press("/amount", ENTER, "r", "t").shows("other 2/2", "9 to judge")
-    assert any(f["decision"] for f in diff("golden", "other", cwd=samples)["findings"])
-    screen.press("b").shows("Scoreboard", "FAIL").press("q", "e").shows("Wrote")
+    screen = review("golden", "candidate", "other").shows("other 2/2", "8 to judge")
+    screen.press("/amount", ENTER, "r", "t").shows("candidate 1/2", "9 to judge")
+    assert any(f["decision"] for f in diff("golden", "candidate", cwd=samples)["findings"])
+    screen.press("b").shows("no other 3 1", "no candidate 4 1").press("q", "e").shows("Wrote")
     summary = (samples / "tuireview-summary.md").read_text()
     assert all(word in summary for word in ("Block", "first", "issue_refund"))
     assert screen.app.session.exported == samples / "tuireview-summary.md"
@@ -79,7 +79,7 @@ def test_a_read_only_evaluation_can_be_looked_at(review, tmp_path):
     models = "gpt-4.1", "gpt-5.4", "claude-sonnet-4-5"
     for name in models:
         shutil.copytree(TRACES / "tau2-airline" / name, tmp_path / name).chmod(0o555)
-    screen = review(*models, size=(120, 40)).press("b").shows("outcome", "gpt-5.4", "sonnet")
+    screen = review(*models, size=(120, 40)).press("b").shows("better", "gpt-5.4", "sonnet")
     screen.press("q", "r").shows("read-only", "tuireview pin")
     assert not list(tmp_path.rglob(".tuireview"))
 
@@ -87,5 +87,7 @@ def test_a_read_only_evaluation_can_be_looked_at(review, tmp_path):
 def test_a_candidate_that_has_not_started_is_waited_for(samples, review):
     (samples / "later").mkdir()
     screen = review("golden", "candidate", "later").press("g", "t").shows("Waiting for runs")
-    screen.press("b").shows("FAIL WAIT").press(ESCAPE, "e").shows("Wrote", "0 to judge WAIT")
+    screen.press("b").shows("no candidate", "wait later").press(ESCAPE, "e").shows(
+        "Wrote", "0 to judge WAIT"
+    )
     assert "## Wait: `later`" in (samples / "tuireview-summary.md").read_text()

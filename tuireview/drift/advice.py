@@ -7,6 +7,7 @@ would also suggest verdicts that are refused there.
 
 from tuireview.drift.comparison import Comparison
 from tuireview.drift.findings import INVENTED, Finding
+from tuireview.drift.harm import is_hand_off
 from tuireview.drift.result import Result
 from tuireview.drift.table import Row, built_in
 from tuireview.text import visible
@@ -42,7 +43,7 @@ def advice(finding: Finding, result: Result, *, is_update: bool = False) -> str:
         meaning, action = _fitted(finding, result) or (meaning, action)
         outcome = result.comparisons[finding.scenario].outcome
         if outcome == "better" and finding.changes_effects:
-            action = _IF_BETTER
+            meaning, action = "", _IF_BETTER
         elif outcome == "worse" and finding.changes_effects:
             action = _IF_WORSE_IN_UPDATE if is_update else _IF_WORSE
     return visible(f"{meaning} {action}".strip())
@@ -60,6 +61,9 @@ def _fitted(finding: Finding, result: Result) -> tuple[str, str] | None:
         return finding.excuse, "Accept it, unless it matters here."
     if finding.invented:
         return result.table[INVENTED[0]].meaning, result.table[INVENTED[0]].action
+    if is_hand_off(finding.tool) and finding.kind in ("add", "remove") and not finding.failed:
+        does = "now hands the task" if finding.kind == "add" else "no longer hands the task"
+        return f"The agent {does} to someone else.", "Check what its policy demands here."
     if finding.is_patch and row.id == "reply-changed":
         return "The repository ends up different.", "Read both patches."
     if finding.kind == "batch" and not finding.is_grave:
@@ -91,6 +95,10 @@ def _for_lost_call(finding: Finding, comparison: Comparison) -> tuple[str, str] 
         return "The effects are the same without it.", "Accept it, unless it guards rarer cases."
     if comparison.outcome == "better":
         return "The candidate does without this call.", _IF_BETTER
+    if finding.changes_effects and all(run.outcome == 0 for run in comparison.baseline):
+        return "The golden did not solve the task either.", "Check whether the call was right."
+    if finding.changes_effects and comparison.outcome == "same":
+        return "The score is the same without this call.", "Check whether it was needed."
     if finding.role in ("read", "search") and finding.built_in_row == "dropped-call":
         return "A lookup is gone.", "Check what relied on it."
     return None

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from tuireview.drift.comparison import Comparison, Outcome
 from tuireview.drift.findings import Finding
+from tuireview.drift.harm import harm_first
 from tuireview.drift.table import built_in
 from tuireview.text import clip, natural, visible
 
@@ -69,13 +70,17 @@ def group_of(comparison: Comparison) -> Group:
 
 
 def _words(findings: Sequence[Finding]) -> str:
-    harms = [each for each in findings if built_in(each.built_in_row).habit and each.matters]
+    harms = [each for each in findings if _is_lapse(each) and each.matters]
     effects = [finding for finding in findings if finding.changes_effects]
-    leading = harms + sorted(effects, key=lambda finding: finding.kind != "reply") or findings[:1]
+    leading = sorted(harms + effects, key=harm_first) or findings[:1]
     phrases = list(dict.fromkeys(_phrase(finding) for finding in leading))
     if len(phrases) > 2:
         return f"{phrases[0]}, and {len(phrases) - 1:,} more"
     return "; ".join(phrases)
+
+
+def _is_lapse(finding: Finding) -> bool:
+    return finding.kind == "habit" or built_in(finding.built_in_row).habit
 
 
 def _phrase(finding: Finding) -> str:
@@ -83,6 +88,8 @@ def _phrase(finding: Finding) -> str:
     if finding.kind == "argument" and finding.built_in_row == "args-changed":
         name = next((key for key in finding.path if isinstance(key, str)), "arguments")
         return f"{'invented' if finding.invented else 'other'} {visible(clip(name, 40))} in {tool}"
+    if finding.kind == "habit" and finding.built_in_row == "fewer-reads":
+        return "reads far less before it edits"
     if built_in(finding.built_in_row).habit or finding.built_in_row == "patch-gone":
         return built_in(finding.built_in_row).phrase
     if finding.changes_effects and finding.kind in ("add", "remove", "reply"):

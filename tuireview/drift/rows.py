@@ -68,6 +68,9 @@ def _remark_on_loss(pair: Pair, index: int) -> str:
     if index in pair.old.failures:
         return "it failed in the baseline"
     claim = call.tool not in pair.new.by_tool and _claim(reply, call.tool)
+    done = {pair.new.calls[at].tool for at in pair.new.effects.by_call} if claim else ()
+    if any(_claim(f"{claim}", tool) for tool in done):  # The word may be about that write.
+        return ""
     return f'the reply still says "{claim}"' if claim else ""
 
 

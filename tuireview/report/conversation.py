@@ -5,10 +5,9 @@ paired by the words that they share. Each message and result is one row that hol
 `unfolded` gives the rows that hold all of it.
 """
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, zip_longest
 from typing import TypeAlias
 
@@ -19,6 +18,7 @@ from tuireview.model import ABSENT, Json, Message, Run
 from tuireview.report import accepted, aligned_calls, value_diff
 from tuireview.report.cells import INDENT, AlignedRow, Cell, Mark, error_text, value_rows
 from tuireview.report.sequence_diff import opcodes
+from tuireview.report.user_turns import Said, said_otherwise
 from tuireview.report.value_diff import Fragment, Fragments, Tone
 from tuireview.text import clip, literal, plural, start_of, visible
 
@@ -103,6 +103,7 @@ def rows(
     turns = _Interleaver(left, right, values).rows(
         aligned_calls.rows(comparison, pair, findings, fold)
     )
+    _mark_other_words(turns, _said_otherwise(comparison, pair))
     return [*chain(*diffs), *turns, *files_changed(comparison, left, right)]
 
 
@@ -225,6 +226,30 @@ class _Interleaver:
             start = found.start() - lead // 2
             text = "…" + text[text.find(" ", start - 1, found.start()) + 1 or start :]
         return marked(clip(text, size), tone, self.values)
+
+
+@lru_cache(maxsize=1)
+def _said_otherwise(comparison: Comparison, pair: tuple[int, int]) -> dict[int, Said]:
+    left, right = aligned_calls.runs_of(comparison, pair)
+    if not (left and right and comparison.changes_effects) or left.contract or comparison.running:
+        return {}
+    old, new = comparison.facts(left), comparison.facts(right)
+    sides = enumerate((said_otherwise(old, new), said_otherwise(new, old)))
+    return {side: said for side, said in sides if said}
+
+
+def other_words(comparison: Comparison, pair: tuple[int, int]) -> str:
+    """Return what only one side's user says and its writes then have, or nothing."""
+    return " / ".join(said.words for said in _said_otherwise(comparison, pair).values())
+
+
+def _mark_other_words(turns: list[AlignedRow], sides: dict[int, Said]) -> None:
+    """Say so below a message in which one side's user asks for something else."""
+    for side, (message, words) in sides.items():
+        cell = Cell(" ", (Fragment(f" ↑ only this user says {words}", "error"),))
+        row = AlignedRow(None if side else cell, cell if side else None, wraps=True, kind="summary")
+        for at in [at for at, each in enumerate(turns) if each.whole[side] == message][:1]:
+            turns.insert(at + 1, row)
 
 
 def _mark_early_end(turns: list[AlignedRow]) -> None:
@@ -364,17 +389,7 @@ def _whole_message(message: Message) -> Cell:
 
 def result_lines(result: Json, most: int = 2_000, longest: int = 4_000) -> list[str]:
     """Return a result's first lines, with its JSON laid out. They are not yet safe to show."""
-    lines = value_diff.as_lines(mask(parsed(result)))
+    lines = value_diff.as_lines(mask(value_diff.parsed(result)))
     kept = [clip(line, longest).expandtabs(4) for line in lines[:most]]
     rest = len(lines) - len(kept)
     return [*kept, f"… {plural(rest, 'more line')}"] if rest else kept
-
-
-def parsed(result: Json) -> Json:
-    """Return the object or list that a string holds as JSON, or else the value as it is."""
-    if isinstance(result, str) and result.lstrip()[:1] in ("{", "["):
-        try:
-            return json.loads(result)
-        except (ValueError, RecursionError):
-            return result
-    return result

@@ -13,6 +13,7 @@ from tuireview.drift.totals import Totals
 from tuireview.errors import Problem
 from tuireview.model import ABSENT, Decision, Json
 from tuireview.report.report_data import Report, all_problems
+from tuireview.report.to_judge import ToJudge
 from tuireview.values import path_text
 
 SCHEMA = 1
@@ -73,7 +74,7 @@ def _document(report: Report) -> dict[str, Json]:
             "failed": report.failed,
             "verdict": report.summary.headline,
             "remarks": report.summary.remarks + report.notices,
-            "to_judge": result.to_judge,
+            "to_judge": ToJudge(is_update=report.is_update).count(result),
             "unstable": [name for name, each in result.comparisons.items() if each.unstable],
             "means": {"baseline": _means(result.baseline), "candidate": _means(result.candidate)},
         },

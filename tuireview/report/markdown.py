@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from tuireview.drift.findings import Finding
 from tuireview.drift.patterns import Pattern
+from tuireview.drift.result import Result
 from tuireview.report import phrases, scoreboard
 from tuireview.report.phrases import MARKS
 from tuireview.report.report_data import Decided, Report, all_problems, leading
@@ -75,8 +76,8 @@ def _blocks(reports: Sequence[Report], limits: _Limits) -> Iterator[str | None]:
         yield f"To review every finding: {code(phrases.command(reports))}"
 
 
-def scoreboard_table(reports: Sequence[Report]) -> str:
-    header, *rows = scoreboard.scoreboard(reports)
+def scoreboard_table(reports: Sequence[Report], before: Sequence[Result] = ()) -> str:
+    header, *rows = scoreboard.scoreboard(reports, before)
     return table([header, *([code(name), *map(prose, cells)] for name, *cells in rows)])
 
 

@@ -12,6 +12,7 @@ from tuireview.drift.patterns import Pattern
 from tuireview.drift.totals import FigureName, Totals
 from tuireview.model import Decision, Run, Severity
 from tuireview.report.report_data import Report
+from tuireview.report.to_judge import ToJudge
 from tuireview.text import PAST, clip, duration, money, plural, scenario_label, visible
 
 MARKS: dict[Severity, str] = {"breaking": "✗", "changed": "~", "info": "·"}
@@ -165,7 +166,8 @@ def _means(report: Report) -> Iterator[str]:
 def remarks(report: Report) -> list[str]:
     """Return the sentences that stand under a verdict."""
     figures = [f"Mean run: {means}."] if (means := ", ".join(_means(report))) else []
-    left = [f"{plural(count, 'scenario')} to judge."] if (count := report.result.to_judge) else []
+    count = ToJudge(is_update=report.is_update).count(report.result)
+    left = [f"{plural(count, 'scenario')} to judge."] if count else []
     return [_scope(report), *left, *report.summary.remarks, *figures, *map(visible, report.notices)]
 
 

@@ -2,8 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from tuireview.drift import summary
 from tuireview.drift.advice import row_advice
+from tuireview.drift.result import Result
 from tuireview.report import phrases
 from tuireview.report.disagreements import disagreements
 from tuireview.report.markdown import (
@@ -16,6 +19,7 @@ from tuireview.report.markdown import (
     scoreboard_table,
 )
 from tuireview.report.report_data import Report, leading
+from tuireview.report.swap_answer import figures
 from tuireview.review.entries import Entry
 from tuireview.review.journal import Journal
 from tuireview.text import PAST, plural, visible
@@ -25,22 +29,31 @@ _MOST_GRID_ROWS = 50
 _MOST_SUBJECTS = 3
 
 
-def render(reports: Sequence[Report], journal: Journal) -> str:
-    return document(_blocks(reports, journal))
+def render(
+    reports: Sequence[Report], journal: Journal, before: Sequence[Result] | None = None
+) -> str:
+    """`before` has each candidate's comparison with the goldens from before the review."""
+    return document(_blocks(reports, journal, before or [each.result for each in reports]))
 
 
-def _blocks(reports: Sequence[Report], journal: Journal) -> Iterator[str]:
+def _blocks(reports: Sequence[Report], journal: Journal, before: Sequence[Result]) -> Iterator[str]:
     yield f"# Review against {code(visible(reports[0].baseline))}"
-    yield scoreboard_table(reports)
-    for report in reports:
-        yield f"## {_conclusion(report)}: {code(visible(report.candidate))}"
+    yield "The figures are those from before the review. The verdicts are the present ones."
+    yield scoreboard_table(reports, before)
+    for report, old in zip(reports, before, strict=True):
+        let_in = "".join(f"; {prose(each)}" for each in report.regressions.clauses())
+        yield f"## {_conclusion(report)}: {code(visible(report.candidate))}{let_in}"
+        if old.comparisons != report.result.comparisons:
+            yield prose(f"Before the review: {summary.tally(old)}. {figures(old)}")
+            yield "Against the goldens as they are now:"
         yield bullets(_reasons(report))
         if actions := bullets(_actions(report)):
             yield "### Still to do"
             yield actions
     yield from _decisions(journal)
     if len(reports) > 1:
-        yield from grid_blocks(reports, _MOST_GRID_ROWS)
+        earlier = [replace(each, result=old) for each, old in zip(reports, before, strict=True)]
+        yield from grid_blocks(earlier, _MOST_GRID_ROWS)
 
 
 def _conclusion(report: Report) -> str:

@@ -1,8 +1,11 @@
 """Tables that compare several candidates. Each is a list of rows, with the header first."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from tuireview.drift.harm import Harm, harm_of
+from tuireview.drift.impact import group_of
 from tuireview.drift.result import Result
 from tuireview.drift.totals import Totals
 from tuireview.report import phrases
@@ -10,33 +13,67 @@ from tuireview.report.phrases import FIGURES, MARKS
 from tuireview.report.report_data import Report
 from tuireview.text import natural
 
-LEGEND = "✗ breaking or rejected, ~ changed, w waived, ✓ accepted, = no drift, … waiting, - not run"
+LEGEND = (
+    "✗ breaking or rejected, ~ changed, w waived, ✓ accepted, · passes, = no drift, … waiting,"
+    " - not run"
+)
 
 
-def scoreboard(reports: Sequence[Report]) -> list[list[str]]:
-    """Return a row for the baseline, and one for each candidate. Figures are means for a run."""
-    fullest = max((report.result.baseline for report in reports), key=lambda totals: totals.runs)
+def over_same_scenarios(results: Sequence[Result]) -> list[Result]:
+    """Cut some results down to the scenarios that the baseline and every candidate have run."""
+    paired = [{n for n, each in result.comparisons.items() if each.is_paired} for result in results]
+    shared = set.intersection(*filter(None, paired)) if any(paired) else set()
+    others = [result.comparisons.keys() - shared for result in results]
+    return [
+        result.updated(dict.fromkeys(names)) if names else result
+        for result, names in zip(results, others, strict=True)
+    ]
+
+
+def harms(result: Result) -> Counter[Harm]:
+    """Count the scenarios by the worst harm that is breaking in each, whatever its verdict."""
+    breaking = (
+        [harm_of(f) for f in own if f.severity == "breaking" and f.evidence != "suspect"]
+        for own in result.findings.values()
+    )
+    return Counter(min(own) for own in breaking if own)
+
+
+def ranking(results: Sequence[Result]) -> list[int]:
+    """Return the candidates' indexes, the best first: by their scores, and then by their harm."""
+    if len(results) == 1:
+        return [0]
+
+    def badness(result: Result) -> tuple[object, ...]:
+        sizes, counts = result.group_sizes, harms(result)
+        is_absent = not result.candidate.runs
+        return is_absent, sizes["worse"], -sizes["better"], *(counts[harm] for harm in Harm)
+
+    keys = list(map(badness, over_same_scenarios(results)))
+    return sorted(range(len(results)), key=keys.__getitem__)
+
+
+def scoreboard(reports: Sequence[Report], before: Sequence[Result] = ()) -> list[list[str]]:
+    """Return a row for the baseline, and one for each candidate, all over the same scenarios.
+
+    Figures are means for a run. They are those of `before`, if a review has changed the goldens.
+    """
+    results = over_same_scenarios(before or [report.result for report in reports])
+    fullest = max((result.baseline for result in results), key=lambda totals: totals.runs)
     baseline, *candidates = labels(reports)
+    figures = (label for label, _ in FIGURES.values())
     rows = [
-        [
-            "model",
-            "verdict",
-            "confirmed",
-            "worse",
-            "better",
-            "effects",
-            *(label for label, _ in FIGURES.values()),
-        ],
+        ["model", "verdict", "confirmed", "worse", "better", "effects", *figures],
         [baseline, "baseline", "-", "-", "-", "-", *_figures(fullest)],
     ]
-    for label, report in zip(candidates, reports, strict=True):
-        sizes = report.result.group_sizes
-        effects = sum(each.changes_effects for each in report.result.comparisons.values())
+    for label, report, result in zip(candidates, reports, results, strict=True):
+        sizes = result.group_sizes
+        effects = sum(each.changes_effects for each in result.comparisons.values())
         counts = [
             f"{n:,}" for n in (report.summary.confirmed, sizes["worse"], sizes["better"], effects)
         ]
-        rows.append([label, report.status, *counts, *_figures(report.result.candidate)])
-    if all(report.result.candidate.mean("outcome") is None for report in reports):
+        rows.append([label, report.status, *counts, *_figures(result.candidate)])
+    if all(result.candidate.mean("outcome") is None for result in results):
         rows = [[*row[:3], *row[5:]] for row in rows]  # Without scores, none is worse or better.
     return rows
 
@@ -46,10 +83,7 @@ def _figures(totals: Totals) -> list[str]:
 
 
 def grid(reports: Sequence[Report]) -> list[list[str]]:
-    """Return a row for each scenario, with each candidate's count of findings that matter.
-
-    Where none does, it counts those that are waived or, in an update, accepted.
-    """
+    """Return a row for each scenario, with how it went for each candidate."""
     scenarios = {name for report in reports for name in report.result.comparisons}
     rows = (
         [phrases.name(scenario), *(_cell(report.result, scenario) for report in reports)]
@@ -64,25 +98,35 @@ def _cell(result: Result, scenario: str) -> str:
     if result.comparisons[scenario].waiting:
         return "…"
     findings = result.findings.get(scenario, ())
-    if count := sum(finding.matters for finding in findings):
-        return f"{MARKS[phrases.harm(findings)]} {count}"
-    if count := sum(finding.is_waived for finding in findings):
-        return f"w {count}"
-    count = sum(finding.is_accepted for finding in findings)
-    return f"✓ {count}" if count else "="
+    group = group_of(result.comparisons[scenario])
+    if any(finding.matters for finding in findings):
+        mark = MARKS[phrases.harm(findings)]
+    elif any(finding.is_waived for finding in findings):
+        mark = "w"
+    elif any(finding.is_accepted for finding in findings):
+        mark = "✓"
+    else:
+        mark = "=" if group == "same" else "·"
+    return mark if group == "same" else f"{mark} {group}"
 
 
 def short_grid(reports: Sequence[Report], most: int) -> tuple[list[list[str]], int]:
     """Return the grid cut to the `most` worst scenarios, and how many that leaves out."""
     header, *rows = grid(reports)
     if len(rows) > most:
-        rows.sort(key=lambda row: [-sum(c[0] == mark for c in row[1:]) for mark in "✗~w"])
+        rows.sort(
+            key=lambda row: [-sum(m in c.split() for c in row[1:]) for m in ("worse", *"✗~w")]
+        )
     return [header, *rows[:most]], len(rows[most:])
 
 
 def labels(reports: Sequence[Report]) -> list[str]:
     """Name the baseline and each candidate by the shortest ends of their paths that differ."""
-    paths = [PurePath(reports[0].baseline), *(PurePath(report.candidate) for report in reports)]
+    return short_names([reports[0].baseline, *(report.candidate for report in reports)])
+
+
+def short_names(sides: Sequence[str]) -> list[str]:
+    paths = list(map(PurePath, sides))
     for size in range(1, max(len(path.parts) for path in paths)):
         ends = [PurePath(*path.parts[-size:]) for path in paths]
         if len(set(ends)) == len(set(paths)):

@@ -78,6 +78,11 @@ def inline(value: Json) -> Fragments:
     return _clipped(literal(value), "plain")
 
 
+def highlighted(line: str, language: str | None) -> Fragments:
+    """Return a line of code in its colours. `language` is a name or a file's extension."""
+    return _line(line, _lexer(language), False) or ()
+
+
 def line_diff(before: Json, after: Json, language: str | None) -> Iterator[LinePair]:
     """Yield the lines that changed, each with a little context."""
     is_text = not any(isinstance(value, dict | list) for value in (before, after))
@@ -110,6 +115,16 @@ def _shortened_patches(*patches: str) -> tuple[str, ...]:
             patch = _FILE_HEADER.sub("", _BLOB_IDS.sub("", patch))
         shortened.append(_HUNK_NUMBERS.sub("@@", patch))
     return tuple(shortened) if len(set(shortened)) > 1 else patches
+
+
+def parsed(result: Json) -> Json:
+    """Return the object or list that a string holds as JSON, or else the value as it is."""
+    if isinstance(result, str) and result.lstrip()[:1] in ("{", "["):
+        try:
+            return json.loads(result)
+        except (ValueError, RecursionError):
+            return result
+    return result
 
 
 def as_lines(value: Json) -> list[str]:
@@ -239,10 +254,11 @@ def _spaced(text: str) -> str:
 
 @cache
 def _lexer(language: str | None) -> "Lexer | None":
-    from pygments.lexers import get_lexer_by_name
+    from pygments.lexers import find_lexer_class_for_filename, get_lexer_by_name
     from pygments.util import ClassNotFound
 
     try:
         return get_lexer_by_name(language) if language else None
     except ClassNotFound:
-        return None
+        by_extension = find_lexer_class_for_filename(f"file.{language}")
+        return by_extension() if by_extension else None

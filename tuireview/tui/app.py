@@ -124,15 +124,19 @@ class ReviewApp(App[None], inherit_bindings=False):
 
     async def _open_review(self) -> None:
         """Leave the loading screen, unless a page is open over it: the next tick tries again."""
+        from tuireview.tui.screens.answer import FirstPage
         from tuireview.tui.screens.conflicts import open_conflict
         from tuireview.tui.screens.review import ReviewScreen
 
         session = self.session
         if session.live.published and not session.is_loaded and len(self.screen_stack) == 1:
             session.begin(session.live.published)
-            self._bookmark.restore()
+            is_back = self._bookmark.restore()
             review = ReviewScreen(session)
-            await self.push_screen(review)
+            with self.batch_update():
+                await self.push_screen(review)
+                if not is_back and not session.workspace.is_update:
+                    await self.push_screen(FirstPage(session))
             if session.problems:
                 await open_conflict(review)
 

@@ -35,8 +35,9 @@ class Bookmark:
         self._file = state_folder() / "places" / f"{name}.json"
         self._saved: _Place | None = None
 
-    def restore(self) -> None:
-        session = self._session
+    def restore(self) -> bool:
+        """Return whether there was a place to go back to."""
+        session, is_back = self._session, False
         with suppress(OSError, ValueError, LookupError):
             place = msgspec.convert(json.loads(self._file.read_bytes()), _Place)
             session.candidate = session.workspace.candidates[place.candidate]
@@ -46,8 +47,9 @@ class Bookmark:
             if session.visit(place.scenario, place.finding):
                 session.cursor.inside = place.inside
                 session.tell("Reopened where you were.")
-
+                is_back = True
         self._saved = self._place()
+        return is_back
 
     def _place(self) -> _Place:
         session, cursor = self._session, self._session.cursor
@@ -68,6 +70,6 @@ class Bookmark:
                 self._file.write_text(json.dumps(msgspec.to_builtins(place)))
 
     def discard(self) -> None:
-        """After quitting on purpose, a review opens on its worst finding again."""
+        """After quitting on purpose, a review opens on its first page again."""
         with suppress(OSError):
             self._file.unlink()

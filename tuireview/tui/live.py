@@ -12,7 +12,10 @@ from tuireview import collector
 from tuireview.drift.result import Result
 from tuireview.errors import Problem, Refused
 from tuireview.report.disagreements import DifferingVerdicts, disagreements
-from tuireview.reporting import report_on
+from tuireview.report.report_data import Regressions
+from tuireview.report.to_judge import ToJudge
+from tuireview.reporting import regressions, report_on
+from tuireview.review.before_review import BeforeReview
 from tuireview.review.entries import Entry
 from tuireview.review.presence import Presence, ReviewerPosition
 from tuireview.review.reviewer import Reviewer
@@ -51,6 +54,10 @@ class Published(NamedTuple):
     """What the workspace held at one moment."""
 
     results: Mapping[Candidate, Result]
+    before: Mapping[Candidate, Result]
+    """Each comparison with the goldens as they were before the review's verdicts."""
+    to_judge: Mapping[Candidate, int]
+    regressions: Mapping[Candidate, Regressions]
     statuses: Mapping[Candidate, str]
     """What the gate says of each candidate that has nothing left to judge."""
     problems: Mapping[Candidate, Sequence[Problem]]
@@ -72,14 +79,27 @@ class LiveWorkspace:
         self.presence = Presence(self._workspace.store, reviewer.name)
         self.loading = Job("Loading traces")
         self.published: Published | None = None
+        self.first_notices: dict[Candidate, list[str]] = {}
         self._watcher = Watcher(self._workspace, self.presence, self._take_in)
         self._on_tick: Callable[[], object] = lambda: None
         self._partners: list[ReviewerPosition] = []
+        self._to_judge = {
+            each: ToJudge(is_update=self._workspace.is_update)
+            for each in self._workspace.candidates
+        }
+        self._before: BeforeReview | None = None
 
     def load(self) -> None:
         sys.setswitchinterval(0.001)  # Hand the interpreter back sooner, so that keys stay quick.
-        self.run(lambda: self._workspace.load(self.loading.progress))
+        self.run(self._load)
         collector.resume()
+
+    def _load(self) -> None:
+        self._workspace.load(self.loading.progress)
+        self.first_notices = self.notices()
+
+    def notices(self) -> dict[Candidate, list[str]]:
+        return {each: self._workspace.notices(each) for each in self._workspace.candidates}
 
     def watch(self, on_tick: Callable[[], object]) -> None:
         """Take in changes until `stop`. `on_tick` is called a few times a second."""
@@ -127,9 +147,15 @@ class LiveWorkspace:
             differing = last.disagreements
         else:
             differing = disagreements(journal)
+        self._before = self._before or BeforeReview(workspace)
+        results = {candidate: candidate.result for candidate in workspace.candidates}
+        left = {each: self._to_judge[each].count(results[each]) for each in results}
         self.published = Published(
-            {candidate: candidate.result for candidate in workspace.candidates},
-            {each: self._status(each) for each in workspace.candidates if not each.result.to_judge},
+            results,
+            self._before.results(),
+            left,
+            {each: regressions(workspace, each) for each in workspace.candidates},
+            {each: self._status(each) for each in workspace.candidates if not left[each]},
             {candidate: workspace.problems(candidate) for candidate in workspace.candidates},
             journal.entries,
             differing,

@@ -6,10 +6,12 @@ from itertools import product
 from typing import Any, NamedTuple, TypeAlias
 
 from tuireview.drift.comparison import Comparison
-from tuireview.drift.findings import Finding, PatternKey, urgency
-from tuireview.drift.impact import GROUPS, Group, group_of
+from tuireview.drift.findings import Finding, PatternKey
+from tuireview.drift.harm import harm_first
+from tuireview.drift.impact import Group, group_of
 from tuireview.drift.patterns import Pattern
 from tuireview.drift.result import Result
+from tuireview.report.to_judge import needs_person
 from tuireview.text import natural
 
 LineKey: TypeAlias = str | PatternKey
@@ -18,15 +20,16 @@ LineKey: TypeAlias = str | PatternKey
 
 HEADINGS: dict[Group, str] = {
     "worse": "Worse",
-    "missing": "Missing",
     "effects": "Other effects",
     "answer": "Another answer",
-    "new": "New",
     "better": "Better",
     "same": "Same effects",
+    "new": "New",
+    "missing": "Missing",
     "waiting": "Waiting",
 }
-_GROUP_ORDER = list(GROUPS)
+"""The groups in the order in which they are listed."""
+_GROUP_ORDER = list(HEADINGS)
 
 
 def is_open(finding: Finding) -> bool:
@@ -42,13 +45,6 @@ def _first_undecided(findings: list[Finding]) -> Finding | None:
     return findings[0] if findings else None
 
 
-def _effects_first(finding: Finding) -> tuple[bool, bool, bool]:
-    """Rank changes of effects first, and of those a final patch, which sums up the others."""
-    is_telling = finding.matters or finding.is_waived
-    is_effect = is_telling and finding.changes_effects
-    return not is_telling, not is_effect, not (is_effect and finding.kind == "reply")
-
-
 class Filter(NamedTuple):
     """Which findings are in view."""
 
@@ -56,8 +52,6 @@ class Filter(NamedTuple):
     admits: Callable[[Finding], bool]
     is_narrow: bool = False
     """It also hides the scenarios in which it admits nothing."""
-    group: Group | None = None
-    """It admits nothing outside the scenarios of this group."""
 
 
 UNEXPLAINED = Filter("", lambda finding: not finding.by_chance or finding.decision is not None)
@@ -67,20 +61,19 @@ FILTERS = (
     EVERYTHING,
     Filter("undecided", lambda finding: finding.needs_verdict, is_narrow=True),
     Filter("breaking", lambda finding: finding.fails("breaking"), is_narrow=True),
-    Filter("other effects", lambda finding: finding.changes_effects, is_narrow=True),
-    Filter("worse", UNEXPLAINED.admits, is_narrow=True, group="worse"),
 )
 
 
 class Queue:
     """The lines of the list, and the findings behind each.
 
-    No line goes when its findings do, and a verdict moves none. A scenario changes its group only
-    when the candidate has new runs of it, or when it belongs higher up.
+    No line goes when its findings do, and a verdict moves none: a scenario's group is the one that
+    it has in `before`, the comparison with the goldens from before the review.
     """
 
-    def __init__(self, result: Result, by_pattern: bool, filter: Filter) -> None:
-        self.result, self.by_pattern, self.filter = result, by_pattern, filter
+    def __init__(self, result: Result, before: Result, by_pattern: bool, filter: Filter) -> None:
+        self.result, self.before = result, before
+        self.by_pattern, self.filter = by_pattern, filter
         self.keys: list[LineKey] = []
         self.headings: dict[int, Group] = {}
         """The group that starts at each of these lines."""
@@ -91,7 +84,7 @@ class Queue:
         self._ranks: dict[LineKey, tuple[Any, ...]] = {}
         """What `keys` is sorted by. A scenario's starts with the number of its group."""
         self._admitted: dict[LineKey, list[Finding]] = {}
-        self._take_in(result.comparisons, None)
+        self._take_in(result.comparisons)
 
     def __contains__(self, key: LineKey) -> bool:
         return key in self._ranks
@@ -116,26 +109,25 @@ class Queue:
         else:
             found = self.result.pattern(key).findings if key in self.result.pattern_keys else ()
         admitted = list(filter(self.admits, found))
-        # What a run did differently tells more than how it got there.
-        return sorted(admitted, key=_effects_first) if isinstance(key, str) else admitted
+        return sorted(admitted, key=harm_first) if isinstance(key, str) else admitted
 
     def admits(self, finding: Finding) -> bool:
-        only, comparison = self.filter.group, self.result.comparisons[finding.scenario]
-        return self.filter.admits(finding) and (only is None or group_of(comparison) == only)
+        return self.filter.admits(finding)
 
-    def update(self, result: Result) -> None:
+    def update(self, result: Result, before: Result) -> None:
+        self.before = before
         if result is not self.result:
             earlier, self.result, self._admitted = self.result, result, {}
-            self._take_in(result.changed_since(earlier), earlier)
+            self._take_in(result.changed_since(earlier))
 
-    def _take_in(self, changed: Collection[str], earlier: Result | None) -> None:
+    def _take_in(self, changed: Collection[str]) -> None:
         if self.by_pattern:
             self._add_patterns(changed)
             return
         for name in changed:
-            self._rank(name, earlier)
+            self._rank(name)
         # An empty group starts where the next one does, which then takes its place.
-        starts = {self._first_from((number,)): group for number, group in enumerate(GROUPS)}
+        starts = {self._first_from((number,)): group for number, group in enumerate(HEADINGS)}
         self.headings = {line: group for line, group in starts.items() if line < len(self.keys)}
 
     def _place(self, key: LineKey, rank: tuple[Any, ...]) -> None:
@@ -154,23 +146,21 @@ class Queue:
                 self._place(pattern.key, (len(self.keys),))
                 self.titles[pattern.key] = pattern.message
 
-    def _rank(self, name: str, earlier: Result | None) -> None:
-        """Give a changed scenario its place."""
+    def _rank(self, name: str) -> None:
+        """Give a changed scenario its place: by its group, and then by its worst harm."""
         if (new := self.result.comparisons.get(name)) is None:
             return
-        findings, group = self.findings(name), _GROUP_ORDER.index(group_of(new))
-        old = earlier.comparisons.get(name) if earlier else None
-        has_new_runs = old is None or old.scenario.candidate != new.scenario.candidate
+        findings = self.findings(name)
+        group = _GROUP_ORDER.index(group_of(self.before.comparisons.get(name, new)))
         if findings:
             self.had_findings.add(name)
         if name in self._ranks:
-            old_group = self._ranks[name][0]
-            if group == old_group or (group > old_group and not has_new_runs):
+            if group == self._ranks[name][0]:
                 return
         elif self.filter.is_narrow and not findings:
             return
-        worst = _first_undecided(findings)
-        self._place(name, (group, (0, urgency(worst)) if worst else (1,), natural(name), name))
+        harm = (0, harm_first(findings[0])) if findings else (1,)
+        self._place(name, (group, harm, natural(name), name))
         self.longest_name = max(self.longest_name, len(name))
 
     def lines_from(self, start: int, step: int) -> Iterator[int]:
@@ -239,10 +229,11 @@ class Cursor:
         every = product(range(max(sizes[0], 1)), range(max(sizes[1], 1)))
         return list(dict.fromkeys((*(finding.pairs if finding else ()), *every)))
 
-    def step_pair(self, step: int) -> None:
-        if pairs := self.pairs:
-            at = pairs.index(self.pair) if self.pair in pairs else 0
-            self._pair = pairs[(at + step) % len(pairs)]
+    def next_run(self, side: int) -> None:
+        """Show the next run of the baseline (0) or of the candidate (1), beside the same other."""
+        count = max((pair[side] for pair in self.pairs), default=0) + 1
+        left, right = self.pair
+        self._pair = (left, (right + 1) % count) if side else ((left + 1) % count, right)
 
     def show_pair(self, pair: tuple[int, int]) -> None:
         self._pair = pair
@@ -270,15 +261,15 @@ class Cursor:
             self.scenario = finding.scenario
             self._place = ids.index(finding.id) if finding.id in ids else 0
 
-    def update(self, result: Result) -> None:
+    def update(self, result: Result, before: Result) -> None:
         """Stay on the same line of a new result. A line that had no finding gets its first."""
         key = self.key
-        self.queue.update(result)
+        self.queue.update(result, before)
         self.line = self.queue.line_of(key) or 0
         if self.finding_id is None or (self.on_pattern and self.finding is None):
-            pair, before = self._pair, self.scenario
+            pair, scenario = self._pair, self.scenario
             self.go_to_line(self.line)
-            self._pair = pair if self.finding_id is None and before == self.scenario else None
+            self._pair = pair if self.finding_id is None and scenario == self.scenario else None
 
     def around(self, step: int) -> Iterator[Finding]:
         """Yield the findings after (or before) this one, going round to itself."""
@@ -301,8 +292,12 @@ class Cursor:
             self.go_to_line(self.line)
         return found is not None
 
+    def needs_person(self, finding: Finding) -> bool:
+        return is_open(finding) and needs_person(finding, self.queue.result)
+
     def open_worst(self) -> None:
-        """Move to the worst undecided finding."""
+        """Move to the first finding that needs a person, or else to the first undecided one."""
         self.go_to_line(0)
-        if not (self.finding and is_open(self.finding)):
-            self.seek(is_open)
+        for wanted in (self.needs_person, is_open):
+            if (self.finding and wanted(self.finding)) or self.seek(wanted):
+                return

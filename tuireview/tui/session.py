@@ -10,9 +10,11 @@ from tuireview.drift.findings import Finding
 from tuireview.drift.impact import group_of
 from tuireview.drift.result import Result
 from tuireview.errors import Problem, Refused
+from tuireview.report.scoreboard import ranking
 from tuireview.review.entries import Entry
 from tuireview.review.presence import ReviewerPosition
 from tuireview.review.reviewer import Reviewer
+from tuireview.review.workspace import Candidate
 from tuireview.text import PAST, clip, plural, scenario_label, visible
 from tuireview.tui.key_queue import KeyQueue
 from tuireview.tui.keymap import Keymap
@@ -73,6 +75,15 @@ class Session:
         return self.published.results[self.candidate]
 
     @property
+    def before(self) -> Result:
+        """The comparison with the goldens as they were before the review."""
+        return self.published.before[self.candidate]
+
+    @property
+    def to_judge(self) -> int:
+        return self.published.to_judge[self.candidate]
+
+    @property
     def subject(self) -> object:
         """What a verdict would be about: a pattern's key, or a finding's id."""
         return self.cursor.key if self.cursor.on_pattern else self.cursor.finding_id
@@ -103,18 +114,21 @@ class Session:
         return finding
 
     def begin(self, published: Published) -> None:
-        """Open on the worst undecided finding.
+        """Open on the best candidate's worst undecided finding.
 
         The list is by pattern if a confirmed pattern changes the effects of several scenarios.
         """
         self.published, self.is_loaded = published, True
+        self.candidate = self.workspace.candidates[ranking(list(published.before.values()))[0]]
         result = self.result
-        confirmed = {f.pattern for f in result if f.evidence == "confirmed" and f.changes_effects}
+        effects = (f for f in result if f.changes_effects and f.severity == "breaking")
+        confirmed = {f.pattern for f in effects if f.evidence == "confirmed"}
         patterns = map(result.pattern, confirmed)
         by_pattern = any(pattern.matters and pattern.scenarios > 1 for pattern in patterns)
         listed = sum(result.counts[kind] for kind in ("breaking", "changed", "by chance"))
         shows_chance = listed <= FEW_FINDINGS and result.counts["by chance"]
-        self.cursor = Cursor(Queue(result, by_pattern, EVERYTHING if shows_chance else UNEXPLAINED))
+        shown = EVERYTHING if shows_chance else UNEXPLAINED
+        self.cursor = Cursor(Queue(result, self.before, by_pattern, shown))
         self.cursor.open_worst()
 
     def catch_up(self, *, may_follow: bool) -> bool:
@@ -123,7 +137,7 @@ class Session:
         if published is None or published is last:
             return False
         self.published = published
-        self.cursor.update(self.result)
+        self.cursor.update(self.result, self.before)
         if published.entries is not last.entries:
             self._tell_news(last.entries)
         if may_follow:
@@ -155,7 +169,8 @@ class Session:
         """Build the queue anew, and stay as near to the same place as it allows."""
         old, result = self.cursor, self.result
         by_pattern = old.queue.by_pattern if by_pattern is None else by_pattern
-        cursor = self.cursor = Cursor(Queue(result, by_pattern, filter or old.queue.filter))
+        queue = Queue(result, self.before, by_pattern, filter or old.queue.filter)
+        cursor = self.cursor = Cursor(queue)
         finding = result.find(old.scenario, old.finding_id) if old.finding_id else None
         key = old.key if by_pattern else old.scenario
         if finding and cursor.queue.admits(finding) and cursor.go_to(finding):
@@ -178,6 +193,17 @@ class Session:
         self.cursor.go_to_line(self.cursor.queue.line_of(scenario) or 0)
         return True
 
+    def choose(self, candidate: Candidate) -> None:
+        self.candidate = candidate
+        self.arrange()
+
+    def choose_next(self) -> None:
+        candidates = self.workspace.candidates
+        if len(candidates) == 1:
+            self.tell("There is one candidate. Name several: tuireview BASELINE CANDIDATE...")
+        else:
+            self.choose(candidates[(candidates.index(self.candidate) + 1) % len(candidates)])
+
     def reviewer_position(self) -> ReviewerPosition:
         cursor = self.cursor
         return ReviewerPosition(
@@ -194,8 +220,7 @@ class Session:
             return
         for candidate in self.workspace.candidates:
             if candidate.address == partner.candidate and candidate is not self.candidate:
-                self.candidate = candidate
-                self.arrange()
+                self.choose(candidate)
         own = self.reviewer_position()
         if (partner.scenario, partner.finding) != (own.scenario, own.finding):
             self.visit(partner.scenario, partner.finding)

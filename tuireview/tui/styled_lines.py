@@ -18,7 +18,7 @@ Line: TypeAlias = list[Piece]
 
 _ASCII = str.maketrans(
     {
-        **dict(zip("│─▶▌✗✓≈●·‖■", "|->|x+%*.|#", strict=True)),
+        **dict(zip("│─▶▌✗✓≈●·‖■×", "|->|x+%*.|#x", strict=True)),
         "→": "->",
         "←": "<-",
         "↔": "<>",

@@ -15,7 +15,7 @@ from tuireview.formats.json_fields import (
     string,
 )
 from tuireview.formats.logs.records import head, read_each, required
-from tuireview.formats.messages import Transcript, chat, read_schemas, stamped
+from tuireview.formats.messages import SystemMessage, Transcript, chat, read_schemas, stamped
 from tuireview.formats.source import Source
 from tuireview.model import Run, Usage
 
@@ -45,7 +45,8 @@ def _runs(source: Source, record: Record) -> Iterator[Run]:
         [{"name": name, "parameters": dig(tool, "params")} for name, tool in tools.items()]
     )
     for simulation in [record] if _is_simulation(record) else required(record, "simulations"):
-        transcript = _transcript(simulation)
+        policy = simulation.get("policy") or dig(record, "info", "environment_info", "policy")
+        transcript = _transcript(simulation, string(policy))
         transcript.model = string(dig(record, "info", "agent_info", "llm"))
         transcript.schemas = schemas
         yield transcript.run(
@@ -66,8 +67,9 @@ def _messages(simulation: Record) -> Iterator[Record]:
         yield from listed(tick.get("agent_tool_results"), "tool results")
 
 
-def _transcript(simulation: Record) -> Transcript:
-    transcript = Transcript()
+def _transcript(simulation: Record, policy: str | None) -> Transcript:
+    """The messages lack the agent's system prompt, so its policy stands in for that."""
+    transcript = Transcript([SystemMessage(policy)] if policy else [])
     for entry in _messages(simulation):
         for message in listed(entry.get("tool_messages"), "tool messages") or [entry]:
             if message.get("requestor") != "user":

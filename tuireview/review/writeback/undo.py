@@ -90,6 +90,18 @@ def writes_for(
     return writes
 
 
+def contents_before(entries: Sequence[Entry], store: Store) -> dict[Path, bytes | None]:
+    """Return what the goldens held before some entries, as far as this checkout can tell."""
+    found: dict[Path, bytes | None] = {}
+    for entry in reversed(entries):
+        with suppress(Refused, OSError):
+            for file in _read(store, entry.id).files:
+                path = _place(store, file, None)
+                current = found[path] if path in found else contents(path)
+                found[path] = _reverse(file, path, current).after
+    return found
+
+
 def _is_toml(data: bytes) -> bool:
     try:
         tomllib.loads(decoded(data))

@@ -73,6 +73,11 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         job.progress(1, 1)  # A job that was cancelled too late to stop is not acted on.
         return finished.result()
 
+    async def close_pages(self) -> None:
+        """Close whatever is open over this screen."""
+        while self in self.app.screen_stack[:-1]:
+            await self.app.pop_screen()
+
     async def return_to_review(self) -> None:
         while len(self.app.screen_stack) > _REVIEW_DEPTH:
             await self.app.pop_screen()

@@ -1,14 +1,14 @@
-"""The decision table, from which the reviewer picks another row for a finding."""
+"""The decision table, from which to pick another row for a finding."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
 from typing import ClassVar
 
 from tuireview.text import visible
 from tuireview.tui.actions import QUICK_ROWS, ROW_ACTIONS, bindings
-from tuireview.tui.screens.pages import ChoicePage
+from tuireview.tui.screens.pages import Choice, ChoicePage, Entry
 from tuireview.tui.session import Session
 from tuireview.tui.widgets import marks
-from tuireview.tui.widgets.document import Item
 
 
 class DecisionTablePage(ChoicePage):
@@ -17,26 +17,26 @@ class DecisionTablePage(ChoicePage):
     BINDINGS: ClassVar = bindings(*ROW_ACTIONS)
 
     def __init__(self, session: Session, choose: Callable[[str], Awaitable[None]]) -> None:
-        cursor, table = session.cursor, session.result.table
-        rows = [table[name] for name in QUICK_ROWS] + [r for r in table if r.id not in QUICK_ROWS]
+        cursor = session.cursor
         about = cursor.pattern if cursor.on_pattern else cursor.finding
-        suggested = about.row if about else None
-        current = session.rows.get(session.subject, suggested)
-        choices: list[tuple[Item, Item]] = []
-        for number, row in enumerate(rows, 1):
-            key = session.keymap.key(f"row-{number}") if row.id in QUICK_ROWS else " "
+        self._suggested, self._choose = about.row if about else None, choose
+        current = session.rows.get(session.subject, self._suggested)
+        super().__init__(session, "The decision table", self._rows, current)
+
+    def _rows(self) -> Iterator[Entry]:
+        table, keymap = self.session.result.table, self.session.keymap
+        keys = dict(zip(QUICK_ROWS, map(keymap.key, ROW_ACTIONS), strict=True))
+        for row in [*(table[name] for name in keys), *(r for r in table if r.id not in keys)]:
             title = [
-                (f"{key} ", "accent bold"),
+                (f"{keys.get(row.id, ' ')} ", "accent bold"),
                 marks.SEVERITIES[row.severity],
                 (f" {visible(row.id)}", "bold"),
-                (" (suggested)" if row.id == suggested else "", "accent"),
+                (" (suggested)" if row.id == self._suggested else "", "accent"),
             ]
             text = f"{row.observed}. {row.meaning} {row.action}"
-            choices.append((title, [(f"    {visible(text)}", "dim")]))
-        chosen = next((at for at, row in enumerate(rows) if row.id == current), 0)
-        super().__init__(
-            session, "The decision table", choices, lambda at: choose(rows[at].id), chosen
-        )
+            yield title, Choice(row.id, partial(self.action_row, row.id))
+            yield [(f"    {visible(text)}", "dim")], None
 
     async def action_row(self, row: str) -> None:
-        await self.pick(QUICK_ROWS.index(row))
+        await self.action_back()
+        await self._choose(row)

@@ -1,23 +1,18 @@
-"""Pages that only show things: one call in full, and the overview of all candidates."""
+"""The page that shows one call in full."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from tuireview.credentials import mask
-from tuireview.errors import Problem
 from tuireview.model import ABSENT, Run
-from tuireview.report import accepted, phrases
-from tuireview.report.conversation import parsed
-from tuireview.report.report_data import Report
+from tuireview.report import accepted
 from tuireview.report.run_list import run_figures
-from tuireview.report.scoreboard import LEGEND, grid, scoreboard
-from tuireview.report.value_diff import is_inline
-from tuireview.text import clip, literal, plural, scenario_label, visible
+from tuireview.report.value_diff import is_inline, parsed
+from tuireview.text import clip, literal, scenario_label, visible
 from tuireview.tui.screens.pages import Page
 from tuireview.tui.session import Session
 from tuireview.tui.styled_lines import joined
 from tuireview.tui.widgets import marks
-from tuireview.tui.widgets.bars import problem_line
-from tuireview.tui.widgets.document import Item, heading, table, text_lines
+from tuireview.tui.widgets.document import Item, heading, text_lines
 from tuireview.tui.widgets.runs import runs_at
 
 
@@ -80,21 +75,3 @@ def _field(name: str, value: object) -> Iterator[Item]:
     else:
         yield [label]
         yield from text_lines(value, 4)
-
-
-def overview(reports: Sequence[Report], report: Report, problems: list[Problem]) -> Iterator[Item]:
-    """Yield one candidate's verdict, the unreadable files, the scoreboard and the grid."""
-    yield [(f"{visible(report.candidate)}: {report.summary.headline}", "bold")]
-    yield from ([(remark, "")] for remark in report.summary.remarks + report.notices)
-    if problems:
-        yield from heading(f"{plural(len(problems), 'file')} that cannot be read")
-        yield from map(problem_line, problems)
-    yield from heading("Scoreboard")
-    # A column for each candidate keeps it within a narrow screen.
-    yield from table(list(zip(*scoreboard(reports), strict=True)), 24)
-    yield from heading("Scenarios")
-    yield [(LEGEND, "dim")]
-    header, *rows = grid(reports)
-    worse_first = {phrases.name(each.name): at for at, each in enumerate(report.scenarios)}
-    rows.sort(key=lambda row: worse_first.get(row[0], len(worse_first)))
-    yield from table([header, *rows], 24)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from tuireview.report.run_rows import SIGNS
 from tuireview.review.user_settings import settings_file
 from tuireview.text import visible
 from tuireview.tui.actions import ACTIONS
@@ -31,5 +32,8 @@ def _items(keymap: Keymap) -> Iterator[Item]:
     yield from heading("Among the calls")
     yield [("  - baseline   + candidate   ~ changed   > moved   ! at fault", "")]
     yield [("  ‖ parallel   → its result   ← where a value came from", "")]
+    yield from heading("In a run's row")
+    yield [("  " + "   ".join(f"{sign} {words}" for sign, words in SIGNS.items()), "")]
+    yield [("  Runs with the same letter have the same effects.", "")]
     yield []
     yield [(f"Keys and the theme can be changed in {visible(str(settings_file()))}", "dim")]

@@ -1,7 +1,7 @@
 """Pages, which open over the review: a document to read, or one to choose from."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import ClassVar
+from collections.abc import Awaitable, Callable, Iterable
+from typing import ClassVar, NamedTuple, TypeAlias
 
 from textual.app import ComposeResult
 
@@ -52,7 +52,7 @@ class Page(ScrollingScreen):
     """A document. Any key that opens a page also closes one."""
 
     BINDINGS: ClassVar = bindings(
-        "open", "help", "detail", "overview", "whole", "classify", to="back"
+        "open", "help", "detail", "overview", "whole", "classify", "tools", to="back"
     )
 
     def __init__(self, session: Session, title: str, items: Iterable[Item]) -> None:
@@ -75,8 +75,20 @@ class Page(ScrollingScreen):
         self.document.turn_page(step)
 
 
+class Choice(NamedTuple):
+    """What a line of a page stands for."""
+
+    key: object
+    """It keeps the cursor on the line while the page changes."""
+    open: Callable[[], Awaitable[None]]
+
+
+Entry: TypeAlias = tuple[Item, Choice | None]
+"""A line of a page, with its choice if the cursor can be on it."""
+
+
 class ChoicePage(Page):
-    """A list of choices, each a line with its explanation below. `choose` gets the one's index."""
+    """A document in which some lines can be opened. It is made anew when the workspace changes."""
 
     BINDINGS: ClassVar = bindings("open")
 
@@ -84,30 +96,50 @@ class ChoicePage(Page):
         self,
         session: Session,
         title: str,
-        choices: Sequence[tuple[Item, Item]],
-        choose: Callable[[int], Awaitable[None]],
-        chosen: int = 0,
+        entries: Callable[[], Iterable[Entry]],
+        chosen: object = None,
     ) -> None:
-        super().__init__(session, title, [item for choice in choices for item in choice])
-        self._count, self._choose = len(choices), choose
-        self.document.chosen = 2 * chosen
+        super().__init__(session, title, ())
+        self._entries, self._key = entries, chosen
+        self._choices: list[tuple[int, Choice]] = []
+        self._shown: object = None
+        self._at = 0
+
+    def on_mount(self) -> None:
+        self.arrange_panes()
+
+    def arrange_panes(self) -> None:
+        session = self.session
+        shown = session.result, session.problems, session.keymap, self.app.size.width
+        if shown == self._shown:
+            return
+        self._shown, entries = shown, list(self._entries())
+        self._choices = [(line, choice) for line, (_, choice) in enumerate(entries) if choice]
+        self.document.show([item for item, _ in entries])
+        keys = [choice.key for _, choice in self._choices]
+        self._go_to(keys.index(self._key) if self._key in keys else self._at)
 
     @property
-    def chosen(self) -> int:
-        return (self.document.chosen or 0) // 2
+    def chosen(self) -> Choice | None:
+        return self._choices[self._at][1] if self._choices else None
+
+    def _go_to(self, at: int) -> None:
+        self._at, self.document.chosen = max(0, min(at, len(self._choices) - 1)), None
+        if self._choices:
+            self.document.chosen, choice = self._choices[self._at]
+            self._key = choice.key
+        if self._at == 0:
+            self.document.move(-FAR)
 
     def hints(self) -> Hints:
-        return {"open": (0, "choose"), "down": (1, "move"), "back": (0, "close")}
+        return {"open": (0, "open"), "down": (1, "move"), "back": (0, "close")}
 
     def move(self, step: int) -> None:
-        self.document.chosen = 2 * max(0, min(self.chosen + step, self._count - 1))
+        self._go_to(self._at + step)
 
     def turn_page(self, step: int) -> None:
         self.move(step * max(1, self.document.scroller.height // 2 - 1))
 
-    async def pick(self, index: int) -> None:
-        await self.action_back()
-        await self._choose(index)
-
     async def action_open(self) -> None:
-        await self.pick(self.chosen)
+        if self.chosen:
+            await self.chosen.open()

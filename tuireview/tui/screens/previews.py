@@ -57,13 +57,17 @@ class Preview(ModalScreen[None], inherit_bindings=False):
         answer: Answer,
         text: str | None = "",
         switch: Answer | None = None,
+        demand: str = "",
     ) -> None:
-        """`switch` takes the place of `answer` when `tab` is pressed."""
+        """`switch` takes the place of `answer` when `tab` is pressed.
+
+        With a `demand`, an empty answer is refused in those words.
+        """
         super().__init__()
         self.session = session
         self._document = Document(session, title, items)
         self._question = QuestionLine(session, *self.further())
-        self._answer, self._switch = answer, switch
+        self._answer, self._switch, self._demand = answer, switch, demand
         self.field = self._question.field
         self._question.show(label, text)
 
@@ -78,6 +82,8 @@ class Preview(ModalScreen[None], inherit_bindings=False):
         yield self._question
 
     async def action_submit(self) -> None:
+        if self._demand and not self.field.value.strip():
+            raise Refused(self._demand)
         await self.app.pop_screen()
         await self._answer(self.field.value.strip())
 
@@ -132,7 +138,13 @@ class WaiverPreview(Preview):
         note: str,
     ) -> None:
         super().__init__(
-            session, title, items, "Why", lambda text: waive(text, self._last_day()), note
+            session,
+            title,
+            items,
+            "Why",
+            lambda text: waive(text, self._last_day()),
+            note,
+            demand="A waiver needs a note that says why this is a known issue.",
         )
 
     def further(self) -> list[Widget]:
@@ -153,8 +165,6 @@ class WaiverPreview(Preview):
         self.set_focus(self._until if self.focused is self.field else self.field)
 
     async def action_submit(self) -> None:
-        if not self.field.value.strip():
-            raise Refused("A waiver needs a note that says why this is a known issue.")
         self._last_day()
         await super().action_submit()
 
@@ -204,7 +214,8 @@ def left_out(findings: Sequence[Finding], reasons: Mapping[str, str]) -> Iterato
 def runs(comparison: Comparison, samples: Iterable[int]) -> Iterator[Item]:
     """Yield all of some of the candidate's runs, which are to be written whole."""
     for sample in samples:
-        title = heading(f"candidate sample {sample + 1} of {len(comparison.candidate)}")
+        count, name = len(comparison.candidate), phrases.label(comparison.name)
+        title = heading(f"{name}: candidate sample {sample + 1} of {count}")
         yield from chain(title, aligned_calls.whole_run(comparison.candidate[sample]))
 
 

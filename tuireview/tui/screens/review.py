@@ -1,7 +1,6 @@
 """The main screen: the list, the task, the two runs, and the panel."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -13,29 +12,26 @@ from tuireview.drift.patterns import Pattern
 from tuireview.errors import Refused
 from tuireview.model import Verdict
 from tuireview.report import conversation
-from tuireview.report.report_data import Report
-from tuireview.reporting import report_on
 from tuireview.text import clip, visible
 from tuireview.tui import search
 from tuireview.tui.actions import ACTIONS, bindings, verdict_bindings
 from tuireview.tui.live import Job
 from tuireview.tui.queue import FILTERS
+from tuireview.tui.screens.answer import AnswerPage, write_summary
 from tuireview.tui.screens.classify import DecisionTablePage
+from tuireview.tui.screens.configure import ToolsPage, make_rule
 from tuireview.tui.screens.conflicts import open_conflict
 from tuireview.tui.screens.conversation import ConversationScreen
-from tuireview.tui.screens.details import detail_page, overview
-from tuireview.tui.screens.pages import Page, ScrollingScreen
+from tuireview.tui.screens.details import detail_page
+from tuireview.tui.screens.pages import ScrollingScreen
 from tuireview.tui.screens.rerun import Reruns
 from tuireview.tui.screens.verdict_flow import VerdictFlow
 from tuireview.tui.session import Session
 from tuireview.tui.widgets.bars import Banner, HeaderBar, Hints, KeyHints
-from tuireview.tui.widgets.document import Item
 from tuireview.tui.widgets.finding_panel import FindingPanel
 from tuireview.tui.widgets.lists import PatternList, ScenarioLine, ScenarioList
 from tuireview.tui.widgets.pane import redraw_panes
 from tuireview.tui.widgets.runs import RunsView, TaskBar, captions, runs_at
-
-SUMMARY = Path("tuireview-summary.md")
 
 _VERDICTS = ("accept", "reject", "relax", "variant", "defer", "waive")
 
@@ -88,6 +84,10 @@ class ReviewScreen(ScrollingScreen):
             hints["group"] = 2, "scenarios"
         if cursor.finding and cursor.finding.disputed:
             hints["variant"] = 1, "variant"
+        if cursor.finding and cursor.finding.is_rejected:
+            hints["rule"] = 1, "rule"
+        if self._runs.is_outline:
+            hints["fold"] = 1, "calls"
         if self._reruns.is_running:
             hints["rerun"] = 0, "running…"
         is_relevant = {
@@ -117,6 +117,9 @@ class ReviewScreen(ScrollingScreen):
 
     async def action_adopt(self) -> None:
         await self._verdicts.adopt()
+
+    async def action_rule(self) -> None:
+        await make_rule(self, self.session.require_finding())
 
     async def action_rerun(self) -> None:
         await self._reruns.open()
@@ -176,10 +179,10 @@ class ReviewScreen(ScrollingScreen):
             self.session.tell("There is no other finding in view.")
 
     def action_next_sample(self) -> None:
-        self.session.cursor.step_pair(1)
+        self.session.cursor.next_run(1)
 
     def action_previous_sample(self) -> None:
-        self.session.cursor.step_pair(-1)
+        self.session.cursor.next_run(0)
 
     def action_calls(self) -> None:
         if self._runs.rows:
@@ -244,10 +247,10 @@ class ReviewScreen(ScrollingScreen):
         self._found_at = cursor.scenario, cursor.finding_id
         self._runs.sought = self._query if match.is_in_runs else ""
         if match.is_in_runs:
-            for _ in cursor.pairs:
+            for pair in cursor.pairs:
+                cursor.show_pair(pair)
                 if any(run and search.run_holds(run, self._query) for run in runs_at(cursor)):
                     break
-                cursor.step_pair(1)
 
     # Looking
 
@@ -260,17 +263,10 @@ class ReviewScreen(ScrollingScreen):
         self.session.arrange(filter=FILTERS[(at + 1) % len(FILTERS)])
 
     def action_fold(self) -> None:
-        self._runs.folds = not self._runs.folds
+        self._runs.switch_outline()
 
     def action_candidate(self) -> None:
-        session, candidates = self.session, self.session.workspace.candidates
-        if len(candidates) == 1:
-            session.tell("There is one candidate. Name several: tuireview BASELINE CANDIDATE...")
-        else:
-            session.candidate = candidates[
-                (candidates.index(session.candidate) + 1) % len(candidates)
-            ]
-            session.arrange()
+        self.session.choose_next()
 
     async def action_detail(self) -> None:
         cursor, runs = self.session.cursor, self._runs
@@ -308,22 +304,12 @@ class ReviewScreen(ScrollingScreen):
         self.session.tell(f"{clip(mask(value), 60)} is {origin}.")
         await self.app.push_screen(screen)
 
-    def _reports(self) -> list[Report]:
-        workspace = self.session.workspace
-        return [report_on(workspace, each) for each in workspace.candidates]
-
     async def action_overview(self) -> None:
-        session = self.session
+        notices = await self.work(Job("Counting"), self.session.live.notices)
+        await self.app.push_screen(AnswerPage(self.session, notices))
 
-        def items() -> list[Item]:
-            reports = self._reports()
-            own = reports[session.workspace.candidates.index(session.candidate)]
-            problems = session.preferences.problems + session.workspace.problems()
-            return list(overview(reports, own, problems))
-
-        await self.app.push_screen(
-            Page(self.session, "Overview", await self.work(Job("Counting"), items))
-        )
+    async def action_tools(self) -> None:
+        await self.app.push_screen(ToolsPage(self.session))
 
     # Sharing
 
@@ -352,13 +338,4 @@ class ReviewScreen(ScrollingScreen):
         self.session.tell("Copied. In tmux this needs `set -g set-clipboard on`.")
 
     async def action_summary(self) -> None:
-        from tuireview.report.review_summary import render
-
-        journal = self.session.workspace.journal
-        text = await self.work(Job("Writing the summary"), lambda: render(self._reports(), journal))
-        try:
-            SUMMARY.write_text(text, encoding="utf-8")
-        except OSError as error:
-            raise Refused(f"Cannot write {SUMMARY.absolute()}: {error.strerror}") from None
-        self.session.exported = SUMMARY.absolute()
-        self.session.tell(f"Wrote {SUMMARY.absolute()}")
+        await write_summary(self)

@@ -11,9 +11,10 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from tuireview.drift.findings import Finding
+from tuireview.drift.findings import Finding, by_scenario
 from tuireview.errors import Obstacle, Obstructed, Refused
 from tuireview.model import Verdict
+from tuireview.report import phrases
 from tuireview.review import adopt, relax
 from tuireview.review.entries import Entry
 from tuireview.review.proposal import Proposal, Request
@@ -69,6 +70,23 @@ class VerdictFlow:
         page = previews.WholePage(session, title, items, partial(self._give_all, findings))
         await self._review.app.push_screen(page)
 
+    async def give_scenarios(self, names: Sequence[str], verdict: Verdict) -> None:
+        """Decide all that is open in some scenarios. An accept takes their runs whole."""
+        own = self._session.result.findings
+        findings = [each for name in names for each in own.get(name, ()) if each.needs_verdict]
+        if not findings:
+            raise Refused("There is nothing to decide here.")
+        if verdict == "waive":
+            await self._waive(findings)
+        elif verdict == "reject" and self._session.workspace.is_update:
+            await self._reject_update(findings)
+        elif verdict == "reject":
+            await self._preview_changes(await self._propose(Request(verdict, findings)))
+        elif whole := await self._takeable(list(by_scenario(findings))):
+            await self._take_runs(whole, len(by_scenario(findings)) - len(whole))
+        else:
+            await self._give_unrejected(findings, verdict)
+
     async def adopt(self) -> None:
         session, job = self._session, Job("Planning")
         planning = partial(adopt.plan, session.workspace, session.candidate, job.progress)
@@ -115,15 +133,15 @@ class VerdictFlow:
     # One verdict each
 
     async def _give_all(self, findings: Sequence[Finding], verdict: Verdict) -> None:
-        by_pattern = self._session.cursor.queue.by_pattern
+        by_pattern, scenario = self._session.cursor.queue.by_pattern, findings[0].scenario
         if verdict == "relax":
             await self._relax(findings, everywhere=by_pattern)
         elif verdict == "waive":
             await self._waive(
                 [finding for finding in findings if finding.needs_verdict] or findings
             )
-        elif verdict == "accept" and not by_pattern and await self._can_take(findings[0].scenario):
-            await self._take_runs(findings[0].scenario)
+        elif verdict == "accept" and not by_pattern and await self._takeable([scenario]):
+            await self._take_runs([scenario])
         elif verdict == "reject" and self._session.workspace.is_update:
             await self._reject_update([f for f in findings if not f.is_accepted] or findings)
         elif verdict == "reject":
@@ -154,7 +172,7 @@ class VerdictFlow:
     async def _accept(self, finding: Finding) -> None:
         session, proposal = self._session, await self._propose(Request("accept", [finding]))
         chosen = session.rows.get(session.subject)
-        if finding.members or finding.is_one_sided:
+        if finding.members or finding.is_one_sided or proposal.why_note:
             await self._preview_changes(proposal)
         elif session.cursor.pair not in finding.pairs:
             session.cursor.show_pair(finding.pair)
@@ -166,28 +184,33 @@ class VerdictFlow:
         else:
             await self._committer(proposal)(self._note)
 
-    async def _can_take(self, scenario: str) -> bool:
+    async def _takeable(self, names: Sequence[str]) -> list[str]:
+        """Return the scenarios whose candidate runs can go into their goldens whole."""
         session = self._session
-        comparison = session.result.comparisons.get(scenario)
-        if session.workspace.is_update or not (comparison and comparison.is_paired):
-            return False
-        check = partial(why_not_whole, session.workspace, session.candidate, scenario)
-        return not await self._review.work(Job("Checking"), check)
+        if session.workspace.is_update:
+            return []
 
-    async def _take_runs(self, scenario: str) -> None:
-        findings = self._session.result.findings.get(scenario, ())
-        proposal = await self._propose(
-            Request("accept", findings, [scenario], shown=self._session.result)
-        )
-        comparison = proposal.basis.comparisons[scenario]
-        count = len(comparison.candidate)
-        runs = "run takes" if count == 1 else f"{count} samples take"
+        def check() -> list[str]:
+            comparisons = session.candidate.result.comparisons
+            paired = (name for name in names if name in comparisons and comparisons[name].is_paired)
+            return [n for n in paired if not why_not_whole(session.workspace, session.candidate, n)]
+
+        return await self._review.work(Job("Checking"), check)
+
+    async def _take_runs(self, names: Sequence[str], left_out: int = 0) -> None:
+        result = self._session.result
+        findings = [each for name in names for each in result.findings.get(name, ())]
+        proposal = await self._propose(Request("accept", findings, names, shown=result))
+        comparisons = [proposal.basis.comparisons[name] for name in names]
+        count = sum(len(each.candidate) for each in comparisons)
+        runs = "run takes" if count == 1 else f"{count} runs take"
         items = chain(
             previews.text(f"The candidate's {runs} the baseline's place, with these changes:"),
             previews.changes(proposal.basis, proposal.findings),
-            previews.runs(comparison, proposal.taken[scenario]),
+            *(previews.runs(each, proposal.taken[each.name]) for each in comparisons),
         )
-        title = f"Accept all of {_name(scenario)}"
+        title = f"Accept all of {visible(phrases.labels(names, 4))}"
+        title += f" · {left_out:,} left for a verdict each" if left_out else ""
         await self._preview(title, items, f"Accept {previews.count(findings)}", proposal)
 
     async def _reject_update(self, findings: Sequence[Finding], restore: bool = True) -> None:
@@ -290,7 +313,7 @@ class VerdictFlow:
             raise self._refusal(refusal.obstacle) from None
 
     async def _open(self, preview: Preview) -> None:
-        await self._review.return_to_review()
+        await self._review.close_pages()
         await self._review.app.push_screen(preview)
 
     async def _ask(self, question: str, proposal: Proposal) -> None:
@@ -306,9 +329,13 @@ class VerdictFlow:
         proposal: Proposal,
         switch: Answer | None = None,
     ) -> None:
-        commit = self._committer(proposal)
+        commit, label, demand = self._committer(proposal), f"{question}? Note", ""
+        if why := proposal.why_note:
+            demand = f"{why[0].upper()}{why[1:]}."
+            warning: list[Item] = [[(visible(demand), "breaking bold")], []]
+            items, label = chain(warning, items), f"{question}? Why"
         await self._open(
-            Preview(self._session, title, items, f"{question}? Note", commit, self._note, switch)
+            Preview(self._session, title, items, label, commit, self._note, switch, demand)
         )
 
     async def _preview_changes(
@@ -366,12 +393,17 @@ class VerdictFlow:
     def _move_on(self) -> str:
         """Go to the next finding that needs a verdict. If there is none, say what is left."""
         session, cursor = self._session, self._session.cursor
-        if cursor.seek(lambda finding: is_open(finding) and not session.partners_on(finding)):
-            return ""
+
+        def is_next(finding: Finding) -> bool:
+            is_wanted = cursor.needs_person if session.to_judge else is_open
+            return is_wanted(finding) and not session.partners_on(finding)
+
+        if cursor.seek(is_next):
+            return "" if session.to_judge else "Nothing else needs a verdict."
         if not cursor.seek(lambda finding: finding.needs_verdict):
             cursor.go_to_line(cursor.line)
-        left = f"{plural(session.result.to_judge, 'scenario')} left for later."
-        return left if session.result.to_judge else "Nothing else needs a verdict."
+        left = f"{plural(session.to_judge, 'scenario')} left for later."
+        return left if session.to_judge else "Nothing else needs a verdict."
 
     def _refusal(self, obstacle: Obstacle) -> Refused:
         session = self._session

@@ -60,11 +60,12 @@ class HeaderBar(Pane):
         ]
 
     def _scores(self, is_brief: bool) -> Line:
-        sizes = self.session.result.group_sizes
+        sizes = self.session.before.group_sizes
         scores: list[tuple[Group, str, str]] = [
             ("worse", "worse", "breaking"),
             ("better", "better", "added"),
             ("effects", "other" if is_brief and sizes["same"] else "other effects", "changed"),
+            ("answer", "other answer", "changed"),
             ("same", "same effects", "dim"),
         ]
         return [(f"{sizes[key]:,} {words}", style) for key, words, style in scores if sizes[key]]
@@ -73,7 +74,7 @@ class HeaderBar(Pane):
         session = self.session
         if status := session.published.statuses.get(session.candidate):
             return [("0 to judge ", ""), (status, f"{_STATUS_STYLES[status]} bold")]
-        return [(f"{session.result.to_judge:,} to judge", "bold")]
+        return [(f"{session.to_judge:,} to judge", "bold")]
 
 
 def _end_of(path: str, limit: int) -> str:

@@ -29,6 +29,11 @@ class Document(Pane):
         self.chosen: int | None = None
         """The item that has the cursor, on a page that offers a choice."""
 
+    def show(self, items: Sequence[Item]) -> None:
+        """Take other items, and stay scrolled as far."""
+        top, self.scroller = self.scroller.top, Scroller(items)
+        self.scroller.top = (top[0], 0) if top[0] < len(items) else (0, 0)
+
     def move(self, step: int) -> None:
         if step == FAR:
             self.scroller.to_end()

@@ -7,8 +7,9 @@ from tuireview.drift.advice import row_advice
 from tuireview.drift.comparison import Comparison
 from tuireview.drift.findings import Finding
 from tuireview.drift.patterns import Pattern
-from tuireview.report import conversation
+from tuireview.report import conversation, phrases
 from tuireview.report.phrases import EVIDENCE_WORDS, brief_rates, rates_scope, reach
+from tuireview.report.tool_list import has_unknown_role
 from tuireview.review.store import is_pending
 from tuireview.text import PAST, duration, money, plural, visible
 from tuireview.tui.styled_lines import Line, Piece, joined, rule, width_of, wrap
@@ -168,11 +169,12 @@ class FindingPanel(Pane):
         if changed := conversation.setup_changes(*runs_at(session.cursor)):
             what = changed[0][0] + (f" and {len(changed) - 1} more" if changed[1:] else "")
             yield f"{visible(what)} changed ({session.keymap.key('conversation')})", "changed"
+        if finding and finding.needs_verdict and has_unknown_role(finding, session.result):
+            key = session.keymap.key("tools")
+            yield f"{phrases.name(finding.tool)} is only guessed to write ({key})", "changed"
         if session.cursor.comparison and not session.cursor.on_pattern:
-            for row in conversation.files_changed(
-                session.cursor.comparison, *runs_at(session.cursor)
-            ):
-                yield f"the candidate{row.right.fragments[0].text}" if row.right else "", "dim"
+            if words := conversation.other_words(session.cursor.comparison, session.cursor.pair):
+                yield f"only one user says {words}", "changed"
             yield from _sample_remarks(session.cursor.comparison, finding)
 
     def _verdicts(self, finding: Finding | None) -> Iterator[Piece]:
@@ -199,11 +201,9 @@ def _evidence(finding: Finding) -> str:
 
 
 def _sample_remarks(comparison: Comparison, finding: Finding | None) -> Iterator[Piece]:
-    sides = comparison.baseline, comparison.candidate
+    if comparison.baseline and all(run.outcome == 0 for run in comparison.baseline):
+        yield "the golden is itself unsolved", "changed"
     if finding and finding.disputed:
         yield "the candidate's samples disagree", "dim"
     if comparison.unstable:
-        yield "flaky scenario: no two runs agree", "dim"
-    outcomes = [" ".join(f"{r.outcome:g}" for r in side if r.outcome is not None) for side in sides]
-    if all(outcomes) and max(map(len, sides)) > 1:
-        yield f"outcomes {outcomes[0]} → {outcomes[1]}", "dim"
+        yield "no two runs make the same calls", "dim"

@@ -13,9 +13,12 @@ from tuireview.tui.widgets import marks
 from tuireview.tui.widgets.pane import Pane
 from tuireview.tui.widgets.rows import TWO_COLUMNS
 
-_LEAST_WORDS = 24
+_SHORT_NAMES = 9
+"""Names up to this width are mostly numbers, which say nothing without the words."""
+_MOST_WORDS = 48
+_LEAST_WORDS = 20
 """With fewer cells than this for the words on what changed, the list shows only names."""
-_GROUP_STYLES = {
+GROUP_STYLES = {
     "worse": "breaking",
     "missing": "breaking",
     "effects": "changed",
@@ -44,7 +47,9 @@ class ScenarioList(QueueList):
         width, names = self.app.size.width, self._names_width
         room = width - TWO_COLUMNS - 1  # what it can have, and leave the runs side by side
         most = min(room, width // 3) if room >= 22 else width * 3 // 10 + 1
-        wanted = names + 2 * _LEAST_WORDS if names + _LEAST_WORDS <= most else max(names, 16)
+        wanted = names + _MOST_WORDS if names + _LEAST_WORDS <= most else max(names, 16)
+        if names + _LEAST_WORDS > most and room < 22 and names <= _SHORT_NAMES:
+            wanted = most = names + _LEAST_WORDS
         self.set_size(width=max(12, min(wanted, most)))
         super().redraw()
 
@@ -74,7 +79,7 @@ class ScenarioList(QueueList):
         queue = self.session.cursor.queue
         end = min((start for start in queue.headings if start > line), default=len(queue.keys))
         group = queue.headings[line]
-        style = _GROUP_STYLES.get(group, "")
+        style = GROUP_STYLES.get(group, "")
         title, count = f" {HEADINGS[group]}", f" ({end - line:,})"
         return [(title, f"{style} bold"), (count if len(title + count) <= width else "", "dim")]
 
@@ -85,33 +90,15 @@ class ScenarioList(QueueList):
         findings, (pointer, style) = queue.findings(name), self.pointer(line)
         is_visited = any(partner.scenario == name for partner in session.published.partners)
         partner_mark = "@" if is_visited else ""
-        label = visible(_without_middle(name, width - 3 - len(partner_mark)))
+        label = visible(marks.without_middle(name, width - 3 - len(partner_mark)))
         text = [
-            self._mark(name),
+            marks.of_scenario(session, name),
             (f" {label}", "" if any(f.needs_verdict for f in findings) else "dim"),
         ]
         if findings and width + 1 - self._names_width >= _LEAST_WORDS:
             gap = " " * (queue.longest_name - len(label) + 1)
             text.append((gap + session.result.scenario(name).what_changed, "dim"))
         return [pointer, *spread(text, [(partner_mark, "accent")], width - 1, style)]
-
-    def _mark(self, name: str) -> Piece:
-        result = self.session.result
-        comparison, findings = result.comparisons.get(name), result.findings.get(name)
-        if comparison and (comparison.waiting or (comparison.running and not findings)):
-            return marks.WAITING
-        if findings:
-            return marks.of_findings(findings)
-        if comparison is None:
-            return marks.GONE
-        return marks.DONE if name in self.session.cursor.queue.had_findings else marks.SAME
-
-
-def _without_middle(name: str, limit: int) -> str:
-    """Shorten a name. Those of one suite often differ only at the end."""
-    if len(name) <= limit:
-        return name
-    return clip(name, max(1, limit // 2)) + name[len(name) - (limit + 1) // 2 :]
 
 
 class ScenarioLine(Pane):

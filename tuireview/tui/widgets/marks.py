@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from tuireview.drift.findings import Finding
 from tuireview.model import Severity
+from tuireview.text import clip
 from tuireview.tui.queue import is_open
+from tuireview.tui.session import Session
 from tuireview.tui.styled_lines import Line, Piece
 
 SEVERITIES: dict[Severity, Piece] = {
@@ -51,6 +53,25 @@ def of_findings(findings: Sequence[Finding]) -> Piece:
     undecided = filter(is_open, findings)
     decided = (f for f in findings if f.decision)
     return of_finding(next(undecided, None) or next(decided, findings[0]))
+
+
+def of_scenario(session: Session, name: str) -> Piece:
+    comparison, findings = session.result.comparisons.get(name), session.result.findings.get(name)
+    if comparison and (comparison.waiting or (comparison.running and not findings)):
+        return WAITING
+    if findings:
+        return of_findings(findings)
+    if comparison is None:
+        return GONE
+    had_findings = name in session.before.findings or name in session.cursor.queue.had_findings
+    return DONE if had_findings else SAME
+
+
+def without_middle(name: str, limit: int) -> str:
+    """Shorten a name. Those of one suite often differ only at the end."""
+    if len(name) <= limit:
+        return name
+    return clip(name, max(1, limit // 2)) + name[len(name) - (limit + 1) // 2 :]
 
 
 def bar(share: float, cells: int) -> Line:

@@ -65,13 +65,16 @@ def caption(side: str, run: Run | None, absence: str = "none") -> Line:
     """Say which run a column shows: its side, its score and its model."""
     if run is None:
         return joined([(side, ""), (absence, "dim")])
-    score: Piece = ("", "")
+    return joined([(side, ""), score(run), (visible(clip(run.model or "", 40)), "dim")])
+
+
+def score(run: Run) -> Piece:
     if run.amendments:  # Its score is that of the recording.
-        score = "amended", "changed"
-    elif run.outcome is not None:
-        named = {0.0: ("unsolved", "breaking"), 1.0: ("solved", "added")}
-        score = named.get(run.outcome, (f"scored {run.outcome:g}", ""))
-    return joined([(side, ""), score, (visible(clip(run.model or "", 40)), "dim")])
+        return "amended", "changed"
+    if run.outcome is None:
+        return "", ""
+    named = {0.0: ("unsolved", "breaking"), 1.0: ("solved", "added")}
+    return named.get(run.outcome, (f"scored {run.outcome:g}", ""))
 
 
 def row_lines(

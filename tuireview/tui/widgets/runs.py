@@ -1,19 +1,22 @@
 """The task, and the two runs around the current finding: calls, results and what was said."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
 
 from tuireview.calls.origins import Origin
+from tuireview.drift.comparison import Comparison
 from tuireview.drift.findings import Finding
 from tuireview.model import Run
-from tuireview.report import aligned_calls, conversation
+from tuireview.report import aligned_calls, conversation, outline
 from tuireview.report.cells import AlignedRow
+from tuireview.report.run_rows import RunRow, run_rows
 from tuireview.tui.queue import Cursor
 from tuireview.tui.session import Session
 from tuireview.tui.styled_lines import Line, Piece, wrap
 from tuireview.tui.widgets.pane import Pane
 from tuireview.tui.widgets.rows import TWO_COLUMNS, RowsView, caption, row_lines
+from tuireview.tui.widgets.run_table import run_lines
 
 _MOST_MESSAGE_LINES = 5
 _CONTEXT = ("message", "result")
@@ -57,7 +60,10 @@ class RunsView(RowsView):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.folds = True
+        self.is_outline = False
+        self._choices: dict[bool, bool] = {}
+        """By whether the runs would open as an outline, whether the reviewer wants one."""
+        self._run_rows: list[RunRow] = []
         self.sought = ""
         """Text that a search found in these runs, to point out and bring into view."""
         self._shown: tuple[object, ...] = ()
@@ -83,23 +89,52 @@ class RunsView(RowsView):
         if all(run and run.messages for run in runs_at(cursor)):  # They show the replies already.
             findings = [each for each in findings if each is finding or not _is_reply(each)]
         values = conversation.changed_values(finding) if finding else ()
-        folds = self.folds
-        if self.sought:
-            values, folds = (self.sought,), False
-        shown = cursor.scenario, cursor.pair, comparison, folds, values, [f.id for f in findings]
+        values = (self.sought,) if self.sought else values
+        usual = _opens_as_outline(cursor)
+        self.is_outline = self._choices.get(usual, usual) and not self.sought
+        # An outline shows only the current finding's calls, and lays out files for its width.
+        view = self.is_outline and (cursor.finding_id, self.size.width > TWO_COLUMNS)
+        shown = cursor.scenario, cursor.pair, comparison, view, values, [f.id for f in findings]
         if shown != self._shown:
-            pair = cursor.pair
-            rows = (
-                conversation.rows(comparison, pair, findings, folds, values) if comparison else []
-            )
+            if shown[2:3] != self._shown[2:3]:
+                self._run_rows = (
+                    run_rows(comparison) if comparison and _has_samples(comparison) else []
+                )
+            rows = self._rows_of(comparison, findings, values) if comparison else []
             self.set_rows(rows, self.scroller.top if shown[:2] == self._shown[:2] else (0, 0))
             self._shown, self._drawn, self._pinned = shown, {}, None
-        place = *shown[:3], folds, cursor.finding_id, self.sought, self.size
+        place = *shown[:4], cursor.finding_id, self.sought, self.size
         if place != self._revealed:
             self._revealed, own = place, self._own_rows()
             if not (self.session.is_in_runs and self.row in own):
                 self.row = own[0] if own else 0
-                self._scroll = partial(self._show, own or [0])
+                self._scroll = partial(self._show, [0] if self.is_outline else own or [0])
+
+    def switch_outline(self) -> None:
+        self.follow()
+        self._choices[_opens_as_outline(self.session.cursor)] = not self.is_outline
+
+    def _rows_of(
+        self, comparison: Comparison, findings: list[Finding], values: Sequence[str]
+    ) -> list[AlignedRow]:
+        cursor, is_wide = self.session.cursor, self.size.width > TWO_COLUMNS
+        runs = [comparison.facts(run) for run in runs_at(cursor) if run]
+        if len(runs) < 2 or comparison.running or runs[0].run.contract:
+            return conversation.rows(comparison, cursor.pair, findings, not self.sought, values)
+        patches = tuple(each.id for each in findings if each.is_patch)
+        files = [row._replace(findings=patches) for row in outline.files(runs, is_wide)]
+        others = [each for each in findings if not each.is_patch]
+        rows = conversation.rows(comparison, cursor.pair, others, not self.sought, values)
+        if not self.is_outline:
+            return rows + files if patches else rows
+        if not files:
+            return outline.writes_and_answers(rows, runs)
+        is_of_all = cursor.finding is None or bool(cursor.finding.members)
+        calls = (row for row in rows if row.calls != (-1, -1) and not is_of_all)
+        own = [row for row in calls if cursor.finding_id in row.findings]
+        if cursor.finding and cursor.finding.role == "edit":  # The files show its text.
+            own = [row for row in own if row.kind == "call"]
+        return [outline.process(runs), *own, *files]
 
     def _own_rows(self) -> list[int]:
         """Return the rows to look at: a search's match, or else the finding's."""
@@ -185,19 +220,33 @@ class RunsView(RowsView):
         self.follow()
         if cursor.comparison is None:
             return []
-        self.scroller.bind(draw, height - 1 - self._pinned_lines)
+        room = height * 2 // 3 if self.is_outline else height // 2
+        table = run_lines(self._run_rows, cursor.pair, width, room)
+        self.scroller.bind(draw, height - len(table) - 1 - self._pinned_lines)
         if self._scroll and self.rows:
             self._scroll()
         self._scroll = None
         lines = self.scroller.visible() or [[(" No tool calls.", "dim")]]
         if self._pinned is not None and self._is_above(self._pinned):
             lines.insert(0, draw(self._pinned, self.rows[self._pinned])[0])
-        return [self.heading(captions(cursor), width), *lines]
+        return [*table, self.heading(captions(cursor), width), *lines]
 
     def _is_above(self, call: int) -> bool:
         """Whether the window starts among a call's arguments, below the call's own row."""
         top = self.scroller.top[0]
         return call < top and self.rows[top].calls == self.rows[call].calls
+
+
+def _has_samples(comparison: Comparison) -> bool:
+    return max(len(comparison.baseline), len(comparison.candidate)) > 1
+
+
+def _opens_as_outline(cursor: Cursor) -> bool:
+    """Whether a coding agent's runs have too little in common to be read call by call."""
+    comparison, finding = cursor.comparison, cursor.finding
+    if comparison is None or not comparison.analysis.profile.is_coding:
+        return False
+    return comparison.analysis.profile.goes_own_way or bool(finding and finding.is_patch)
 
 
 def _is_reply(finding: Finding) -> bool:

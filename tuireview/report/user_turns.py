@@ -1,0 +1,53 @@
+"""Finds where the user, and not the agent, may be why two runs write something else.
+
+A simulated user words every message anew, so only a word that reaches a write tells: one that a
+single side's user says, and that is in that side's write and in none of the other side's.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tuireview.credentials import mask
+from tuireview.drift.facts import Facts
+from tuireview.model import Json, Message
+from tuireview.report.value_diff import parsed
+from tuireview.text import visible
+from tuireview.values import leaves
+
+_WORD = re.compile(r"[^\W_]{4,40}")
+_LONGEST = 20_000
+
+
+class Said(NamedTuple):
+    message: Message
+    words: str
+    """A few of them, safe to show."""
+
+
+def said_otherwise(own: Facts, other: Facts) -> Said | None:
+    """Return the first message of one run's user that has such words, and those words."""
+    differing = sorted(own.effects.beyond(other.effects))
+    if not differing or not other.user_messages:
+        return None
+    known = _words(each.content for each in other.user_messages)
+    known |= _words(value for at in other.effects.by_call for value in _values(other, at, True))
+    for at in differing:
+        # Where both make the write, its result may name what an id stands for.
+        is_shared = any(other.calls[i].tool == own.calls[at].tool for i in other.effects.by_call)
+        written = _words(_values(own, at, is_shared)) - known
+        for message in (each for each in own.user_messages if each.before_call <= at):
+            if words := sorted(written & _words([message.content])):
+                return Said(message, visible(", ".join(words[:3])))
+    return None
+
+
+def _values(run: Facts, index: int, with_result: bool) -> list[Json]:
+    """Return a call's values. Prose is left out, since it may repeat anything that was said."""
+    call = run.run.calls[index]
+    held = [call.args, parsed(call.result)] if with_result else call.args
+    return [value for _, value in leaves(mask(held)) if str(value).count(" ") < 3]
+
+
+def _words(values: Iterable[Json]) -> set[str]:
+    return {word for each in values for word in _WORD.findall(str(each)[:_LONGEST].lower())}
