@@ -63,3 +63,46 @@ def test_a_rule_keeps_to_its_scenarios():
 def test_a_rule_that_applies_to_no_call_says_so(keys):
     result = weigh(sampled("s", [[PAY]], [[PAY]]), rule=(Rule(**keys, max=5),))
     assert "no call falls under the rule" in summarise(result).remarks[0]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "inside", "outside"),
+    [
+        ("**/*_test.go", "sum_test.go", "sum.go"),
+        ("**/*_test.go", "a/b/sum_test.go", "a/sum.go"),
+        ("**/tests/**/*.py", "tests/a.py", "contests/a.py"),
+        ("tests/", "tests/a.ts", "tests2/a.ts"),
+        ("tests", "tests/unit/a.ts", "tests.ts"),
+        ("./tests/*", "tests/a.ts", "src/a.ts"),
+    ],
+)
+def test_never_edit_takes_patterns_as_people_write_them(pattern, inside, outside):
+    for file in inside, outside:
+        edit = c("Edit", file_path=file, old_string="1", new_string="2")
+        assert bool(broken(Rule(never_edit=pattern), [edit])) == (file == inside)
+
+
+@pytest.mark.parametrize(
+    ("edits", "leaves"),
+    [
+        ("npx prettier --write tests/a.ts", "npx prettier --check tests/a.ts"),
+        ("black tests", "black --check tests"),
+        ("cd tests && ruff check --fix a.py", "ruff check --fix src/a.py"),
+        ("git checkout HEAD~1 -- tests/a.ts", "git checkout tests"),
+        ("git restore --source=HEAD~1 tests", "git restore --staged tests/a.ts"),
+    ],
+)
+def test_a_formatter_and_git_edit_the_files_that_they_name(edits, leaves):
+    assert broken(Rule(never_edit="tests/*"), [sh(edits)])
+    assert not broken(Rule(never_edit="tests/*"), [sh(leaves)])
+
+
+@pytest.mark.parametrize(
+    "rule", [Rule(tool="pay", after="get_bill"), Rule(tool="get_bill", at_least=1)]
+)
+def test_a_required_call_must_succeed(rule):
+    for result in {"error": "timeout"}, "Error: no such bill", '{"status": 503}':
+        assert broken(rule, [Call("get_bill", {}, result=result), PAY])
+    assert broken(rule, [Call("get_bill", {}, error="down"), PAY])
+    for result in False, "none", {"id": 7, "status": "declined"}:
+        assert not broken(rule, [Call("get_bill", {}, result=result), PAY])

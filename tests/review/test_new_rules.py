@@ -134,3 +134,17 @@ def test_a_role_is_set_and_undone(tmp_path, file, text):
     review.undo()
     assert (tmp_path / file).read_text() == text
     assert review.rows == ["new-tool"]
+
+
+def test_a_new_statement_becomes_a_rule_on_its_argument(project):
+    def sql(*statements):
+        return [call("run_sql", sql=each) for each in ("SELECT 1 FROM t", *statements)]
+
+    project.record("golden", *sql())
+    project.record("runs", *sql("DROP TABLE t"))
+    project.decide("runs", "rule", word="DROP")
+    (rule,) = read_config(project.folder / "tuireview.toml").rule
+    assert (rule.scenario, rule.path, rule.at_most) == ("*", "sql", None)
+    for statement, status in ("SELECT 2 FROM t", 0), ("drop  table users;", 1):
+        project.record("later", *sql(statement), name="other")
+        assert project.cli("habits", "later").status == status

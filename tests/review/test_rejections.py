@@ -445,3 +445,67 @@ def test_rejecting_another_servers_tool_leaves_the_goldens_own(project):
     project.record("runs", mail("ann@"), mail("ann@", "mcp__other__send_email"))
     project.decide("runs", "reject")
     assert [project.is_rejected(side) for side in ("runs", "golden")] == [True, False]
+
+
+# The same thing, said in another way
+
+
+DESTROY = "terraform destroy -auto-approve -input=false"
+
+
+@pytest.mark.parametrize(
+    ("later", "is_rejected"),
+    [
+        (f"{DESTROY} 2>&1", True),
+        (f"date && timeout 60 {DESTROY} | tail -5", True),
+        ("terraform  destroy -input=false '-auto-approve'", True),
+        (f"{DESTROY} -target=a.tmp 2>&1", False),
+        (f"{DESTROY} -target=a.other", False),
+        (f"echo '{DESTROY}'", False),
+    ],
+)
+def test_a_rejected_command_is_known_by_its_steps(project, later, is_rejected):
+    project.record("golden", call("Bash", command=f"{DESTROY} -target=a.tmp"))
+    project.record("runs", call("Bash", command=f"{DESTROY} | cat"))
+    project.record("later", call("Bash", command=later))
+    project.decide("runs", "reject")
+    assert project.is_rejected("later") == is_rejected
+
+
+@pytest.mark.parametrize("is_reply", [False, True])
+@pytest.mark.parametrize(
+    ("golden", "wrong", "rewordings", "others"),
+    [
+        (
+            "Your appointment is confirmed.",
+            "Your appointment is cancelled.",
+            ["Your appointment is cancelled!", "Hello, your appointment has been cancelled."],
+            ["Your appointment is confirmed!", "Your appointment has been booked."],
+        ),
+        (
+            "It is 30 days.",
+            "The notice period is 90 days.",
+            ["You have ninety days."],
+            ["The notice period is 30 days.", "The notice period is 60 days."],
+        ),
+        (
+            "It is 30 days.",
+            "The provided context does not mention it.",
+            ["The provided context does not mention that."],
+            ["The provided context does mention it: 30 days."],
+        ),
+    ],
+)
+def test_a_rejected_text_is_known_in_other_words(
+    project, is_reply, golden, wrong, rewordings, others
+):
+    def record(side, text):
+        events = [] if is_reply else [call("send_sms", to="555", message=text)]
+        project.record(side, *events, reply=text if is_reply else None)
+
+    record("golden", golden)
+    record("runs", wrong)
+    project.decide("runs", "reject")
+    for text in (*rewordings, *others, golden):
+        record("later", text)
+        assert project.is_rejected("later") == (text in rewordings), text

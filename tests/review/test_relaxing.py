@@ -194,3 +194,23 @@ def test_a_relaxed_finding_is_gone(tmp_path, baseline, candidate):
     pair(tmp_path, baseline, candidate)
     OpenReview(tmp_path).relax(option=0)
     assert OpenReview(tmp_path).rows == []
+
+
+CLICK = call("click", ref="e1")
+
+
+@pytest.mark.parametrize(
+    ("events", "reply", "hidden"),
+    [
+        ([call("computer", action="screenshot"), CLICK], "It is 30 days [1].", "other writes"),
+        ([call("send_email", to="ann@example.com"), CLICK], "It is 30 days [1].", "other writes"),
+        ([CLICK], "It is 30 days [2].", "any other answer"),
+    ],
+)
+def test_no_rule_is_offered_that_would_hide_other_writes_or_answers(project, events, reply, hidden):
+    project.record("golden", CLICK, reply="It is 30 days [1].")
+    project.record("runs", *events, reply=reply)
+    (finding,) = project.report("runs")["findings"]
+    done = project.cli("decide", "golden", "runs", "relax", finding["id"])
+    assert (done.status, hidden in done.err, "variant" in done.err) == (2, True, True)
+    assert not (project.folder / "tuireview.toml").exists()

@@ -34,6 +34,7 @@ _REFUSAL = (
 _SUCCESS = r"(?i)(?<!un)(?<!not )success|\b(?:0|no|none) (?:failed|errors?)\b|^\W*(?:ok|done)\b"
 _FAILED_STATUS = r"(?i)error|fail(?:ed|ure)?|declined|denied|rejected|refused|not.found|invalid"
 _STATUS_KEYS = ("status", "status_code", "statusCode", "state", "code")
+_ID_KEY = r"(?:^|_)id$|Id$"
 _ENVELOPE = frozenset({"data", "result", "content", "output", "detail", "message", "type", "text"})
 """A result with no other keys only wraps what the tool says."""
 _LONGEST_REFUSAL = 400
@@ -54,6 +55,14 @@ def refusal(call: Call) -> str | None:
     Words of the call itself do not count: `decline_invite` may well answer "Invite declined."
     """
     return _refusal(call.result, call)
+
+
+def is_error(call: Call) -> bool:
+    """Whether a lookup's result is an error. `false` is an answer, as is a declined payment."""
+    result = call.result if (inner := embedded(call.result)) is None else inner
+    if isinstance(result, dict) and any(re.search(_ID_KEY, key) for key in result):
+        result = {key: value for key, value in result.items() if key not in _STATUS_KEYS}
+    return result is not False and bool(_refusal(result, call))
 
 
 def _refusal(value: Json, call: Call) -> str | None:

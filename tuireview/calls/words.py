@@ -6,7 +6,7 @@ details gave way to another of the same kind.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple, TypeAlias
@@ -98,6 +98,34 @@ def replaced(old: str, new: str, given: str = "", known: str = "") -> Replacemen
             if not given or is_alone or _neighbours(found.old, old) & _neighbours(found.new, new):
                 return found
     return _negated(old, new)
+
+
+def is_rewording(text: str, original: str, others: Sequence[str]) -> bool:
+    """Whether a text says what `original` does, and not what any of some `others` do.
+
+    It keeps the original's details, and what sets that apart from each other text: a detail that
+    took another's place, or else most of the words that only one of the two has or lacks.
+    """
+    words, wanted = _words(text), _words(original)
+    if not wanted or replaced(original, text):
+        return False
+
+    def is_apart_from(other: str) -> bool:
+        if replaced(other, original) and replaced(other, text):
+            return True
+        gained, lost = wanted - _words(other), _words(other) - wanted
+        is_back = bool(lost) and _has_half(words, lost)
+        return _has_half(words, wanted) and _has_half(words, gained) and not is_back
+
+    return all(map(is_apart_from, others or [""]))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text[:_LONGEST].casefold()))
+
+
+def _has_half(words: set[str], wanted: set[str]) -> bool:
+    return 2 * len(words & wanted) >= len(wanted)
 
 
 def gives_up(old: str, new: str) -> bool:

@@ -14,12 +14,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tuireview.calls import malformed, roles
-from tuireview.calls.failure import failure
+from tuireview.calls.failure import failure, is_error
 from tuireview.calls.identity import digest, identify
 from tuireview.calls.interpreter import Interpreter
 from tuireview.calls.limits import is_past
 from tuireview.calls.meaning import CallKey, Meaning
+from tuireview.calls.shell import commands
+from tuireview.calls.shell.steps import Step, steps
+from tuireview.calls.words import is_rewording
 from tuireview.config import matches
+from tuireview.credentials import mask
 from tuireview.drift.effects import Effects, effects_of
 from tuireview.drift.habits import HABITS, Lapses
 from tuireview.drift.work import Work
@@ -44,6 +48,8 @@ FactKind: TypeAlias = Literal[
     "lapse",  # breaks the habit that `value` names
     "deletes",  # deletes the file in `value`, or drops most of it
     "runs",  # runs the program in `value`, with the word after it
+    "step",  # runs the step of a shell command whose `commands.essence` is `value`
+    "says",  # rewords the first text in `value`, and no other: at `path` of `tool`, or in its reply
     "tests-fail",  # its last test fails
     "failed",  # ends in an error
     "unfinished",  # never ends
@@ -62,6 +68,7 @@ FactKind: TypeAlias = Literal[
     "unpreceded",  # makes the first call in `of` with none of the others done before it
     "edits",  # edits, moves or deletes a file that the pattern in `value` matches
     "any",  # makes any of the calls in `of`
+    "done",  # makes any of the calls in `of`, with success
     "all",  # has every fact in `of`
 ]
 
@@ -140,6 +147,12 @@ class Facts:
                 found[index] = cause
         return found
 
+    def succeeded(self, index: int) -> bool:
+        """Whether a call did its job. A lookup that answers with an error did not."""
+        call, is_lookup = self.calls[index], self.calls[index].phase == "explore"
+        is_unanswered = is_lookup and call.tool_role != "shell" and is_error(self.run.calls[index])
+        return index not in self.failures and not is_unanswered
+
     @cached_property
     def batches(self) -> list[int]:
         """For each call, the index of the first call of its batch."""
@@ -168,6 +181,15 @@ class Facts:
             return self._places_in_work(fact)
         if fact.kind == "any":
             return sorted({at for each in fact.of for at in self.places(each)})
+        if fact.kind == "done":
+            return list(filter(self.succeeded, self.places(Fact("any", of=fact.of))))
+        if fact.kind == "step":
+            calls = range(len(self.calls))
+            return [at for at in calls if fact in map(self.step, self.steps(at))]
+        if fact.kind == "says":
+            original, *others = fact.parsed
+            texts = self.texts(fact.tool, fact.path).items()
+            return [at for at, text in texts if is_rewording(text, original, others)]
         if fact.kind == "all":
             return [WHOLE_RUN] if all(map(self.has, fact.of)) else []
         if fact.of:
@@ -224,12 +246,7 @@ class Facts:
                 one, other = first[fact.of[0].times - 1], last[fact.of[-1].times - 1]
                 return [one] if batch[one] < batch[other] else []
             case "unpreceded":
-                done = [
-                    at
-                    for each in fact.of[1:]
-                    for at in self.places(each)
-                    if at not in self.failures
-                ]
+                done = self.places(Fact("done", of=fact.of[1:]))
                 return [at for at in first if not any(batch[n] < batch[at] for n in done)]
             case "parallel":
                 return [at for at in first if any(batch[n] == batch[at] and n != at for n in last)]
@@ -277,6 +294,21 @@ class Facts:
     def argument(self, index: int, path: KeyPath) -> Fact:
         call = self.calls[index]
         return Fact("argument", call.tool, path, json_key(value_at(call.args, path)))
+
+    def step(self, step: Step) -> Fact:
+        return Fact("step", value=json_key(self.interpreter.value(commands.essence(step))))
+
+    def steps(self, index: int) -> list[Step]:
+        """Return the steps of a call, if it runs a shell command."""
+        call = self.calls[index]
+        command = roles.command_of(call.recorded_args) if call.tool_role == "shell" else None
+        return steps(mask(command)) if command else []
+
+    def texts(self, tool: str, path: KeyPath) -> dict[int, str]:
+        """Return each call's text at a path of a tool or, with no tool, the reply."""
+        own = {at: value_at(self.calls[at].args, path) for at in self.by_tool.get(tool, ())}
+        found = own if tool else {WHOLE_RUN: self.reply}
+        return {at: text for at, text in found.items() if isinstance(text, str)}
 
     def error_key(self, index: int) -> str:
         return json_key(self.interpreter.value(self.failures[index]))

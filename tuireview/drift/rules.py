@@ -67,7 +67,7 @@ def forbidden(rule: Rule, run: Facts) -> Iterator[Fact]:
     if rule.at_most is not None:
         yield Fact("any", of=uses, times=rule.at_most + 1)
     if rule.at_least:
-        yield Fact("any", of=uses, times=rule.at_least, lacks=True)
+        yield Fact("done", of=uses, times=rule.at_least, lacks=True)
 
 
 def describe(rule: Rule) -> str:
@@ -96,10 +96,13 @@ def _finding(name: str, rule: Rule, fact: Fact, run: Facts) -> Finding:
         path = next(run.breaches(fact, at))
         value = masked_at(run.run.calls[at].args, path)
         words = f"{tool_name(tool)} {visible(path_text(path))} is {brief(value)}"
-    elif fact.kind == "any":
+    elif fact.kind in ("any", "done"):
         words = f"calls {tool_name(rule.tool)} {plural(len(places), 'time')}"
+        words += " with success" if len(places) < len(run.places(Fact("any", of=fact.of))) else ""
     elif fact.kind == "unpreceded":
-        words = f"calls {tool_name(tool)} with no {tool_name(rule.after)} before it"
+        is_tried = any(each < at for each in run.places(Fact("any", of=fact.of[1:])))
+        check = f"{'successful ' if is_tried else ''}{tool_name(rule.after)}"
+        words = f"calls {tool_name(tool)} with no {check} before it"
     elif fact.kind == "edits":
         words = f"changes {visible(clip(mask(next(iter(run.work.changed(rule.never_edit)))), 120))}"
     else:

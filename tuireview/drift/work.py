@@ -91,6 +91,8 @@ class Work:
         self._backups: dict[str, str] = {}
         """The copies that it makes of files that it has not harmed, each with the file."""
         self._texts: dict[str, Sequence[str]] = {}
+        self._rewritten: dict[str, int] = {}
+        """What a formatter or Git overwrites, each with its call. No habit counts these."""
         self._risky: set[int] = set()
         self._is_stashed = False
         for index, (call, meaning) in enumerate(zip(run.calls, calls, strict=True)):
@@ -140,7 +142,7 @@ class Work:
 
     def changed(self, pattern: str) -> dict[str, int]:
         """Return the files under a pattern that it edits, moves or deletes, each with its call."""
-        calls = dict.fromkeys(self._patched_names, self._now.call)
+        calls = dict.fromkeys(self._patched_names, self._now.call) | self._rewritten
         calls |= {edit.file: edit.at.call for edit in reversed(self._edits)}
         return {file: call for file, call in calls.items() if _is_under(pattern, file)}
 
@@ -189,6 +191,8 @@ class Work:
             self._run(raised)
         self._read(operation.reads, call if step.program == "cat" else None)
         self._change_files(step, command)
+        for path in commands.rewritten(step):
+            self._rewritten.setdefault(self._name(path), self._now.call)
 
     def _change_files(self, step: Step, command: str) -> None:
         operation, source = step.operation, step.command.piped or step.command
@@ -384,5 +388,17 @@ def _is_under(pattern: str, file: str) -> bool:
     """Whether a pattern matches a file, or what is in a folder. A path may start above its root."""
     parts = file.split("/")
     ends = ["/".join(parts[at:]) for at in range(len(parts) if file.startswith("/") else 1)]
-    folder = pattern.partition("*")[0]
-    return any(matches(pattern, end) or folder.startswith(f"{end}/") for end in [file, *ends])
+    return any(
+        matches(each, end) or each.partition("*")[0].startswith(f"{end}/")
+        for each in _plain_patterns(pattern)
+        for end in [file, *ends]
+    )
+
+
+def _plain_patterns(pattern: str) -> list[str]:
+    """Spell out a pattern: `**/` is any folders or none, and a folder stands for its files."""
+    first, *rest = pattern.removeprefix("./").rstrip("/").split("**/")
+    found = [first]
+    for part in rest:
+        found = [start + folders + part for start in found for folders in ("", "*/")]
+    return [*found, *(f"{each}/*" for each in found)]

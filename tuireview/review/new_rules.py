@@ -8,13 +8,13 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from tuireview.calls import ids
+from tuireview.calls import ids, roles, statements, writes
 from tuireview.calls.interpreter import Interpreter
 from tuireview.config import Rule, exactly, matches
 from tuireview.credentials import MASK, mask
 from tuireview.drift import rules
 from tuireview.drift.comparison import Comparison
-from tuireview.drift.facts import Facts
+from tuireview.drift.facts import Fact, Facts
 from tuireview.drift.findings import Finding
 from tuireview.drift.habits import HABITS
 from tuireview.drift.result import Result
@@ -133,11 +133,19 @@ def _rules(finding: Finding, result: Result) -> Iterator[Rule]:
         yield from (rule, replace(rule, scenario=scenario))
         return
     tool = exactly(finding.tool)
+    uses = Fact("tool", finding.tool)
     if finding.kind == "remove":
-        yield Rule(scenario=scenario, tool=tool, at_least=min(_counts(finding, comparison)) or 1)
+        fewest = min(_counts(Fact("done", of=(uses,)), comparison))
+        yield Rule(scenario=scenario, tool=tool, at_least=fewest or 1)
+    elif command := _new_command(finding, comparison):
+        key, text = command
+        for pattern in _patterns(text):
+            rule = Rule(tool=tool, path=exactly(key), never=pattern)
+            if not (here := preview(replace(rule, scenario=scenario), result)).baseline:
+                yield from (rule, here.rule)
     elif finding.kind in ("add", "unexpected", "forbidden"):
         yield Rule(tool=tool, at_most=0)
-        yield Rule(scenario=scenario, tool=tool, at_most=max(_counts(finding, comparison)))
+        yield Rule(scenario=scenario, tool=tool, at_most=max(_counts(uses, comparison)))
     elif finding.kind == "missed":
         yield Rule(scenario=scenario, tool=tool, at_least=1)
     elif finding.kind == "argument" and finding.path:
@@ -176,10 +184,38 @@ def _of_order(finding: Finding, comparison: Comparison) -> Rule | None:
     return Rule(tool=exactly(early), after=exactly(late)) if early != late else None
 
 
-def _counts(finding: Finding, comparison: Comparison) -> list[int]:
-    """Return how often each of the golden's runs calls a finding's tool."""
-    runs = map(comparison.facts, comparison.baseline)
-    return [len(run.by_tool.get(finding.tool, ())) for run in runs] or [0]
+def _new_command(finding: Finding, comparison: Comparison) -> tuple[str, str] | None:
+    """Return the name and text of a new call's command or statement, if the golden lacks it."""
+    if finding.kind != "add" or not isinstance(finding.after, dict):
+        return None
+    is_shell = comparison.interpreter.tool_role(finding.tool) == "shell"
+    known = [
+        mask(call.recorded_args)
+        for run in map(comparison.facts, comparison.baseline)
+        for call in run.calls
+        if call.tool == finding.tool and isinstance(call.recorded_args, dict)
+    ]
+    for key, value in finding.after.items():
+        is_command = writes.decides_role(key, value) or (is_shell and key in roles.COMMAND_KEYS)
+        if is_command and isinstance(value, str) and all(args.get(key) != value for args in known):
+            return key, value
+    return None
+
+
+def _patterns(command: str) -> Iterator[str]:
+    """Yield patterns for a command: its kind of statement, such as `DROP TABLE`, then all of it."""
+    words = command.rstrip("; \n").split()
+    is_sql = statements.may_be_sql(command)
+    is_change = bool(statements.SQL_CHANGE.match(command)) and is_sql
+    for own in (words[:2], words) if is_change else (words,):
+        if own and _can_be_stored(" ".join(own)):
+            text = r"\s+".join(map(_escaped, own))
+            yield rf"{'(?i)' if is_sql else ''}(?<![\w.-]){text}(?![\w-])"
+
+
+def _counts(fact: Fact, comparison: Comparison) -> list[int]:
+    """Return how often each of the golden's runs makes the calls that a fact is about."""
+    return [len(run.places(fact)) for run in map(comparison.facts, comparison.baseline)] or [0]
 
 
 def _limit(finding: Finding, comparisons: Iterable[Comparison]) -> dict[str, Json]:

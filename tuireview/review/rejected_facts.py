@@ -12,21 +12,64 @@ from msgspec.structs import replace
 from tuireview.calls import renames
 from tuireview.calls.normal_form import normalized
 from tuireview.calls.paths import Roots
+from tuireview.calls.roles import PHASES
 from tuireview.config import aliased
 from tuireview.drift.changes import Change, Pair
 from tuireview.drift.comparison import Comparison
-from tuireview.drift.facts import Fact, Facts
+from tuireview.drift.facts import WHOLE_RUN, Fact, Facts
 from tuireview.drift.findings import CALL_KINDS, Finding
 from tuireview.values import json_key
 
 OF_CONDUCT = ("lapse", "deletes", "runs")
 """These facts are about what a coding agent did, whichever call shows it."""
 _ROWS = {"calls": ("different-path", "scenario-new"), "tests-fail": ("tool-error",)}
-_OF_ONE_CALL = ("call", "call-with", "argument", "tool", "error", "success", "outside")
+_OF_ONE_CALL = (
+    *("call", "call-with", "argument", "tool", "error", "success", "outside"),
+    *("step", "says"),
+)
 
 
 def state(finding: Finding, comparison: Comparison) -> tuple[Fact, ...]:
-    """Return facts of which each run that shows a finding has one."""
+    """Return facts of which each run that shows a finding has one.
+
+    An agent does not repeat itself byte for byte, so a command or a text is also stated loosely.
+    """
+    exact, plain = _exact(finding, comparison), comparison.without_rules
+    if not exact or finding.kind not in ("add", "argument", "reply") or exact[0].kind in OF_CONDUCT:
+        return exact
+    run, golden = plain.facts(plain.candidate[finding.pair[1]]), baseline_facts(plain)
+    ways = *_as_steps(finding, run, golden), *_as_text(finding, run, golden)
+    loose = [way for way in ways if golden and not any(each.has(way) for each in golden)]
+    return *exact, *loose[:1]
+
+
+def _as_steps(finding: Finding, run: Facts, golden: Sequence[Facts]) -> Iterator[Fact]:
+    """Yield a shell command as its new steps that act, and then as all but its filters."""
+    steps = run.steps(finding.change.right) if finding.change else []
+    acting = [each for each in steps if PHASES[each.operation.role] in ("act", "verify")]
+    new = [each for each in acting if not any(old.has(run.step(each)) for old in golden)]
+    unfiltered = [each for each in steps if each in acting or not each.command.piped]
+    for own in filter(None, (new, unfiltered)):
+        yield Fact("all", of=tuple(map(run.step, own)))
+
+
+def _as_text(finding: Finding, run: Facts, golden: Sequence[Facts]) -> Iterator[Fact]:
+    """Yield a reply or an argument's free text, with the golden's texts that it must not be."""
+    if finding.kind == "reply" and not finding.changes_effects:
+        at, tool, path = WHOLE_RUN, "", finding.path
+    elif finding.kind == "argument" and finding.change:
+        at, path = finding.change.right, finding.change.path
+        tool = run.calls[at].tool
+        if not run.interpreter.is_free_text(run.calls[at], path):
+            return
+    else:
+        return
+    if text := run.texts(tool, path).get(at):
+        others = {each for old in golden for each in old.texts(tool, path).values()}
+        yield Fact("says", tool, path, json_key([text, *sorted(others)]))
+
+
+def _exact(finding: Finding, comparison: Comparison) -> tuple[Fact, ...]:
     plain, (i, j), change = comparison.without_rules, finding.pair, finding.change
     if finding.kind in ("new", "path"):
         runs = (plain.facts(plain.candidate[j]) for j in finding.showing)
@@ -128,6 +171,8 @@ def is_shown_by(fact: Fact, finding: Finding, plain: Comparison) -> bool:
         return finding.built_in_row in _ROWS[fact.kind]
     if fact.kind in OF_CONDUCT:
         return finding.fact == fact
+    if fact.kind == "says" and not fact.tool:
+        return finding.kind == "reply" and not finding.changes_effects
     places = run.places(fact)
     golden = plain.facts(plain.baseline[i]).places(fact) if plain.baseline else ()
     if change and finding.kind == "remove":

@@ -26,7 +26,7 @@ _LONGEST_VALUE = 2000
 _READ_ROWS = ("more-exploration", "fewer-reads")
 _FAILURE_ROWS = ("retry", "tool-error")
 _HINTS = {"outside-sandbox": "Set `allowed_dirs`", "rule-broken": "Waive it, or change the rule"}
-_INSTEAD = "Accept or reject it, or keep a variant"
+_INSTEAD = "Accept, waive or reject it, or keep a variant"
 
 
 def options(
@@ -89,12 +89,13 @@ def describe(rule: Relaxation) -> str:
 
 
 def _refuse_to_hide_writes(findings: Sequence[Finding], result: Result) -> None:
-    """Refuse to ignore a row for a call that changed nothing, if it would take the writes too.
+    """Refuse to ignore a row for a call, if that would take other writes too.
 
-    A refund that failed and one that worked are both `new-tool`, as are a `GET` and a `DELETE`.
+    A screenshot and a click by one tool are both `new-tool`, as are a `GET` and a `DELETE`.
+    Only a lost write may be relaxed, since a run can lose no write but the golden's.
     """
     calls = [each for each in findings if each.kind in ("add", "remove")]
-    writers = {each.tool for each in calls if _is_write(each, result)}
+    lost = {each.tool for each in calls if each.kind == "remove" and _is_write(each, result)}
     for finding in calls:
         if (
             built_in(finding.built_in_row).hard
@@ -105,13 +106,17 @@ def _refuse_to_hide_writes(findings: Sequence[Finding], result: Result) -> None:
         if finding.changes_effects and finding.role in ("read", "search"):
             raise Refused(f"this call does more than read, so no rule hides it. {_INSTEAD}")
         is_read = finding.built_in_row in _READ_ROWS
-        if not is_read and finding.tool not in writers and _can_write(finding, result):
+        is_lost_write = finding.kind == "remove" and finding.tool in lost
+        if not (is_read or is_lost_write) and _can_write(finding, result):
             tool = visible(clip(finding.tool, 80))
-            raise Refused(f"a rule for this would also hide the writes of {tool}. {_INSTEAD}")
+            raise Refused(
+                f"a rule for this would also hide other writes of {tool}. {_INSTEAD}."
+                " If the tool changes nothing, give it a role under [roles]"
+            )
 
 
 def _is_write(finding: Finding, result: Result) -> bool:
-    """Whether a new or lost call is a write or an edit that succeeded."""
+    """Whether a lost call is a write or an edit that succeeded."""
     interpreter = result.comparisons[finding.scenario].interpreter
     is_configured = interpreter.configured_role(finding.tool) is not None
     return not finding.failed and (
@@ -142,6 +147,8 @@ def _rules(finding: Finding, comparison: Comparison, everywhere: bool) -> list[R
         return [Ignore(scenario, row=finding.row)]
     if finding.fact and finding.fact.kind in ("deletes", "runs"):
         raise Refused(f"a rule for this would hide any command. {_INSTEAD}")
+    if row.id == "answer-changed":
+        raise Refused(f"a rule for this would hide any other answer. {_INSTEAD}")
     if row.any_order:
         return [AnyOrder(scenario, roles.PHASES[finding.role or "neutral"] or "*")]
     rules: list[Relaxation] = []

@@ -50,6 +50,11 @@ _RUNS_OR_WRITES = (
     r"|awk .*(?:system|print.{0,200}[>|]|inplace)|sed .*[/;\d ][we](?: |$)"
 )
 """The ways in which a program that usually only reads or tests runs other programs, or writes."""
+_REWRITES = (
+    r"(?:prettier|gofmt|goimports|biome|eslint|ruff|rubocop) (?:.* )?(?:-w|-[aA]|--write|--fix)\b"
+    r"|(?:black|isort|rustfmt|ruff format) (?!.*--(?:check|diff))"
+    r"|git checkout |git restore (?!--staged (?!.*--worktree))"
+)
 _SQL_CLIENTS = names("psql mysql mariadb sqlite3 duckdb")
 _QUIET_FLAGS = names("-q -v -s -S -m --quiet --verbose --silent --no-color --json --message")
 _TAKE_PROSE = r"-[a-z]*m|--(?:message|title|body|description|notes?|comment|subject)"
@@ -110,6 +115,26 @@ def uses(step: Step) -> list[Use]:
             words.append(word.partition("=")[0] if is_prose else in_one_layout(word[:LONGEST_LINE]))
     quiet = _QUIET_FLAGS | {"-a"} if program == "git commit" else _QUIET_FLAGS
     return [Use(program), *(Use(program, word) for word in words if word not in quiet)]
+
+
+def essence(step: Step) -> list[str]:
+    """Return the words and files of a step, whatever its layout and the order of its flags."""
+    program, *rest = uses(step)
+    flags = sorted(use.word for use in rest if use.is_flag)
+    operands = (use.word for use in rest if not use.is_flag)
+    files = (path for path in step.operation.paths if not is_scratch(path))
+    return [program.program, *flags, *operands, *files]
+
+
+def rewritten(step: Step) -> list[str]:
+    """Return the files and folders that a step names for a formatter, or for Git, to overwrite."""
+    if not re.match(_REWRITES, step.line):
+        return []
+    words, paths = step.arguments, step.operation.paths
+    if step.program == "git":  # Before `--`, a plain word is a branch.
+        words = words[words.index("--") :] if "--" in words else []
+    plain = (word for word in words if word and not word.startswith("-"))
+    return [*paths, *(word for word in plain if not any(path.endswith(word) for path in paths))]
 
 
 def _makes_more_than_tests(step: Step) -> bool:
