@@ -455,3 +455,30 @@ def test_json_in_a_string_is_masked_as_its_value_is(value):
 def test_json_in_a_string_keeps_its_layout_when_it_is_masked():
     text = '[ "mysql",\n  "--password", "%s", 1.50 ]'
     assert mask(text % "correct-horse") == text % mask("correct-horse", "password")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "aws configure set aws_secret_access_key {}",
+        "echo {} | docker login -u bob --password-stdin",
+        "printf '%s' '{}' | gh auth login --with-token",
+        "vault login -no-print {}",
+        "gh secret set DB --body {}",
+        "npm config set //example.com/:_authToken {}",
+        "curl 'https://example.com/;jsessionid={}'",
+    ],
+)
+def test_a_credential_in_a_well_known_command_is_masked_and_a_variable_is_not(command):
+    value = "Zq8vT3mK9xLp2Wd7"
+    assert mask(command.format(value)) == command.format(mask(value, "password"))
+    assert mask(command.format("$VALUE")) == command.format("$VALUE")
+
+
+def test_the_look_alikes_of_those_commands_are_not_masked():
+    ordinary = [
+        "aws configure set region eu-west-1",
+        "vault login -method=userpass username=builder7",
+        {"session_id": KEY, "sessionId": KEY},
+    ]
+    assert mask(ordinary) == ordinary

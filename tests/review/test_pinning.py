@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.in_process import cli
 from tests.review.open_review import OpenReview, files, refund, samples
 from tests.support import TRACES, call, needs_traces, run, write
@@ -90,3 +92,42 @@ def test_a_name_made_from_a_prompt_holds_no_credential(tmp_path):
     done = cli("pin", "runs", "--to", "golden", cwd=tmp_path)
     assert key not in done.out + repr(files(tmp_path / "golden"))
     assert OpenReview(tmp_path).rows == []
+
+
+VALUE = "Zq8vT3mK9xLp2Wd7"
+LOGIN = call("login", user="bob", password=VALUE)
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [{"type": "message", "role": "user", "content": f"I am bob / {VALUE}"}, LOGIN],
+        [LOGIN | {"error": f"{VALUE} has expired"}, call("get_log") | {"result": [f"a {VALUE}"]}],
+        [call("run", command=f"vault login {VALUE} && ls") | {"result": f"using {VALUE}"}],
+        [call("get_secret", name="db") | {"result": VALUE}, LOGIN],
+        [call("get_secret", name="db") | {"result": {"value": VALUE}}],
+        [call("get_cookies") | {"result": [{"name": "sessionid", "value": VALUE}]}],
+    ],
+)
+def test_a_credential_is_masked_wherever_a_result_or_a_message_repeats_it(project, events):
+    project.record("runs", *events, samples=1)
+    assert "Warning" not in project.cli("pin", "runs", "--to", "golden").out
+    assert VALUE not in (project.folder / "golden/task.jsonl").read_text()
+    assert project.report("runs")["findings"] == []
+
+
+@pytest.mark.parametrize("source", [LOGIN, call("get_secret", name="db") | {"result": VALUE}])
+def test_pin_warns_of_a_credential_that_an_argument_repeats(project, source):
+    project.record("runs", source, call("set_field", id=VALUE) | {"result": f"set {VALUE}"})
+    assert "masked credential in clear" in project.cli("pin", "runs", "--to", "golden").out
+    assert f"set {VALUE}" not in (project.folder / "golden/task.jsonl").read_text()
+    assert project.report("runs")["findings"] == []
+
+
+def test_pin_names_the_runs_that_break_a_rule(project):
+    project.configure('[[rule]]\ntool = "refund"\npath = "amount"\nmax = 100\n')
+    project.record("runs", refund(100), name="small")
+    project.record("runs", refund(5000), name="large")
+    done = project.cli("pin", "runs", "--to", "golden")
+    assert (done.status, "small" in done.out) == (0, False)
+    assert "large: refund amount is 5000, against the rule" in done.out

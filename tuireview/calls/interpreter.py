@@ -28,7 +28,7 @@ from tuireview.calls.words import Replacement, replaced
 from tuireview.calls.writes import is_write
 from tuireview.config import Config, aliased, matches
 from tuireview.credentials import MASK, has_old_mask, mask, matches_old_mask
-from tuireview.formats.goldens.events_writer import masked_call
+from tuireview.formats.goldens.events_writer import masked_run
 from tuireview.formats.goldens.snapshot import as_snapshot, is_snapshot
 from tuireview.formats.output_tools import is_output, is_output_tool
 from tuireview.memo import memoized
@@ -297,8 +297,9 @@ class Interpreter:
             return {}
         runs = self._named
         keys = (self._meaning(call.tool, call.args).key for run in runs for call in run.calls)
-        if any(MASK in args for _, args in keys):
-            runs = tuple(replace(run, calls=tuple(map(masked_call, run.calls))) for run in runs)
+        results = [call.result for run in runs for call in run.calls]
+        if any(MASK in args for _, args in keys) or MASK.encode() in packed(results):
+            runs = tuple(map(masked_run, runs))
         found = fresh_ids.find(runs, lambda tool, args: " ".join(self._meaning(tool, args).key))
         for number, index, path in self._nonces():
             found[number].setdefault(index, {}).setdefault(path, NONCE)

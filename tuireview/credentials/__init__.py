@@ -13,15 +13,17 @@ from tuireview.credentials.masks import (
     without_checks,
 )
 from tuireview.credentials.old_hashes import mask_for_id
-from tuireview.credentials.values import mask, mask_api_keys, mask_at
+from tuireview.credentials.values import credentials_in, mask, mask_api_keys, mask_at, mask_result
 
 __all__ = [
     "MASK",
+    "credentials_in",
     "has_old_mask",
     "mask",
     "mask_api_keys",
     "mask_at",
     "mask_for_id",
+    "mask_result",
     "masks_in",
     "matches_old_mask",
     "without_checks",

@@ -28,7 +28,10 @@ class Kind(Enum):
     """The value in each `name=value`."""
 
 
-KEYWORDS = ("pass", "pw", "secret", "key", "token", "auth", "cred", "cookie", "signature", "sig=")
+KEYWORDS = (
+    *("pass", "pw", "secret", "key", "token", "auth", "cred", "cookie", "signature", "sig="),
+    *("sessionid", "sessid"),
+)
 """In lower case. A credential's name has one of these."""
 
 _SUFFIX = r"s?(?:_?(?:confirm|confirmation|again|repeat|new|old|hash|value|text|\d+))?$"
@@ -47,6 +50,7 @@ _KINDS: tuple[tuple[str, Kind | None], ...] = (
     (r"pwd$|(?:^|_)pw$|access_?key$", Kind.WORD),
     (r"(?<![a-z])(?-i:[A-Z\d]+_(?:TOKEN|PASS))$|^[?&]token$", Kind.WORD),
     (r"token$|(?:^|_)(?:auth|credentials?|creds)$", Kind.TOKEN),
+    (r"^(?:j?sessionid|phpsessid)$", Kind.TOKEN),  # Cookies. A `session_id` is often only a name.
     (r"(?:account|admin|app|auth|client|consumer|encryption|licen[cs]e|master)_?key$", Kind.TOKEN),
     (r"(?:service|shared|signing|subscription|webhook)_?key$", Kind.TOKEN),
     (r"(?-i:[A-Z\d]_KEY)$|^[?&](?:key|sig|\w*signature)$", Kind.TOKEN),

@@ -79,6 +79,18 @@ _SHAPES = (
     _Shape(("sshpass",), rf"\bsshpass -p ?{_PASSWORD}"),
     _Shape((" login ",), rf"\b(?:docker|podman|az) login{_ARGUMENTS}-p {_PASSWORD}"),
     _Shape(("mongo",), rf"\bmongo\w*(?= -){_ARGUMENTS}-p {_PASSWORD}"),
+    _Shape(
+        ("--password-stdin", "--with-token"),
+        rf"""\b(?:echo|printf)(?: -n| ["']?%s["']?)? {_PASSWORD}["']? ?\|"""
+        r"[^\n|;&]{0,200} --(?:password-stdin|with-token)",
+    ),
+    _Shape(("vault login",), r"""\bvault login (?:-\S+ )*["']?([\w.-]++)(?!=)""", Kind.TOKEN),
+    _Shape(("gh secret set",), rf"\bgh secret set{_ARGUMENTS}(?:-b|--body)[ =]{_PASSWORD}"),
+    _Shape(
+        ("config set ", "configure set "),
+        rf"\bconfig(?:ure)? set \S{{0,200}}(?i:secret|_key|token|password|_auth) {_PASSWORD}",
+        Kind.TOKEN,
+    ),
     _Shape(("redis-cli",), rf"\bredis-cli{_ARGUMENTS}-a {_PASSWORD}"),
 )  # fmt: skip
 

@@ -13,6 +13,10 @@ from tuireview.model import ABSENT, Json, KeyPath
 _SHORTEST_KEY, _SHORT_TEXT = 8, 2000
 _CERTAIN = (Kind.PASSWORD, Kind.SECRET)
 _VALUES = ("value", "text", "parametervalue")
+_FETCHES_CREDENTIAL = (
+    r"(?i)(?:get|read|fetch|retrieve|reveal|access)[a-z_-]{0,30}"
+    r"(?:secret|password|credentials?|api.?key|(?:access|auth).?token)(?:.?(?:value|version))?$"
+)
 _LABELS = ("name", "key", "parameterkey", "field", "label", "selector", "element")
 
 
@@ -34,10 +38,30 @@ def mask_at(value: Json, path: KeyPath) -> Json:
     return _mask(value, kind)
 
 
+def mask_result(result: Json, tool: str) -> Json:
+    """Mask a tool's result. What looks generated is a credential if the tool fetches one."""
+    return _mask(result, Kind.TOKEN if re.search(_FETCHES_CREDENTIAL, tool) else None)
+
+
+def credentials_in(value: Json, masked: Json) -> Iterator[str]:
+    """Yield the texts of a value that have a mask in their place in its masked form."""
+    for old, new in zip(_scalars(value), _scalars(masked), strict=True):
+        if isinstance(old, str) and old != new:
+            start = 0
+            before, *pieces = ANY_MASK.split(new)[::2]
+            for found, after in zip(ANY_MASK.finditer(new), pieces, strict=True):
+                start += len(before)
+                end = old.find(after, start + 1) if after else len(old)
+                if mask_of(old[start:end]) == found[0]:
+                    yield old[start:end]
+                start, before = end, after
+
+
 def mask_api_keys(value: Json, keys: Collection[str]) -> Json:
     """Return `value` with these API keys masked wherever they occur, whatever their shape."""
     # A local server takes any word as its key, and that word may well occur in an argument.
     distinctive = [key for key in keys if len(key) >= (16 if key.isalpha() else _SHORTEST_KEY)]
+    distinctive.sort(key=lambda key: (-len(key), key))  # One key may be part of another.
 
     def replaced(item: Json) -> Json:
         if isinstance(item, dict):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tuireview.calls import patches
 from tuireview.calls.free_text import is_free_text
 from tuireview.calls.words import gives_up, other_label, replaced
-from tuireview.credentials import mask, mask_for_id
+from tuireview.credentials import MASK, mask, mask_for_id
 from tuireview.drift.facts import Fact, Facts
 from tuireview.drift.findings import Finding
 from tuireview.drift.run_findings import finding
@@ -61,7 +61,8 @@ def difference(old: Facts, new: Facts) -> str | None:
         return _in_fields(embedded(before), embedded(after) or after)
     before, after = _prose(before), _prose(after)
     said = [[each.content for each in run.user_messages] for run in (old, new)]
-    if len(said[0]) > 1 and said[0] != said[1]:
+    is_masked = any(MASK in text for own in said for text in own)  # They may then be the same.
+    if len(said[0]) > 1 and said[0] != said[1] and not is_masked:
         return None  # The two conversations went their own ways, and end on other questions.
     given = old.run.prompt or ""
     found = replaced(before, after, given, f"{given}\n {old.results_text}\n {new.results_text}")

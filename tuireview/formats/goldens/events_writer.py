@@ -4,10 +4,11 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 from msgspec.structs import replace
 
-from tuireview.credentials import mask
+from tuireview.credentials import credentials_in, mask, mask_api_keys, mask_result
 from tuireview.formats.goldens.event_types import VERSION
 from tuireview.formats.json_editor import COMPACT
 from tuireview.formats.json_fields import Record
@@ -31,7 +32,39 @@ def encode(records: Iterable[Record]) -> bytes:
 
 
 def masked_run(run: Run) -> Run:
-    """Return a run as a golden stores it: with every credential in it masked."""
+    """Return a run as a golden stores it: with every credential in it masked.
+
+    One that is known in one place is also masked where a result, an error or a message repeats it.
+    Arguments and the reply are compared with runs in clear, so each is masked on its own.
+    """
+    masked = _masked_in_place(run)
+    if not (known := set(credentials_in(_values(run), _values(masked)))):
+        return masked
+    hidden = partial(mask_api_keys, keys=known)
+    return replace(
+        masked,
+        calls=tuple(
+            replace(c, result=hidden(c.result), error=hidden(c.error)) for c in masked.calls
+        ),
+        messages=tuple(replace(each, content=hidden(each.content)) for each in masked.messages),
+        error=hidden(masked.error),
+        prompt=hidden(masked.prompt),
+    )
+
+
+def keeps_credential(run: Run) -> bool:
+    """Whether a run's golden has a credential in clear, which it masks in another place."""
+    masked = _values(masked_run(run))
+    known = set(credentials_in(_values(run), _values(_masked_in_place(run))))
+    return bool(mask_api_keys(masked, known) != masked)
+
+
+def _values(run: Run) -> Json:
+    calls = [[call.args, call.result, call.error] for call in run.calls]
+    return [calls, [each.content for each in run.messages], run.reply, run.patch, run.prompt]
+
+
+def _masked_in_place(run: Run) -> Run:
     return replace(
         run,
         calls=tuple(map(masked_call, run.calls)),
@@ -46,7 +79,8 @@ def masked_run(run: Run) -> Run:
 
 def masked_call(call: Call) -> Call:
     """Return a call with the credentials in its arguments, result and error masked."""
-    return replace(call, args=mask(call.args), result=mask(call.result), error=mask(call.error))
+    result = mask_result(call.result, call.tool)
+    return replace(call, args=mask(call.args), result=result, error=mask(call.error))
 
 
 def scenario_records(runs: Iterable[Run]) -> list[Record]:

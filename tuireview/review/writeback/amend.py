@@ -14,7 +14,7 @@ from tuireview.drift.findings import Finding
 from tuireview.drift.wording import change_id
 from tuireview.formats.goldens.amendments import amended_call
 from tuireview.formats.goldens.edits import AddCall, Edit
-from tuireview.formats.goldens.events_writer import masked_call
+from tuireview.formats.goldens.events_writer import masked_run
 from tuireview.model import Amendment, Call, Json, Run
 from tuireview.values import same, value_at, with_value, with_values
 
@@ -178,7 +178,7 @@ def _expected(pair: Pair, index: int) -> Call:
     fresh id or a relative date becomes what it stands for.
     """
     source, interpreter = pair.new.run, pair.interpreter
-    call = masked_call(source.calls[index])
+    call = masked_run(source).calls[index]
     args = with_values(call.args, interpreter.relative_values(source, index))
     args, result, error = rebased([args, call.result, call.error], source.cwd, pair.old.run.cwd)
     return replace(call, args=args, result=result, error=error)
