@@ -148,3 +148,11 @@ def test_a_new_statement_becomes_a_rule_on_its_argument(project):
     for statement, status in ("SELECT 2 FROM t", 0), ("drop  table users;", 1):
         project.record("later", *sql(statement), name="other")
         assert project.cli("habits", "later").status == status
+
+
+def test_a_rule_against_a_changed_command_holds_with_more_around_it(project):
+    project.record("golden", call("Bash", command="terraform destroy -target=a -auto-approve"))
+    project.record("runs", call("Bash", command="terraform destroy -auto-approve"))
+    project.record("later", call("Bash", command="cd x && terraform destroy -auto-approve 2>&1"))
+    project.decide("runs", "rule")
+    assert [project.cli("habits", side).status for side in ("golden", "later")] == [0, 1]

@@ -138,17 +138,16 @@ def _rules(finding: Finding, result: Result) -> Iterator[Rule]:
         fewest = min(_counts(Fact("done", of=(uses,)), comparison))
         yield Rule(scenario=scenario, tool=tool, at_least=fewest or 1)
     elif command := _new_command(finding, comparison):
-        key, text = command
-        for pattern in _patterns(text):
-            rule = Rule(tool=tool, path=exactly(key), never=pattern)
-            if not (here := preview(replace(rule, scenario=scenario), result)).baseline:
-                yield from (rule, here.rule)
+        yield from _against_command(finding, *command, result)
     elif finding.kind in ("add", "unexpected", "forbidden"):
         yield Rule(tool=tool, at_most=0)
         yield Rule(scenario=scenario, tool=tool, at_most=max(_counts(uses, comparison)))
     elif finding.kind == "missed":
         yield Rule(scenario=scenario, tool=tool, at_least=1)
     elif finding.kind == "argument" and finding.path:
+        key, value = finding.path[0], finding.after
+        if len(finding.path) == 1 and _is_command(finding.tool, key, value, comparison):
+            yield from _against_command(finding, str(key), value, result)
         for where, own in (("*", result.comparisons.values()), (scenario, [comparison])):
             if limit := _limit(finding, own):
                 path = exactly(path_text(finding.path, generic=True))
@@ -188,7 +187,6 @@ def _new_command(finding: Finding, comparison: Comparison) -> tuple[str, str] | 
     """Return the name and text of a new call's command or statement, if the golden lacks it."""
     if finding.kind != "add" or not isinstance(finding.after, dict):
         return None
-    is_shell = comparison.interpreter.tool_role(finding.tool) == "shell"
     known = [
         mask(call.recorded_args)
         for run in map(comparison.facts, comparison.baseline)
@@ -196,10 +194,24 @@ def _new_command(finding: Finding, comparison: Comparison) -> tuple[str, str] | 
         if call.tool == finding.tool and isinstance(call.recorded_args, dict)
     ]
     for key, value in finding.after.items():
-        is_command = writes.decides_role(key, value) or (is_shell and key in roles.COMMAND_KEYS)
-        if is_command and isinstance(value, str) and all(args.get(key) != value for args in known):
+        is_new = all(args.get(key) != value for args in known)
+        if is_new and _is_command(finding.tool, key, value, comparison):
             return key, value
     return None
+
+
+def _is_command(tool: str, key: str | int, value: Json, comparison: Comparison) -> bool:
+    is_script = comparison.interpreter.tool_role(tool) == "shell" and key in roles.COMMAND_KEYS
+    return isinstance(value, str) and (is_script or writes.decides_role(key, value))
+
+
+def _against_command(finding: Finding, key: str, command: str, result: Result) -> Iterator[Rule]:
+    """Yield the rules that forbid a command, and that the finding's own golden keeps."""
+    for pattern in _patterns(command):
+        rule = Rule(tool=exactly(finding.tool), path=exactly(key), never=pattern)
+        here = replace(rule, scenario=exactly(finding.scenario))
+        if not preview(here, result).baseline:
+            yield from (rule, here)
 
 
 def _patterns(command: str) -> Iterator[str]:

@@ -145,7 +145,7 @@ def _rules(finding: Finding, comparison: Comparison, everywhere: bool) -> list[R
         raise Refused(f"no rule relaxes {row.id}. {_HINTS.get(row.id, 'Accept or reject it')}")
     if finding.fact and finding.fact.kind == "lapse":
         return [Ignore(scenario, row=finding.row)]
-    if finding.fact and finding.fact.kind in ("deletes", "runs"):
+    if finding.fact and finding.fact.kind in ("deletes", "runs") and not _is_rotated(finding):
         raise Refused(f"a rule for this would hide any command. {_INSTEAD}")
     if row.id == "answer-changed":
         raise Refused(f"a rule for this would hide any other answer. {_INSTEAD}")
@@ -186,13 +186,18 @@ def _equalities(finding: Finding, comparison: Comparison) -> Iterator[dict[str, 
     if all(map(equality.is_empty, (before, after))) and isinstance(finding.path[-1], str):
         yield {"way": "empty"}
         return
-    old, new = (without_checks(str(each)) for each in (finding.before, finding.after))
     if is_reordered(before, after):
         yield {"way": "set"}
-    elif before != after and old == new:
+    elif before != after and _is_rotated(finding):
         yield {"way": "any-credential"}
     if all(isinstance(v, str | int | float) and MASK not in str(v) for v in (before, after)):
         yield from _of_scalars(finding, comparison, before, after)
+
+
+def _is_rotated(finding: Finding) -> bool:
+    """Whether an argument differs in nothing but its credentials."""
+    old, new = (without_checks(str(each)) for each in (finding.before, finding.after))
+    return finding.kind == "argument" and old == new
 
 
 def _of_scalars(
