@@ -39,8 +39,8 @@ def test_a_real_swap_goes_to_a_green_gate_from_the_first_page(tmp_path, terminal
     screen = terminal(*sides, first_page=True)
     screen.shows("NO 6 worse, 6 better", "▶Worse (6)", *(f"✗ {name} " for name in worse))
     screen.press("W").shows("Why:").press("known", ENTER).shows("Waived")
-    screen.press("jjjjjjj").shows("▶Better (6)").press("a").shows("in 6 scenarios? Note")
-    screen.press(ENTER).shows("Accepted").press("jjjjjjj").shows("▶Same effects (28)")
+    screen.press("n").shows("▶Better (6)").press("a").shows("in 6 scenarios? Note")
+    screen.press(ENTER).shows("Accepted").press("n").shows("▶Same effects (28)")
     screen.press("a").shows("? Note").press(ENTER).shows("0 to judge PASS")
     screen.press("k" * 20).shows("YES 6 worse, 6 better", "6 regressions waived: scenario 18")
     assert diff(*sides, cwd=tmp_path)["status"] == 0

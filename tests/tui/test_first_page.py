@@ -58,6 +58,12 @@ def test_a_worse_accept_takes_a_note_and_stays_in_the_summary_after_a_restart(tm
     assert "Before the review: 1 worse, 2 better" in summary
 
 
+def test_an_accept_in_part_leaves_a_scenario_worse(samples, review):
+    screen = review().press("/add_ticket_note", ENTER, "a", "fine", ENTER).shows("Accepted")
+    screen.shows("4 worse")
+    review(first_page=True, reviewer="second").shows("Worse (4)", "✗ refund-damaged-item")
+
+
 def test_a_rerun_after_an_accept_is_compared_with_the_new_golden(tmp_path, review):
     mixed(tmp_path)
     screen = review(first_page=True).press("jj", "a", ENTER).shows("Accepted", "Better (2)")

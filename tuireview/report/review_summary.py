@@ -46,7 +46,9 @@ def _blocks(reports: Sequence[Report], journal: Journal, before: Sequence[Result
         if old.comparisons != report.result.comparisons:
             yield prose(f"Before the review: {summary.tally(old)}. {figures(old)}")
             yield "Against the goldens as they are now:"
-        yield bullets(_reasons(report))
+            yield bullets([*_reasons(report), *map(prose, map(visible, report.notices))])
+        else:
+            yield bullets([*_reasons(report), *map(prose, phrases.remarks(report))])
         if actions := bullets(_actions(report)):
             yield "### Still to do"
             yield actions
@@ -75,7 +77,6 @@ def _reasons(report: Report) -> Iterator[str]:
         yield f"{prose(phrases.kind(pattern))}: {pattern_text(pattern)}"
     if len(patterns) > _MOST_PATTERNS:
         yield phrases.more(len(patterns) - _MOST_PATTERNS, "pattern")
-    yield from map(prose, phrases.remarks(report))
 
 
 def _actions(report: Report) -> Iterator[str]:

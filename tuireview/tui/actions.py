@@ -48,8 +48,8 @@ ACTIONS = (
     ),
     *_section(
         "Move",
-        Action("next", ("n",), "Next finding", (3, "next")),
-        Action("previous", ("p",), "Previous finding"),
+        Action("next", ("n",), "Next finding, or heading of the first page", (3, "next")),
+        Action("previous", ("p",), "Previous finding, or heading"),
         Action("down", ("j", "down"), "Move down"),
         Action("up", ("k", "up"), "Move up"),
         Action("search", ("/",), "Search; an empty one finds the next match", (5, "search")),

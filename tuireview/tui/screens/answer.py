@@ -14,6 +14,7 @@ from tuireview.drift.impact import Group, group_of
 from tuireview.errors import Refused
 from tuireview.model import Verdict
 from tuireview.report import phrases, scoreboard, swap_answer
+from tuireview.report.to_judge import needs_person
 from tuireview.report.tool_list import has_unknown_role
 from tuireview.reporting import report_on
 from tuireview.review.workspace import Candidate
@@ -35,7 +36,7 @@ from tuireview.tui.widgets.lists import GROUP_STYLES
 SUMMARY = Path("tuireview-summary.md")
 
 _ANSWER_STYLES = {"YES": "added", "NO": "breaking", "WAIT": "accent"}
-_OF_THE_REVIEW = ("search", "next", "group", "rerun", "follow")
+_OF_THE_REVIEW = ("search", "group", "rerun", "follow")
 """The actions that close this page, and go on in the review."""
 _MOST_SCENARIOS = 12
 _MOST_CHANGES = 3
@@ -116,7 +117,7 @@ class AnswerPage(_SuitePage):
     """Counts over the goldens from before the review. Each line opens what it counts."""
 
     BINDINGS: ClassVar = [
-        *bindings("adopt", "undo", "candidate", "tools", "summary", "help"),
+        *bindings("adopt", "undo", "candidate", "tools", "summary", "help", "next", "previous"),
         *verdict_bindings("accept", "reject", "waive"),
         *(each for name in _OF_THE_REVIEW for each in bindings(name, to=f"in_review({name!r})")),
     ]
@@ -143,6 +144,7 @@ class AnswerPage(_SuitePage):
         if session.suggests_adopting:
             hints["adopt"] = 2, "adopt"
         return hints | {
+            "next": (2, "next heading"),
             "back": (0, "review"),
             "tools": (3, "tools"),
             "undo": (4, "undo"),
@@ -238,21 +240,29 @@ class AnswerPage(_SuitePage):
             keys = list(map(harm_first, before.findings.get(name, ())))
             return not keys, min(keys, default=()), natural(name)
 
-        groups = self._members = defaultdict(list)
+        groups: dict[Group, list[str]] = defaultdict(list)
+        self._members = {}
         for name in sorted(before.comparisons, key=harm):
             groups[group_of(before.comparisons[name])].append(name)
-        for group in (each for each in HEADINGS if groups[each]):
+        for group in (each for each in HEADINGS if each in groups):
             names = groups[group]
+            self._members[group] = self._listed(group, names)
             title = HEADINGS[group], f"{GROUP_STYLES.get(group, '')} bold"
             choice = Choice(group, partial(self._visit, names[0]))
             yield [title, (f" ({len(names):,})", "dim")], choice
-            yield from self._scenarios(group, names)
+            yield from self._scenarios(group, self._members[group])
+
+    def _listed(self, group: Group, names: list[str]) -> list[str]:
+        """Of the scenarios with the same effects, keep those that need a person."""
+        if group != "same":
+            return names
+        before = self.session.before
+        return [
+            n for n in names if any(needs_person(f, before) for f in before.findings.get(n, ()))
+        ]
 
     def _scenarios(self, group: Group, names: list[str]) -> Iterator[Entry]:
         before = self.session.before
-        if group in ("same", "new", "missing", "waiting"):
-            own = before.findings
-            names = [n for n in names if any(f.fails("breaking") for f in own.get(n, ()))]
         shown = names[: _MOST_SCENARIOS if group in ("worse", "effects") else _MOST_SCENARIOS // 2]
         yield from self._scenario_lines({n: before.scenario(n).what_changed for n in shown})
         if rest := names[len(shown) :]:
@@ -278,7 +288,7 @@ class AnswerPage(_SuitePage):
     # The keys
 
     def _chosen_scenarios(self) -> list[str]:
-        """Return the scenario that the cursor is on, or all those of its heading."""
+        """Return the scenario that the cursor is on, or those listed under its heading."""
         key = self.chosen and self.chosen.key
         return [key.name] if isinstance(key, _Scenario) else self._members.get(key, [])
 
@@ -286,6 +296,12 @@ class AnswerPage(_SuitePage):
         if not (names := self._chosen_scenarios()):
             raise Refused("Move to a scenario, or to the heading of several.")
         await self._verdicts.give_scenarios(names, verdict)
+
+    def action_next(self) -> None:
+        self.move_to(self._members.__contains__, 1)
+
+    def action_previous(self) -> None:
+        self.move_to(self._members.__contains__, -1)
 
     async def action_adopt(self) -> None:
         await self._verdicts.adopt()

@@ -137,6 +137,14 @@ class ChoicePage(Page):
     def move(self, step: int) -> None:
         self._go_to(self._at + step)
 
+    def move_to(self, is_wanted: Callable[[object], bool], step: int) -> None:
+        """Move to the next choice, or the one before, whose key is wanted. It goes round."""
+        count = len(self._choices)
+        for at in ((self._at + step * offset) % count for offset in range(1, count + 1)):
+            if is_wanted(self._choices[at][1].key):
+                self._go_to(at)
+                return
+
     def turn_page(self, step: int) -> None:
         self.move(step * max(1, self.document.scroller.height // 2 - 1))
 

@@ -15,7 +15,7 @@ from tuireview.drift.findings import Finding, unfolded
 from tuireview.drift.result import Result
 from tuireview.errors import Refused
 from tuireview.model import Verdict
-from tuireview.report import aligned_calls, phrases
+from tuireview.report import aligned_calls, outline, phrases
 from tuireview.report.adoption import plan_lines
 from tuireview.report.golden_text import Version, differing_lines
 from tuireview.review.adopt import AdoptionPlan
@@ -195,6 +195,10 @@ def _change(comparison: Comparison, finding: Finding) -> Iterator[Item]:
 
 
 def _values(comparison: Comparison, finding: Finding) -> Iterator[Item]:
+    if finding.is_patch:
+        runs = filter(None, aligned_calls.runs_of(comparison, finding.pair))
+        yield from outline.files(list(map(comparison.facts, runs)), side_by_side=False)
+        return
     parts = list(unfolded([finding]))
     for pair in dict.fromkeys(part.pair for part in parts):
         own = [part for part in parts if part.pair == pair]
