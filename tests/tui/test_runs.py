@@ -60,5 +60,5 @@ def test_the_policy_and_what_only_one_user_said_are_at_hand(tmp_path, review):
     tuireview("pin", swap / "gpt-4.1", "--to", tmp_path / "golden")
     assert "Retail agent policy" in (tmp_path / "golden/64.jsonl").read_text()
     screen = review("golden", swap / "gpt-4.1-finetuned", size=(140, 60)).press("/64", ENTER)
-    screen.shows("only one user says black / 6117189161, silver", "↑ only this user says black")
+    screen.shows("only one user says black / 6117189161, silver", "^ only this user says black")
     screen.press("C", "\x1b[H").shows("system # Retail agent policy")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from statistics import median
 from typing import NamedTuple
 
@@ -71,6 +72,7 @@ def side(
     return Side(rates, median(reads) if reads else None)
 
 
+@lru_cache(maxsize=1)
 def sides(result: Result) -> tuple[Side, Side]:
     """Return the baseline's habits and the candidate's, over the scenarios that both have."""
     profiles = [each.analysis.profile for each in result.comparisons.values()]

@@ -246,8 +246,8 @@ def other_words(comparison: Comparison, pair: tuple[int, int]) -> str:
 def _mark_other_words(turns: list[AlignedRow], sides: dict[int, Said]) -> None:
     """Say so below a message in which one side's user asks for something else."""
     for side, (message, words) in sides.items():
-        cell = Cell(" ", (Fragment(f" ↑ only this user says {words}", "error"),))
-        row = AlignedRow(None if side else cell, cell if side else None, wraps=True, kind="summary")
+        cell = Cell(" ", (Fragment(f" ^ only this user says {words}", "error"),))
+        row = AlignedRow(None if side else cell, cell if side else None, kind="summary")
         for at in [at for at, each in enumerate(turns) if each.whole[side] == message][:1]:
             turns.insert(at + 1, row)
 

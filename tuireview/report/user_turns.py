@@ -1,7 +1,8 @@
 """Finds where the user, and not the agent, may be why two runs write something else.
 
 A simulated user words every message anew, so only a word that reaches a write tells: one that a
-single side's user says, and that is in that side's write and in none of the other side's.
+single side's user says, and that is in that side's write and in none of the other side's. Both must
+use the tool, since a user whose agent gave up early never came to say the rest.
 """
 
 import re
@@ -27,25 +28,26 @@ class Said(NamedTuple):
 
 def said_otherwise(own: Facts, other: Facts) -> Said | None:
     """Return the first message of one run's user that has such words, and those words."""
-    differing = sorted(own.effects.beyond(other.effects))
+    shared = {other.calls[at].tool for at in other.effects.by_call}
+    differing = sorted(
+        at for at in own.effects.beyond(other.effects) if own.calls[at].tool in shared
+    )
     if not differing or not other.user_messages:
         return None
     known = _words(each.content for each in other.user_messages)
-    known |= _words(value for at in other.effects.by_call for value in _values(other, at, True))
+    known |= _words(value for at in other.effects.by_call for value in _values(other, at))
     for at in differing:
-        # Where both make the write, its result may name what an id stands for.
-        is_shared = any(other.calls[i].tool == own.calls[at].tool for i in other.effects.by_call)
-        written = _words(_values(own, at, is_shared)) - known
+        written = _words(_values(own, at)) - known
         for message in (each for each in own.user_messages if each.before_call <= at):
             if words := sorted(written & _words([message.content])):
                 return Said(message, visible(", ".join(words[:3])))
     return None
 
 
-def _values(run: Facts, index: int, with_result: bool) -> list[Json]:
+def _values(run: Facts, index: int) -> list[Json]:
     """Return a call's values. Prose is left out, since it may repeat anything that was said."""
     call = run.run.calls[index]
-    held = [call.args, parsed(call.result)] if with_result else call.args
+    held = [call.args, parsed(call.result)]  # The result may name what an id stands for.
     return [value for _, value in leaves(mask(held)) if str(value).count(" ") < 3]
 
 

@@ -12,6 +12,7 @@ from textual.widget import Widget
 
 from tuireview.drift.comparison import Comparison
 from tuireview.drift.findings import Finding, unfolded
+from tuireview.drift.harm import harm_first
 from tuireview.drift.result import Result
 from tuireview.errors import Refused
 from tuireview.model import Verdict
@@ -170,8 +171,8 @@ class WaiverPreview(Preview):
 
 
 def changes(result: Result, findings: Sequence[Finding]) -> Iterator[Item]:
-    """List each finding with its values."""
-    for finding in findings:
+    """List each finding with its values, the most harmful first."""
+    for finding in sorted(findings, key=harm_first):
         yield from _change(result.comparisons[finding.scenario], finding)
 
 

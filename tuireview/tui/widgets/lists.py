@@ -158,10 +158,7 @@ class PatternList(QueueList):
         rates = pattern.baseline_rate, pattern.candidate_rate
         before, after = (marks.bar(rate.share, 10 if is_wide else 4) for rate in rates)
         right = [
-            (
-                f" {pattern.row:<18} {plural(len(findings), 'finding'):>14} " if is_wide else "",
-                "dim",
-            ),
+            (f" {pattern.row} · {plural(len(findings), 'finding')}" if is_wide else "", "dim"),
             (" @" if is_visited else " ", "accent"),
             *before,
             ("→", "dim"),
