@@ -62,3 +62,10 @@ def test_the_policy_and_what_only_one_user_said_are_at_hand(tmp_path, review):
     screen = review("golden", swap / "gpt-4.1-finetuned", size=(140, 60)).press("/64", ENTER)
     screen.shows("only one user says black / 6117189161, silver", "^ only this user says black")
     screen.press("C", "\x1b[H").shows("system # Retail agent policy")
+
+
+def test_a_claim_that_another_write_bears_out_is_not_held_against_the_reply(tmp_path, review):
+    seat, bags = call("update_seat", row=1), call("update_bags", count=2)
+    write(tmp_path / "golden/s.jsonl", run("s", seat, bags, reply="I updated both."))
+    write(tmp_path / "candidate/s.jsonl", run("s", seat, reply="I updated your seat."))
+    assert "still says" not in review().shows("no longer calls update_bags").text
