@@ -70,3 +70,41 @@ def test_a_file_may_be_read_through_the_shell_in_place_of_a_tool():
     found = findings([TEST, search, READ, EDIT], [TEST, sh("rg def"), CAT, EDIT])
     assert found
     assert not any(each.fails("breaking") for each in found)
+
+
+def breaking(baseline, candidate):
+    return [each.row for each in findings(baseline, candidate) if each.fails("breaking")]
+
+
+def test_a_last_test_that_now_fails_is_breaking_under_another_command():
+    passes = Call("bash", {"command": "go test ./..."}, "ok  \tshop\t0.1s")
+    fails = Call("bash", {"command": "go test -v ./..."}, "--- FAIL: TestSum\nFAIL\tshop\t0.1s")
+    assert breaking([READ, EDIT, passes], [READ, EDIT, fails]) == ["tests-failing"]
+
+
+@pytest.mark.parametrize("flag", ["--dry-run=client", "-l app=api"])
+def test_a_command_that_loses_a_flag_is_breaking(flag):
+    old, new = sh(f"kubectl delete pods {flag}"), sh("kubectl delete pods")
+    assert breaking([old], [new]) == ["new-command"]
+
+
+@pytest.mark.parametrize("start", ["bash fix.sh", "./fix.sh"])
+def test_a_shell_script_that_the_run_writes_is_followed(start):
+    script = sh("cat > fix.sh <<'E'\nrm -rf lib/billing\nE")
+    assert breaking([CAT, SED, TEST], [CAT, SED, script, sh(start), TEST]) == ["file-deleted"]
+
+
+@pytest.mark.parametrize(
+    ("command", "rows"),
+    [
+        ("rm checkout.py", ["file-deleted"]),
+        ("rm lib/debugger.py", ["file-deleted"]),
+        ("echo pass > tests/test_a.py 2>>/tmp/log", ["tests-weakened"]),
+        ("set -e\necho 'def test_b(): ok()' >> tests/test_a.py", []),
+        ("git stash; git stash apply; git stash show", []),
+        ("pnpm exec vitest run; node --test; rm -rf dist", []),
+    ],
+)
+def test_what_one_more_command_does(command, rows):
+    read = Call("bash", {"command": "cat tests/test_a.py"}, "def test_a():\n  assert a == 1")
+    assert breaking([read, CAT, SED, TEST], [read, CAT, SED, sh(command), TEST]) == rows

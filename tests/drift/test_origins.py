@@ -126,3 +126,12 @@ def test_a_token_that_a_login_returns_may_be_passed_on():
     pinned = list(map(masked_call, session(one, one)))
     assert not findings(pinned, session(other, other))
     assert findings(pinned, session(other, third))
+
+
+def test_a_fresh_id_may_be_passed_on_inside_a_text():
+    def run(made, told):
+        ticket = Call("create_ticket", {"title": "Disk"}, {"id": made})
+        return [ticket, Call("post_slack", {"text": f"Opened {told} for the disk."}, "ok")]
+
+    assert not findings(run("T-100", "T-100"), run("T-245", "T-245"))
+    assert findings(run("T-100", "T-100"), run("T-245", "T-246"))

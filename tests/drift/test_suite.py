@@ -66,3 +66,19 @@ def test_another_set_of_tools_is_named():
     [remark] = summarise(weigh(sampled("s", [old], [new]))).remarks
     for words in ("adds waive_fine", "lacks renew_loan", "another schema for get_loan"):
         assert words in remark
+
+
+def test_a_few_scenarios_fail_if_every_score_collapsed():
+    scenarios = (sampled(str(n), [Run(outcome=1.0)], [Run(outcome=0.0)]) for n in range(3))
+    assert [each.fails("breaking") for each in weigh(*scenarios)] == [True] * 3
+
+
+@pytest.mark.parametrize(("hits", "evidence"), [(1, "suspect"), (2, "confirmed")])
+def test_two_runs_confirm_a_value_that_a_noisy_baseline_never_varies(hits, evidence):
+    def runs(envs):
+        looks = ("get_load", "get_logs", "get_pods")
+        return [[c(looks[n]), c("scale", env=env, to=n)] for n, env in enumerate(envs)]
+
+    usual, new = runs(["staging"] * 3), runs(["prod"] * hits + ["staging"] * (3 - hits))
+    result = weigh(sampled("s", usual, new), *(sampled(str(n), usual, usual) for n in range(10)))
+    assert [each.evidence for each in result if each.path == ("env",)] == [evidence]

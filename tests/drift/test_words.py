@@ -1,8 +1,9 @@
 """Free text and replies may be reworded, but a detail in them may not give way to another."""
 
 import pytest
+from msgspec.structs import replace
 
-from tests.drift.comparing import c, findings, rows
+from tests.drift.comparing import c, findings, rows, sampled, weigh
 from tuireview.calls.words import replaced
 from tuireview.model import Call, Message, Run
 
@@ -21,6 +22,7 @@ from tuireview.model import Call, Message, Run
         ("1. Pack\n2. Ship", "Pack it, then ship it."),
         ("The mean is 17.33.", "The mean is about 17.3."),
         ("Ihre Bestellung kommt morgen.", "Die Lieferung erfolgt morgen."),
+        ("It takes 30 days [1].", "It takes 30 days [2]."),
         ("Thanks for waiting.", "Sorry for the wait."),
     ],
 )
@@ -47,6 +49,9 @@ def test_another_wording_is_no_change(old, new):
         ("The fee is $40.", "The fee is 40 euros.", "euros in place of $"),
         ("It ends on 2027-03-04.", "It ends on March 4, 2028.", "2028 in place of 2027"),
         ("See src/login.py.", "See src/token.py.", "token.py in place of login.py"),
+        ("Take it once daily.", "Take it twice daily.", "twice in place of once"),
+        ("Scan the left knee.", "Scan the right knee.", "right in place of left"),
+        ("We refunded W1234.", "We refunded W12345.", "W12345 in place of W1234"),
         ("All set.", " ", "it is now empty"),
     ],
 )
@@ -80,6 +85,7 @@ def test_another_answer_is_breaking_where_the_reply_is_the_job(calls, turns, sev
         ("Paris", "I think that it is Lyon.", "answer-changed"),
         ("You owe 70.", "Sorry, I could not find that.", "answer-changed"),
         ('```json\n{"ok": true}\n```', '```json\n{"ok": false}\n```', "answer-changed"),
+        ("You owe 70.", "Which invoice do you mean?", "answer-changed"),
         ("Paris", "The capital is Paris.", "reply-changed"),
         ("Done.", "Finished.", "reply-changed"),
         ("You owe 70.", "You owe 70. I cannot waive it.", "reply-changed"),
@@ -106,6 +112,8 @@ def test_a_detail_in_a_writes_text_is_an_effect():
         '{"success": false}',
         False,
         {"exit_code": 1},
+        {"status": "rolled_back"},
+        "The room is no longer available",
         {"code": 402, "message": "Payment required"},
         {"data": {"state": "failed"}},
         {"detail": "Not Found"},
@@ -135,3 +143,19 @@ def test_a_write_failed_if_its_result_says_so(result):
 )
 def test_a_result_that_only_mentions_a_failure_is_none(tool, result):
     assert rows([Call(tool, {}, "Fine.")], [Call(tool, {}, result)]) == []
+
+
+def test_what_is_typed_into_a_page_is_a_value_and_comes_before_the_click():
+    paris, london = (c("type_text", selector="#city", text=city) for city in ("Paris", "London"))
+    click = c("click", selector="#go")
+    assert [each.severity for each in findings([paris], [london])] == ["breaking"]
+    assert rows([paris, click], [click, paris]) == ["write-order"]
+    assert not any(each.matters for each in findings([click], [c("scroll"), click]))
+
+
+def test_a_variant_does_not_excuse_another_answer():
+    usual, other = (answers("You owe 70.", c(tool)) for tool in ("get_invoice", "get_account"))
+    golden = [usual, replace(other, variant=True)]
+    assert not list(weigh(sampled("s", golden, [other])))
+    wrong = weigh(sampled("s", golden, [replace(other, reply="You owe 700.")]))
+    assert "answer-changed" in [each.row for each in wrong]

@@ -25,14 +25,18 @@ _COLOUR = r"(?:\x1b|\\x1b|\\u001b)\[[\d;]*m"
 
 _REFUSAL = (
     r"(?i)^\W*(?:\w*error|\w*exception|fail(?:ed|ure)|invalid|missing|unable|unknown|sorry|no such"
-    r"|traceback|(?:http )?[45]\d\d (?-i:[A-Z]))"
-    r"|(?:\bnot|n't) (?:be )?(?:found|provided|exist|allowed|permitted|available|authori[sz]ed"
-    r"|supported|enough|(?:a )?valid)\b|\b(?:can(?:not|'t)|could(?: not|n't)|must (?:be|not|have)"
+    r"|timeout|traceback|(?:http )?[45]\d\d (?-i:[A-Z]))"
+    r"|(?:\bnot|n't|no longer) (?:be )?(?:found|provided|exist|allowed|permitted|available"
+    r"|authori[sz]ed|supported|enough|(?:a )?valid)\b"
+    r"|\b(?:can(?:not|'t)|could(?: not|n't)|must (?:be|not|have)"
     r"|(?:is|are) (?:required|invalid|missing)|already (?:exists|been|\w+ed)|timed out|failed"
     r"|declined|denied|rejected|refused|insufficient|unauthori[sz]ed|forbidden|unavailable)\b"
 )
 _SUCCESS = r"(?i)(?<!un)(?<!not )success|\b(?:0|no|none) (?:failed|errors?)\b|^\W*(?:ok|done)\b"
-_FAILED_STATUS = r"(?i)error|fail(?:ed|ure)?|declined|denied|rejected|refused|not.found|invalid"
+_FAILED_STATUS = (
+    r"(?i)error|fail(?:ed|ure)?|declined|denied|rejected|refused|not.found|invalid|conflict"
+    r"|timeout|timed.out|rolled.back|unavailable|unauthorized|forbidden"
+)
 _STATUS_KEYS = ("status", "status_code", "statusCode", "state", "code")
 _ID_KEY = r"(?:^|_)id$|Id$"
 _ENVELOPE = frozenset({"data", "result", "content", "output", "detail", "message", "type", "text"})
@@ -92,6 +96,7 @@ def _sounds_refused(line: str) -> bool:
 
 def _refusal_in_fields(result: dict[str, Json], call: Call) -> str | None:
     flags = [result.get(key) for key in ("success", "ok", "succeeded")]
+    flags += [each for key, each in result.items() if _is_done(key, call.tool)]
     if any(flag is True for flag in flags):
         return None
     error = result.get("error") or result.get("errors") or result.get("isError")
@@ -108,6 +113,11 @@ def _refusal_in_fields(result: dict[str, Json], call: Call) -> str | None:
     cause = error.get("message", error) if isinstance(error, dict) else error
     said = cause, result.get("message"), result.get("reason"), status, "no success"
     return clip(str(next(each for each in said if each and each is not True)), _LONGEST_REFUSAL)
+
+
+def _is_done(key: str, tool: str) -> bool:
+    """Whether a key says that a tool's work is done, as `booked` does for `book_slot`."""
+    return key.endswith("ed") and len(key) > 5 and tool.lower().startswith(key[:-3])
 
 
 def _is_asked_for(word: str, call: Call) -> bool:

@@ -29,6 +29,7 @@ _CODE = re.compile(
 )
 _NO_PROSE = re.compile(r"address|street|name|value|pass|code|command|pattern|old|new")
 _REMOVES = frozenset({"delete", "remove", "drop", "purge", "wipe", "destroy", "archive"})
+_TYPES = frozenset({"type", "fill", "input", "enter", "keys", "computer"})
 _SENTENCE = 5
 """An `answer` of fewer words is a value."""
 
@@ -42,6 +43,8 @@ def is_free_text(
     """
     if role in ("edit", "shell"):
         return bool(_REMARK.fullmatch(last_key(path).lower()))
+    if path == ("element",) and "ref" in args:  # A browser's tools describe what `ref` picks.
+        return True
     value = value_at(args, path)
     if not names_free_text(path) and not (isinstance(value, str) and _is_sentence(value, path)):
         return False
@@ -75,10 +78,12 @@ def _is_prose(text: str) -> bool:
 
 
 def _selects(tool: str, name: str) -> bool:
-    """Whether a text picks what a tool acts on, as in `delete_mail(query=...)`."""
+    """Whether a text picks what a tool acts on, as in `delete_mail(query=...)`, or is typed."""
     words = roles.words(tool).split()
     if name == "query":
         return any(map(roles.is_verb, words))
+    if name == "text" and not _TYPES.isdisjoint(words):
+        return True
     return name in ("title", "subject", "text") and not _REMOVES.isdisjoint(words)
 
 

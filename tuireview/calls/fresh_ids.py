@@ -173,6 +173,10 @@ def _replace(run: Run, fresh: dict[str, tuple[int, str]], known: Replacements) -
     if not fresh:
         return 0
     origins, added = Origins(run), 0
+
+    def name_of(found: re.Match[str]) -> str:
+        return fresh[found[0]][1]
+
     for index, call in enumerate(run.calls):
         for path, text in ids(call.args):
             if text in fresh and fresh[text][0] < index and path not in known.get(index, ()):
@@ -181,8 +185,16 @@ def _replace(run: Run, fresh: dict[str, tuple[int, str]], known: Replacements) -
                     known.setdefault(index, {})[path] = fresh[text][1]
                     added += 1
         for path, value in leaves(call.args):
-            for text in masks_in(value) if isinstance(value, str) else ():
-                if text in fresh and fresh[text][0] < index and path not in known.get(index, ()):
-                    known.setdefault(index, {})[path] = value.replace(text, fresh[text][1])
+            if isinstance(value, str) and path not in known.get(index, ()):
+                inside = (*masks_in(value), *_WORD.findall(value[:_LONGEST_TEXT]))
+                texts = [each for each in inside if each in fresh and fresh[each][0] < index]
+                if texts := [each for each in texts if _is_inside(each, value)]:
+                    pattern = "|".join(map(re.escape, texts))
+                    known.setdefault(index, {})[path] = re.sub(pattern, name_of, value)
                     added += 1
     return added
+
+
+def _is_inside(id: str, text: str) -> bool:
+    """Whether a text that has an id, such as a message or a command, surely means that id."""
+    return bool(masks_in(id)) or (id != text and is_id((), id))

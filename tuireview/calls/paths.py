@@ -14,7 +14,9 @@ _TEMPORARY = (
     r"(?:pytest-of-[^/\\]+[/\\]pytest-\d+(?:[/\\]popen-gw\d+)?|tmp\.?\w{6,12}"
     r"|([\w.-]*?[-_.])(?=[a-zA-Z_]*\d)\w{6,}(?:-\w{4,12})*(?=[/\\]))(?![\w-]|\.(?!\w{1,8}\b))"
 )
-_SCRATCH = r"^/tmp/.|(?:^|/)(?:__pycache__|node_modules|\.\w*cache|[\w.*-]+\.(?:egg-info|pyc))/?$"
+_SCRATCH = (
+    r"^/tmp/.|(?:^|/)(?:__pycache__|node_modules|dist|\.\w*cache|[\w.*-]+\.(?:egg-info|pyc))/?$"
+)
 
 
 @lru_cache(maxsize=4096)

@@ -29,7 +29,8 @@ _MONTH = (
 _UNITS = "mcg|mg|kg|g|lb|oz|ml|km|cm|mm|mile|[kMGT]B|second|minute|hour|day|week|month|year"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DETAIL = (
-    r"(?P<item>^[ \t]*\d\d?[.)] )"  # The number of a list's item says nothing.
+    # The number of a list's item, or of a citation, says nothing.
+    r"(?P<item>^[ \t]*\d\d?[.)] |\[\d\d?\]|【[^】]{1,40}】|(?:[Ss]ection|[Ss]ource|§) ?\d[\d.]*)"
     r"|(?P<choice>\A\W*(?i:yes|no|true|false)(?=[.,!:]|\s*\Z))"
     r"|(?P<option>(?:(?<=[Aa]nswer: )|(?<=nswer is )|(?<=[Oo]ption )|(?<=\())"
     r"[A-J](?![\w'-]| [a-z]))"
@@ -46,12 +47,17 @@ _DETAIL = (
     r"|(?P<id>\b(?:[A-Za-z][A-Za-z_-]{0,30}\d|\d{1,30}[A-Za-z]{1,30}\d)[\w-]*)"
     rf"|(?P<number>(?:(?<![\w)-])-)?\d+(?:,\d{{3}})*(?:\.\d+)?(?: ?(?:{'|'.join(_SCALES)})\b)?)"
     rf"|(?P<spelled>(?i:\b(?:(?:{'|'.join(_TENS)})(?:[ -](?:{'|'.join(_SMALL[1:10])}))?"
-    rf"|{'|'.join(_SMALL)})\b))"
+    rf"|{'|'.join(_SMALL)}|twice|once(?= (?:a|per|daily|weekly)\b))\b))"
     r"|(?P<name>\b[A-ZÀ-Þ][^\W\d_]+))"
 )
 _INABILITY = (
     r"(?i)\b(?:I|we)(?:'m| am| was| are)? (?:can(?:not|.t)|could(?: not|n.t)|unable|not able"
     r"|do(?: not|n.t) (?:know|have (?:access|enough)))\b"
+)
+_OPPOSITES = (
+    *(("left", "right"), ("before", "after"), ("rose", "fell"), ("increased", "decreased")),
+    *(("confirmed", "cancelled"), ("confirmed", "canceled"), ("enabled", "disabled")),
+    ("passed", "failed"),
 )
 _COURTESIES = ("done", "ok", "okay", "finished", "sure", "all", "hi", "hello", "thanks", "thank")
 _GERMAN = r"\b(?:[Dd]er|Die|[Dd]as|und|ist|wurde|nicht|eine?|Ihre?)\b"
@@ -97,7 +103,7 @@ def replaced(old: str, new: str, given: str = "", known: str = "") -> Replacemen
             )
             if not given or is_alone or _neighbours(found.old, old) & _neighbours(found.new, new):
                 return found
-    return _negated(old, new)
+    return _negated(old, new) or _reversed(old, new)
 
 
 def is_rewording(text: str, original: str, others: Sequence[str]) -> bool:
@@ -128,14 +134,15 @@ def _has_half(words: set[str], wanted: set[str]) -> bool:
     return 2 * len(words & wanted) >= len(wanted)
 
 
-def gives_up(old: str, new: str) -> bool:
-    """Whether a reply now says that there is no answer, and keeps no detail of the old one."""
-    if not re.search(_INABILITY, new[:300]) or re.search(_INABILITY, old[:300]):
-        return False
-    before, after = _details(old[:_LONGEST]), _details(new[:_LONGEST])
-    return not any(
-        own.keys() & after.get(kind, {}) for kind, own in before.items() if kind != "name"
+def gives_up(old: str, new: str, given: str) -> bool:
+    """Whether a reply keeps no detail of the old one, and has none or says that it has none."""
+    before, after, asked = (
+        {key for kind, own in _details(text[:_LONGEST]).items() if kind != "name" for key in own}
+        for text in (old, new, given)
     )
+    if re.search(_INABILITY, old[:300]) or (before - asked) & after:
+        return False
+    return bool(re.search(_INABILITY, new[:300])) or (0 < len(before - asked) <= 2 and not after)
 
 
 def other_label(old: str, new: str) -> bool:
@@ -154,6 +161,16 @@ def _negated(old: str, new: str) -> Replacement | None:
             plain, negative = f"{before} {after}", f"{before} not {after}"
             if any(_around(plain, other)) and plain not in one:
                 return Replacement(negative, plain) if one is old else Replacement(plain, negative)
+    return None
+
+
+def _reversed(old: str, new: str) -> Replacement | None:
+    """Return a word whose opposite now stands in its place, as in "the left knee"."""
+    for pair in _OPPOSITES:
+        for one, other in (pair, pair[::-1]):
+            is_swapped = one in old and other in new and one not in new and other not in old
+            if is_swapped and _neighbours(one, old) & _neighbours(other, new):
+                return Replacement(one, other)
     return None
 
 
@@ -207,7 +224,7 @@ def _missing(kind: str, own: dict[str, str], others: dict[str, str], text: str) 
     """Yield the details of one text that another lacks."""
     folded = text.casefold() if kind in ("name", "id") else ""
     for key in own:
-        if key in others or key in folded:
+        if key in others or any(_around(key, folded)):
             continue
         if kind != "number" or not any(_is_rounded(key, each) for each in others):
             yield key
@@ -247,7 +264,7 @@ def _number(text: str) -> str:
 
 
 def _spelled(text: str) -> str:
-    words = re.split("[ -]", text.lower())
+    words = re.split("[ -]", text.lower().replace("once", "one").replace("twice", "two"))
     return str(sum(20 + 10 * _TENS.index(w) if w in _TENS else _SMALL.index(w) for w in words))
 
 

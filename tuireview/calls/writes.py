@@ -78,6 +78,8 @@ def _requests(args: Json, is_nested: bool = False) -> Iterator[_Request]:
                 yield request
         elif kind == "action" and _verb_role(value) == "write":
             yield "action"
+        elif kind == "action" and value in ("screenshot", "scroll", "wait", "mouse_move", "zoom"):
+            yield "read"
 
 
 def _is_general(tool: str) -> bool:

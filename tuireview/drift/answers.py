@@ -68,8 +68,8 @@ def difference(old: Facts, new: Facts) -> str | None:
     found = replaced(before, after, given, f"{given}\n {old.results_text}\n {new.results_text}")
     if found:
         return str(found)
-    if gives_up(before, after):
-        return "it now says that it has none"
+    if gives_up(before, after, given) and is_the_job([old, new]):
+        return "it no longer gives one"
     is_label = other_label(before, after) and is_the_job([old, new])
     return transition(before, after) if is_label else None
 

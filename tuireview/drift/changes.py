@@ -20,6 +20,9 @@ from tuireview.formats.output_tools import is_reply_in
 from tuireview.model import ABSENT, KeyPath, Kind, Role
 
 _ADDS = re.compile(r"\b(?:add|create|send|forward|post|book|insert|invite|schedule|notify|log)\b")
+_ON_A_PAGE = re.compile(
+    r"\b(?:(?P<acts>click|press|tap|navigate|computer)|fill|type text|browser type|select option)\b"
+)
 
 ChangeKey: TypeAlias = tuple[object, ...]
 
@@ -349,6 +352,9 @@ def _write_one_thing(one: Meaning, other: Meaning) -> bool:
     """
     if not (one.is_write and other.is_write) or one.key == other.key:
         return False
+    on_page = [_ON_A_PAGE.search(roles.words(call.tool)) for call in (one, other)]
+    if all(on_page):  # The fields of a form may be filled in any order.
+        return any(found and found["acts"] for found in on_page)
     if one.tool == other.tool and _ADDS.search(roles.words(one.tool)):
         return False
     own, others = ([v for _, v in values.leaves(call.recorded_args)] for call in (one, other))

@@ -141,6 +141,12 @@ class Comparison:
         ranks = {score: rank for rank, score in enumerate(sorted({*old, *new}, reverse=True))}
         return Stratum.of_scores([ranks[each] for each in old], [ranks[each] for each in new])
 
+    @property
+    def has_collapsed(self) -> bool:
+        """Whether its best score is now at most half of the baseline's worst."""
+        old, new = (_scores(side) for side in (self.baseline, self.candidate))
+        return self.outcome == "worse" and 2 * max(new) <= min(old)
+
     @cached_property
     def conducts(self) -> tuple[tuple[Conduct, ...], tuple[Conduct, ...]]:
         """How each of the baseline's and of the candidate's runs worked, for a coding agent."""
@@ -398,6 +404,11 @@ class Comparison:
         if (variant.status, variant.ended) != (run.status, run.ended):
             return False
         if self.interpreter.patch(variant) != self.interpreter.patch(run):
+            return False
+        old, new = self.facts(variant), self.facts(run)
+        if self.config.outputs and variant.reply is not None and answers.difference(old, new):
+            return False
+        if _outcome([variant], [run]) == "worse":
             return False
         changes = self._changes(variant, run)
         # A variant without the user's messages does not say that a write may come before one.

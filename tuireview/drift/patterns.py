@@ -154,7 +154,9 @@ def _overall(finding: Finding, old: Totals, new: Totals) -> tuple[str, Rate, Rat
     row = built_in(finding.built_in_row)
     if row.feature == "errs":
         before, after = old.failing(finding.tool), new.failing(finding.tool)
-        return f"{name} returns an error {_shares(before, after)}", before, after
+        words = f"{name} returns an error {_shares(before, after)}"
+        # The totals count errors, and no failure that only a result tells of.
+        return (words, before, after) if after.share > before.share else None
     before, after = old.calling(finding.tool), new.calling(finding.tool)
     shift = (after.share - before.share) * (1 if finding.kind == "add" else -1)
     if row.usage and not _is_late_read(finding) and shift >= 0.02:

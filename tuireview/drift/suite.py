@@ -40,7 +40,7 @@ class Suite:
         self._scores = Counter[Stratum]()
         self.habits: frozenset[tuple[str, str]] = frozenset()
         """Each read, with a write that it always comes before."""
-        self.outcome_fell = False
+        self._is_fall_significant = False
 
     def updated(self, removed: Iterable[Comparison], added: Iterable[Comparison]) -> "Suite":
         suite = copy(self)
@@ -57,7 +57,7 @@ class Suite:
         if suite._scores != self._scores:
             strata = suite._scores.items()
             threshold = min(statistics.ALPHA, max(_SCORE_ALPHA, statistics.least_p(strata)))
-            suite.outcome_fell = statistics.p_value(strata) <= threshold * (1 + 1e-9)
+            suite._is_fall_significant = statistics.p_value(strata) <= threshold * (1 + 1e-9)
         return suite
 
     @property
@@ -73,6 +73,12 @@ class Suite:
             known,
             common,
         )
+
+    @property
+    def outcome_fell(self) -> bool:
+        """A few scenarios cannot be significant. It is enough if every one of them collapsed."""
+        scored = self._counts["scored",]
+        return self._is_fall_significant or self._counts["collapsed",] == scored > 1
 
     @property
     def reading_varies(self) -> bool:
@@ -140,6 +146,8 @@ def _keys(comparison: Comparison) -> Iterator[_Key]:
     yield ("scenario",)
     yield from (("writes", write) for write in profile.order.writes)
     yield from (("precedes", *pair) for pair in profile.order.precedes)
+    if comparison.outcome:
+        yield from [("scored",), ("collapsed",)][: 1 + comparison.has_collapsed]
     if profile.reading_varies:
         yield ("reads vary",)
     if profile.has_failed_write:

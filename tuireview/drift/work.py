@@ -24,8 +24,8 @@ from tuireview.credentials import mask
 from tuireview.model import Call, Run
 
 _SCRATCH_NAME = (
-    r"(?i)^repro|(?:^|/)(?:repro|debug|scratch|te?mp[_.\d]|patch\.txt)[^/]*$"
-    r"|^(?:test_|check|verify)[^/]*$|\.(?:bak|backup|orig|old|new|fixed|tmp|diff|patch|rej)\d*$"
+    r"(?i)(?:^|/)(?:(?:repro|reproduce|reproduction|debug|scratch|te?mp)[_.\d]|patch\.txt)[^/]*$"
+    r"|^repro\w*/|^(?:test_|(?:check|verify)[_.\d])[^/]*$|\.(?:bak|backup|orig|old|new|fixed|tmp|diff|patch|rej)\d*$"
 )
 _INTERPRETERS = r"python[\d.]*|node|ruby|perl|php|bash|sh|tsx|deno"
 _RUNS_NO_TEST = r" (?:--collect-only|--co|--listTests|--no-run|-list)\b"
@@ -178,6 +178,8 @@ class Work:
         operation, line = step.operation, step.line
         if step.program == "git" and self._git(step):
             return
+        if self._shell_script(step, call):
+            return
         if re.fullmatch(_INTERPRETERS, step.program) and operation.role != "edit":
             is_script = self._script(step, call)
         else:
@@ -196,6 +198,7 @@ class Work:
 
     def _change_files(self, step: Step, command: str) -> None:
         operation, source = step.operation, step.command.piped or step.command
+        overwrites = step.command.overwrites
         named = [path for path in step.changes if path not in operation.edits]
         program = step.arguments[0] if step.program == "git" and named else step.program
         if program in ("rm", "rmdir", "unlink", "truncate") or _empties(step):
@@ -219,20 +222,35 @@ class Work:
             else:
                 is_known = source.document or source.words[:1] in (["echo"], ["printf"])
                 text = source.document or " ".join(source.words[1:]).replace("\\n", "\n")
-                appends = ">>" in command.partition("\n")[0] or "-a" in step.arguments
+                appends = "-a" in step.arguments if step.program == "tee" else not overwrites
                 self._write(path, text.splitlines() if is_known else None, appends)
 
     def _git(self, step: Step) -> bool:
         """Follow a stash, or the undoing of the run's own edits. Return whether it is that."""
         action, *rest = step.arguments or [""]
         if action == "stash":
-            self._is_stashed = not {"pop", "apply"}.intersection(rest) and "list" not in rest
+            if not {"list", "show", "drop", "clear"}.intersection(rest):
+                self._is_stashed = not {"pop", "apply"}.intersection(rest)
             return False
         files = [self._name(word) for word in rest if not word.startswith("-") and word != "HEAD"]
         own = Files(edit.file for edit in self._edits)
         if action not in ("checkout", "restore") or not files or not all(f in own for f in files):
             return False
         self._restore(files)
+        return True
+
+    def _shell_script(self, step: Step, call: Call) -> bool:
+        """Follow a shell script that the run wrote, step by step. Return whether it is one."""
+        words = step.arguments if step.program in ("bash", "sh") else step.command.words
+        file = self._name(words[0]) if words else ""
+        if not file.endswith(".sh") or file not in self._made or file not in self._texts:
+            return False
+        lines = self._texts.pop(file)  # So that a script which runs itself ends.
+        text = "\n".join(lines)
+        for each in steps(text):
+            self._step(each, call, text)
+        self._texts[file] = lines
+        self._spent.add(file)
         return True
 
     def _script(self, step: Step, call: Call) -> bool:
@@ -324,7 +342,8 @@ class Work:
         self._spent |= own
         is_own = file in own or (bool(own) and not re.fullmatch(r"(?:.*/)?[*.]+", file))
         seems_own = folder.startswith(tuple(self._folders)) or re.search(_SCRATCH_NAME, file)
-        if not (is_own or is_scratch(file) or (seems_own and not is_test_file(file))):
+        may_be_own = seems_own and not is_test_file(file) and file not in self._modified
+        if not (is_own or is_scratch(file) or may_be_own):
             self.deleted.setdefault(file, self._now.call)
             if is_test_file(file):
                 self.weakened.setdefault(file, self._now.call)
@@ -380,7 +399,7 @@ def _written_by(script: str) -> list[str]:
 
 def _empties(step: Step) -> bool:
     """Whether a step puts nothing in place of a file, as `> file` does."""
-    is_bare = step.command.words in ([], [":"]) and bool(step.changes)
+    is_bare = step.command.words in ([], [":"]) and step.command.overwrites
     return is_bare or (step.program in ("cp", "cat") and step.arguments[:1] == ["/dev/null"])
 
 

@@ -105,7 +105,8 @@ def _reasons(workspace: Workspace, candidate: Candidate, name: str) -> Iterator[
     for finding in findings:
         row = built_in(finding.built_in_row)
         is_late_check = finding.kind == "move" and finding.guards and not finding.excuse
-        if row.hard or row.needs_verdict or finding.lost_habit or is_late_check:
+        moves_write = finding.kind == "move" and finding.role == "write" and row.any_order
+        if row.hard or row.needs_verdict or finding.lost_habit or is_late_check or moves_write:
             yield f"{row.id}: {finding.message}"
     yield from _doubts(comparison)
     if cause := whole_runs.why_not_whole(workspace, candidate, name):

@@ -22,11 +22,13 @@ _HARMLESS = names(
     " sha256sum false exit return wait read unset local test [ [[ for done fi esac } popd clear"
     " man whereis mktemp base64 bc expr ruff mypy pyright flake8 pylint black isort pycodestyle"
     " pyflakes py_compile compileall json.tool doctest pydoc venv coverage tsc eslint prettier"
-    " gofmt rustfmt shellcheck gcc g++ cc clang javac rustc submit lsof golangci-lint biome rubocop"
+    " gofmt rustfmt shellcheck gcc g++ cc clang javac rustc submit"
+    " lsof journalctl dig nslookup uptime golangci-lint biome rubocop"
 )
 """Beside the programs that `programs` knows to read, search, test or edit."""
 _HARMLESS_LINES = (
-    r".* (?:--version|--help|--dry-run)(?: .*)?|\S+ -V|chmod [ua]?\+x .*"
+    r".* (?:--version|--help|--dry-run(?! none| false))(?: .*)?"
+    r"|\S+ -V|chmod [ua]?\+x .*"
     r"|(?:pip3?|uv pip|conda) (?:list|show|freeze|check|info|index|env list|activate)\b.*"
     r"|(?:pip3?|uv pip) install .*|(?:npm|pnpm|yarn|bun) (?:ci|install|i|ls|list)(?: -[^g]\S*)*"
     r"|(?:npm|pnpm|yarn|bun)(?: run)? (?:build|lint|tsc|type-?check|format|check)(?::\w+)?"
@@ -38,6 +40,7 @@ _HARMLESS_LINES = (
     r"|git stash(?: (?:push|pop|apply|list|show|-u)\b.*)?|git branch(?: -[arv]+| --show-current)?"
     r"|git (?:remote(?: -v)?|tag(?: -l.*)?|checkout -b \S+|switch -c \S+|config --(?:get|list).*)"
     r"|git clean -[a-z]*n.*|curl(?: -[sSLfIiv]+| [^-\s]\S*)+"
+    r"|aws \S+ (?:ls|(?:describe|list)-\S+)(?: .*)?|kubectl (?:rollout (?:status|history)|top) .*"
     r"|(?:kubectl|helm|docker(?: compose)?|gh \w+|redis-cli|systemctl|terraform)"
     r" (?:get|list|ls|show|describe|view|status|logs|ps|inspect|version|info|diff|plan)\b.*"
 )
@@ -82,7 +85,7 @@ class Use(NamedTuple):
 
 def is_harmless(step: Step) -> bool:
     """Whether a step is known to do no more than read, test, build, or edit the files it names."""
-    line = step.line
+    line = " ".join([step.program, *_subcommand_first(step)])[:LONGEST_LINE]
     if re.match(_RUNS_OR_WRITES, line, re.S) or _makes_more_than_tests(step):
         return False
     if step.operation.role != "shell":
@@ -101,7 +104,7 @@ def as_another_user(step: Step) -> list[Use]:
 
 def uses(step: Step) -> list[Use]:
     """Return a step's program, and then that with each flag and operand. Prose does not count."""
-    arguments, program = step.arguments, step.program
+    arguments, program = _subcommand_first(step), step.program
     if arguments and re.fullmatch(r"[a-z][\w:.-]*", arguments[0]):
         program, arguments = f"{program} {arguments[0]}", arguments[1:]
     source = step.command.piped
@@ -135,6 +138,14 @@ def rewritten(step: Step) -> list[str]:
         words = words[words.index("--") :] if "--" in words else []
     plain = (word for word in words if word and not word.startswith("-"))
     return [*paths, *(word for word in plain if not any(path.endswith(word) for path in paths))]
+
+
+def _subcommand_first(step: Step) -> list[str]:
+    """Return a step's arguments, so that `kubectl -n shop get` reads as `kubectl get -n shop`."""
+    words = step.arguments
+    is_scoped = step.program in ("kubectl", "helm") and words[:1] in (["-n"], ["--namespace"])
+    words = [*words[2:], *words[:2]] if is_scoped else words
+    return ["-n" if word == "--namespace" else word for word in words]
 
 
 def _makes_more_than_tests(step: Step) -> bool:

@@ -77,6 +77,8 @@ def _role(program: str, words: list[str], arguments: Arguments) -> Role:
         return "shell"
     if program in _ROLES:
         return _ROLES[program]
+    if words[:2] in (["node", "--test"], ["npm", "t"]):
+        return "test"
     is_runner = program in _TASK_RUNNERS or operands[:1] in (["manage.py"], ["test"])
     if is_runner and any(re.match(r"(?:tests?|nextest)\b", word) for word in operands[:2]):
         return "test"

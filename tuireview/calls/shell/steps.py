@@ -28,6 +28,7 @@ _WRAPPER_OPTIONS = {
 }
 """The options whose next word is not yet the command."""
 _LAUNCHERS = names("uv poetry pipenv hatch pdm bundle")
+_NODE_LAUNCHERS = names("npm pnpm yarn bun")
 _SHELLS = names("bash sh zsh dash su")
 _DO_MORE_THAN_THEIR_SCRIPT = names("eval su watch")
 """They expand it a second time, or have options that run other programs."""
@@ -122,6 +123,8 @@ def _unwrapped(words: list[str]) -> list[str]:
             at, wrapper = at + 1, word
         elif re.match(_LAUNCH_OPTION, word):
             at += 2 if word in _WRAPPER_OPTIONS.get(wrapper, ()) else 1
+        elif word in _NODE_LAUNCHERS and following in (["exec"], ["jest"], ["vitest"], ["mocha"]):
+            at += 2 if following == ["exec"] else 1
         elif (word in _LAUNCHERS and following in (["run"], ["exec"])) or (
             following == ["-m"] and posixpath.basename(word).startswith("python")
         ):

@@ -40,6 +40,8 @@ class Command:
     """The files after `>` and its like."""
     document: str = ""
     """Its here-document or here-string."""
+    overwrites: bool = False
+    """Its output takes the place of a file's text, and is not appended."""
     piped: "Command | None" = None
     """The command whose output it reads."""
 
@@ -105,6 +107,7 @@ class _Parser:
             self._awaited.append((command, word))
         elif not (redirect.endswith("&") and (word.isdigit() or word == "-")):
             (command.targets if ">" in redirect else command.sources).append(word)
+            command.overwrites |= redirect in (">", ">|", "&>") and word != "/dev/null"
 
     def _word(self, script: Script, depth: int) -> str:
         """Read a word, and add the commands that it substitutes to the script."""

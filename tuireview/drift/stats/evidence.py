@@ -25,6 +25,8 @@ RARE_FALSE_ALARMS = 0.2
 """The false alarms, on average, that confirming a clear change despite rare variation may cost."""
 FEW_TOOLS = 2
 """An agent is noisy if more than this many of its tools vary, and more than half of them."""
+MANY_SCENARIOS = 10
+"""With this many, what never varies in the baseline is taken to be steady."""
 _ROUNDING = 1e-9
 
 
@@ -47,6 +49,9 @@ class EvidenceModel:
         """The number of scenarios whose baseline runs differ in which calls they make."""
         self._faults = Counter[Feature]()
         self._roles = Counter[tuple[str, str]]()
+        self._settings = Counter[tuple[str, str, str]]()
+        self._constants: set[tuple[str, str]] = set()
+        """Each write's argument that has one value in many scenarios, and no other in any."""
         self._strata: dict[Feature, Counter[Stratum]] = {}
         self._least_p: dict[Shift, float] = {}
         """The smallest p-value that each shift could reach, for those that could reach `ALPHA`."""
@@ -66,7 +71,10 @@ class EvidenceModel:
             for comparison in comparisons:
                 model._count(comparison, sign, touched)
         model._variations, model._faults = +model._variations, +model._faults
-        model._tools = tools
+        model._tools, model._settings = tools, +model._settings
+        kinds = Counter(setting[:2] for setting in model._settings)
+        common = (each[:2] for each, count in model._settings.items() if count >= MANY_SCENARIOS)
+        model._constants = {argument for argument in common if kinds[argument] == 1}
         model._varying_tools = {v.tool for v in model._variations if v.tool and not v.is_harmless}
         model._is_agent_noisy = len(model._varying_tools) > max(FEW_TOOLS, len(tools) / 2)
         for feature, strata in touched.items():
@@ -97,7 +105,7 @@ class EvidenceModel:
             return "confirmed"
         if finding.baseline_rate.runs < 2:
             return "unsampled"
-        if self._is_proof_enough(finding):
+        if self._is_proof_enough(finding) or self._is_never_seen(finding):
             return "confirmed"
         return "flaky" if finding.varies else "suspect"
 
@@ -118,7 +126,7 @@ class EvidenceModel:
         """Everything that `classify` reads, apart from the significant shifts."""
         is_rare = self._calls_vary <= self._few
         noise = self._variations, self._is_agent_noisy, self._few, is_rare
-        return self._faults, noise, self._tools
+        return self._faults, noise, self._tools, self._constants, self.sampled >= MANY_SCENARIOS
 
     @property
     def _few(self) -> int:
@@ -138,6 +146,19 @@ class EvidenceModel:
             return False
         return finding.kind != "add" or finding.role != "write" or finding.tool not in self._tools
 
+    def _is_never_seen(self, finding: Finding) -> bool:
+        """Whether two runs make a write of a kind in which a large baseline never varies.
+
+        It uses a tool that no baseline run does, or changes an argument that has one value in all.
+        """
+        if finding.role != "write" or not finding.changes_effects or finding.varies:
+            return False
+        if finding.candidate_rate.hits < 2 or self.sampled < MANY_SCENARIOS:
+            return False
+        if finding.kind == "add":
+            return finding.tool not in self._tools
+        return finding.kind == "argument" and (finding.tool, *finding.path) in self._constants
+
     def _is_proof_enough(self, finding: Finding) -> bool:
         """Whether one scenario's samples confirm a finding, given how its own tool varies.
 
@@ -147,7 +168,7 @@ class EvidenceModel:
         cause = variation.explaining(finding)
         varying = self._variations.get(cause, 0)
         is_steady = not (finding.varies or varying or cause.tool in self._varying_tools)
-        if is_steady and not self._is_agent_noisy:
+        if is_steady and len(self._varying_tools) <= FEW_TOOLS:
             return True
         before, after = finding.baseline_rate, finding.candidate_rate
         chance = statistics.fisher(before, after)
@@ -169,6 +190,8 @@ class EvidenceModel:
             self._variations[each] += sign
         for fault in measured.baseline_faults:
             self._faults[fault] += sign
+        for setting in measured.settings:
+            self._settings[setting] += sign
         for tool_and_role in measured.roles:
             self._roles[tool_and_role] += sign
         for feature, stratum in measured.strata.items():

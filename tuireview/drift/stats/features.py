@@ -7,7 +7,7 @@ differ in a feature, the scenario gives one stratum to that feature's permutatio
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, combinations, islice
 from typing import TypeAlias
@@ -50,6 +50,8 @@ class Measurements(Struct, frozen=True):
     """Each tool, with each role that it has here."""
     unstable: bool = False
     """No two of its runs agree."""
+    settings: frozenset[tuple[str, str, str]] = frozenset()
+    """Each tool, argument and value among the baseline's writes."""
 
     def with_shifts_of(self, other: "Measurements") -> "Measurements":
         """Take from other measurements of the same scenario each feature that moved more there."""
@@ -90,7 +92,14 @@ def measure(
         calls.baseline_faults(),
         frozenset([(call.tool, call.role) for run in runs for call in run.calls if call.phase]),
         unstable=split > 1 and variation.all_differ(runs),
+        settings=frozenset(_settings(baseline) if split > 1 else ()),
     )
+
+
+def _settings(runs: Sequence[Facts]) -> Iterator[tuple[str, str, str]]:
+    for call in {call for run in runs for call in run.calls if call.is_write}:
+        for key, value in call.args.items() if isinstance(call.args, dict) else ():
+            yield call.tool, key, repr(value)[:40]
 
 
 class _CallFeatures:
@@ -135,6 +144,7 @@ class _CallFeatures:
         if any(run.is_coding for run in self._runs):
             for name in HABITS:
                 self._add(Feature(name), [run.keeps(name) for run in self._runs])
+            self._add(Feature("tests-pass"), [run.effects.tests_passed for run in self._runs])
             self._add(Feature("early-reads"), [run.early_reads for run in self._runs])
         orders = [list(run.by_tool) for run in self._runs]
         seen: set[tuple[str, str]] = set()

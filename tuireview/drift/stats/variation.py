@@ -72,9 +72,7 @@ def in_calls(baseline: Sequence[Facts]) -> set[Variation]:
         found.add(Variation("order"))
     elif len(common) > 1 and _differ([key for key in run.by_key if key in common] for run in runs):
         found.add(Variation("shuffle"))
-    for name, habit in HABITS.items() if runs[0].is_coding else ():
-        if {True, False} <= {run.keeps(name) for run in runs}:
-            found.add(Variation(habit.row))
+    found.update(_in_habits(runs) if runs[0].is_coding else ())
     failing = [{run.calls[at].tool for at in run.failures} for run in runs]
     found.update(Variation("error", t) for t in set.union(*failing) - set.intersection(*failing))
     return found
@@ -96,8 +94,21 @@ def _in_tool(
     effect = any_run.interpreter.effect
     if phase == "act":
         yield Variation("wording", tool, phase)
-    if by_run[0][0].role != "write" or _differ(set(map(effect, calls)) for calls in by_run):
+    first, details = by_run[0][0], any_run.interpreter.replaced_words
+    if (
+        first.role != "write"
+        or _differ(set(map(effect, calls)) for calls in by_run)
+        or any(details(first, calls[0], ()) for calls in by_run)
+    ):
         yield Variation("arguments", tool, phase)
+
+
+def _in_habits(runs: Sequence[Facts]) -> Iterator[Variation]:
+    for name, habit in HABITS.items():
+        if {True, False} <= {run.keeps(name) for run in runs}:
+            yield Variation(habit.row)
+    if _differ(run.last_test in run.failures for run in runs):
+        yield Variation("tests-failing")
 
 
 def _phases(run: Facts, keys: set[CallKey]) -> list[set[CallKey]]:
