@@ -204,7 +204,7 @@ CLICK = call("click", ref="e1")
     [
         ([call("computer", action="screenshot"), CLICK], "It is 30 days [1].", "other writes"),
         ([call("send_email", to="ann@example.com"), CLICK], "It is 30 days [1].", "other writes"),
-        ([CLICK], "It is 30 days [2].", "any other answer"),
+        ([CLICK], "It is 90 days [1].", "any other answer"),
     ],
 )
 def test_no_rule_is_offered_that_would_hide_other_writes_or_answers(project, events, reply, hidden):
