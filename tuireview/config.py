@@ -181,6 +181,10 @@ class Config(Struct, frozen=True, kw_only=True):
         """The file that this was read from, or where a first rule would create it."""
         return Path(self._file)
 
+    def strict(self) -> "Config":
+        """Return the configuration without what hides a value or evens it out."""
+        return replace(self, ignore=(), equal=())
+
     def rules_differing_from(self, other: "Config") -> set[Relaxation] | None:
         """Return the rules that only one of two configurations has; `None` if more differs."""
         if (

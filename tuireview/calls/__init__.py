@@ -4,9 +4,9 @@
 |---|---|
 | a role, and whether a call writes | `roles`, `writes`, `statements`, `shell/` |
 | a failure | `failure` |
-| free text | `free_text` |
+| free text, and a change in it | `free_text`, `words` |
 | an id, a nonce | `ids`; where an id came from is in `origins` and `fresh_ids` |
-| equal values | `values`, `equality`, `paths` |
+| equal values | `normal_form`, `equality`, `paths` |
 | the same run | `identity` |
 
 `interpreter` puts these together, and gives each call its `Meaning`.

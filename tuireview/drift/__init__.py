@@ -2,10 +2,10 @@
 
 | step | modules |
 |---|---|
-| each run is reduced to facts | `facts`, `effects` |
-| a fact whose share rose is a finding | `sides`, `call_findings`, `run_findings`, `case_findings` |
-| a pair of runs gives it words and a row | `align`, `changes`, `wording`, `rows`, `table` |
-| the suite tells drift from chance | `stats/` |
+| each run is reduced to facts | `facts`, `effects`; for a coding agent `work`, `habits` |
+| a fact whose share rose is a finding | `sides`, the `…_findings`, `answers`, `rules` |
+| a pair of runs gives it words and a row | `align`, `changes`, `wording`, `rows`, `grading` |
+| the suite tells drift from chance | `stats/`, `profile`, `suite` |
 | findings with one cause are a pattern | `patterns` |
 
 `comparison` takes one scenario through these steps, and `result` the whole suite.

@@ -8,10 +8,8 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tuireview.calls.equality import covers
 from tuireview.calls.identity import calls_digest, digest
 from tuireview.calls.interpreter import Interpreter, renamed
-from tuireview.calls.roles import PHASES
 from tuireview.config import Alias, AnyOrder, Config, Relaxation, Rule, matches
 from tuireview.drift import (
     answers,
@@ -28,18 +26,17 @@ from tuireview.drift.changes import Pair
 from tuireview.drift.effects import Effects
 from tuireview.drift.facts import Facts
 from tuireview.drift.findings import CALL_KINDS, Finding
+from tuireview.drift.grading import Grader
 from tuireview.drift.inventions import Inventions
 from tuireview.drift.profile import Conduct, Profile, profile
 from tuireview.drift.rows import tool_words
 from tuireview.drift.sides import Sides
 from tuireview.drift.stats.features import Measurements, measure
-from tuireview.drift.stats.shifts import shifts_of
 from tuireview.drift.stats.statistics import Stratum
-from tuireview.drift.table import Table, built_in
+from tuireview.drift.table import Table
 from tuireview.formats.goldens.snapshot import is_snapshot
 from tuireview.memo import memoized
 from tuireview.model import Call, Run, Scenario
-from tuireview.values import spellings
 
 Outcome: TypeAlias = Literal["better", "worse", "same"]
 
@@ -98,6 +95,7 @@ class Comparison:
         """
         self.name, self.scenario, self.config, self._table = scenario.name, scenario, config, table
         self.interpreter = Interpreter(scenario, config)
+        self.grader = Grader(self.interpreter, table)
         golden, recorded = self.interpreter.scenario.baseline, self.interpreter.scenario.candidate
         self.baseline = [run for run in golden if not run.variant] or list(golden)
         """The baseline's samples, without its variants."""
@@ -174,7 +172,7 @@ class Comparison:
     @cached_property
     def without_rules(self) -> "Comparison":
         """The same runs under no rule that evens out or hides a value. It has no findings."""
-        config = replace(self.config, ignore=(), equal=())
+        config = self.config.strict()
         if config == self.config:
             return self
         is_live = bool(self.running)
@@ -226,7 +224,7 @@ class Comparison:
             return analysis
         full = [run for run in self.scenario.candidate if run.ended or not self.running]
         golden = () if self.interpreter.outlines else self.scenario.baseline
-        plain = replace(self.config, ignore=(), equal=())
+        plain = self.config.strict()
         interpreter = Interpreter(Scenario(self.name, golden, tuple(full)), plain)
         runs = [
             Facts(run, interpreter) for run in full if not run.contract and not is_snapshot(run)
@@ -235,7 +233,10 @@ class Comparison:
         own = (rule for rule in self.config.rule if matches(rule.scenario, self.name))
         return replace(
             analysis,
-            findings=(*(self._graded(each, Measurements()) for each in broken), *analysis.findings),
+            findings=(
+                *(self.grader.graded(each, Measurements()) for each in broken),
+                *analysis.findings,
+            ),
             rules_applied=tuple(r for r in own if any(rules.applies_to(r, run) for run in runs)),
         )
 
@@ -340,8 +341,8 @@ class Comparison:
         kept: list[Finding] = []
         relaxed: list[Finding] = []
         for each in findings:
-            finding = self._graded(each, measurements)
-            (relaxed if self._is_relaxed(finding) else kept).append(finding)
+            finding = self.grader.graded(each, measurements)
+            (relaxed if self.grader.is_relaxed(finding) else kept).append(finding)
         return Analysis(
             tuple(kept),
             tuple(relaxed),
@@ -367,8 +368,8 @@ class Comparison:
         """Return the findings about calls that no rule hides, as if these were the only runs."""
         sides = Sides(self.name, [self.facts(golden)], {0: self.facts(run)}, 1)
         found = self._call_findings(sides, {0}, Inventions(sides.baseline))
-        graded = (self._graded(each, Measurements()) for each in found)
-        return [each for each in graded if not self._is_relaxed(each)]
+        graded = (self.grader.graded(each, Measurements()) for each in found)
+        return [each for each in graded if not self.grader.is_relaxed(each)]
 
     def _has_known_effects(self, run: Run) -> bool:
         """Whether a run's effects are those of a golden run, as far as they are compared."""
@@ -429,58 +430,6 @@ class Comparison:
             if spent > figure.limit * run_findings.median(allowed):
                 found += run_findings.rise(self.name, figure)
         return found
-
-    # The project's table and rules
-
-    def _graded(self, finding: Finding, measurements: Measurements) -> Finding:
-        """Return a finding with its row and severity in the project's table."""
-        own = self._table.own_row(self.name, finding.kind, finding.tool, finding.path)
-        if own and finding.built_in_row not in ("outside-sandbox", rules.RULE_BROKEN):
-            row, severity = own, own.severity
-        else:
-            row = self._table[finding.built_in_row]
-            severity = (finding.is_grave and row.raised_severity) or row.severity
-            if finding.role == "neutral" and not (row.hard or finding.is_grave):
-                severity = "info"
-        shifts = shifts_of(finding, measurements.strata)
-        graded = replace(finding, row=row.id, row_severity=severity, shifts=shifts, excuse="")
-        return self.excused(graded, finding.excuse) if finding.excuse else graded
-
-    def excused(self, finding: Finding, why: str) -> Finding:
-        """Return a breaking finding as `changed`, unless the project has set its row's severity."""
-        own = self.config.table.get(finding.row)
-        if finding.row_severity != "breaking" or (own and own.severity):
-            return finding
-        return replace(finding, row_severity="changed", excuse=why)
-
-    def _is_relaxed(self, finding: Finding) -> bool:
-        """Whether an `any_order` or `ignore` rule hides a finding."""
-        row, interpreter = built_in(finding.built_in_row), self.interpreter
-        if row.any_order:
-            phases = ("*", PHASES[finding.role or "neutral"])
-            if any(
-                r.phase in phases and matches(r.scenario, self.name) for r in self.config.any_order
-            ):
-                return True
-        if finding.kind == "argument" and not finding.is_grave and self._may_be_reworded(finding):
-            return True
-        if not interpreter.ignores or finding.kind == "forbidden":
-            return False
-        if finding.kind in CALL_KINDS and not row.hard and interpreter.ignores_tool(finding.tool):
-            return True
-        return any(
-            rule.row == finding.row
-            and matches(rule.tool, finding.tool)
-            and any(matches(rule.path or "*", path) for path in spellings(finding.path))
-            for rule in interpreter.ignores
-        )
-
-    def _may_be_reworded(self, finding: Finding) -> bool:
-        equal = self.interpreter.equality.rules if self.config.equal else ()
-        own = (
-            rule for rule in equal if rule.way == "reworded" and matches(rule.tool, finding.tool)
-        )
-        return any(covers(rule, finding.path) for rule in own)
 
 
 def _reading_varies(findings: Sequence[Finding], measurements: Measurements) -> bool:

@@ -110,12 +110,12 @@ class Suite:
             return finding
         if finding.is_lost_read and not _is_fall(finding, shifts):
             varies = self.reading_varies or comparison.analysis.profile.goes_own_way
-            return comparison.excused(finding, _READS_VARY) if varies else finding
+            return comparison.grader.excused(finding, _READS_VARY) if varies else finding
         is_attempt = (
             finding.kind == "add" and finding.failed and finding.built_in_row != "malformed-args"
         )
         if is_attempt and not shifts and self._counts["attempts",] and self.runs_with(finding.tool):
-            return comparison.excused(finding, _ATTEMPTS)
+            return comparison.grader.excused(finding, _ATTEMPTS)
         return finding
 
     def _by_rate(self, finding: Finding) -> Finding:

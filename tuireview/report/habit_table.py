@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from tuireview.calls.interpreter import Interpreter
 from tuireview.config import Config, matches
 from tuireview.drift import habit_rates, rules
@@ -41,7 +39,7 @@ def measure(sides: Sequence[tuple[str, Mapping[str, Sequence[Run]]]], config: Co
 
     As in `diff`, the first side shows which files and directories the others' tasks start with.
     """
-    config = replace(config, ignore=(), equal=())
+    config = config.strict()
     facts = [_facts(runs, sides[0][1] if at else {}, config) for at, (_, runs) in enumerate(sides)]
     every = [[run for runs in side.values() for run in runs] for side in facts]
     orders = [Order.of(runs) for runs in every]

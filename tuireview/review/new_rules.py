@@ -79,7 +79,7 @@ def preview(rule: Rule, result: Result) -> RuleProposal:
         raise Refused(f"the configuration has this rule already: {describe(rule)}")
     baseline: list[FailingRun] = []
     candidate: list[FailingRun] = []
-    plain = replace(result.config, ignore=(), equal=())
+    plain = result.config.strict()
     for name in sorted(result.comparisons, key=natural):
         if not matches(rule.scenario, name):
             continue
