@@ -12,6 +12,8 @@ with open(os.environ["STARTS"], "a") as log:
 is_new = model.startswith("new")
 if model == "broken" and not os.environ.get("MENDED"):
     sys.exit("No such model")
+if "outage" in task and not os.environ.get("MENDED"):
+    sys.exit("Quota exceeded")
 if "crash" in task and is_new:
     sys.exit("Out of cheese")
 if "hang" in task and is_new and not os.environ.get("MENDED"):
@@ -34,6 +36,8 @@ events = [
 text = "".join(json.dumps({**event, "run": "its own name"}) + "\n" for event in events)
 if "silent" in task and is_new:
     text = ""
+if "chatty" in task:
+    text = "Starting up\n" + text
 if out:
     Path(out[0]).write_text(text)
 else:

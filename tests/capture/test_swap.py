@@ -151,6 +151,29 @@ def test_it_stops_if_the_first_runs_fail_and_keeps_none_of_them_for_later(monkey
     assert swap(STEADY, models=("--from", "old", "--to", "broken")).status == 0
 
 
+def test_a_task_that_neither_model_could_start_is_no_pass_and_is_tried_again(monkeypatch):
+    tasks, more = ["one", "outage", "crash"], ("--to", "newer", "--max-samples", 1)
+    done = swap(tasks[:2])
+    assert (done.status, "1 task could not be compared" in done.err) == (2, True)
+    assert "Quota exceeded" in remarks(done)
+    assert swap(tasks, *more).status == 2
+    monkeypatch.setenv("MENDED", "1")
+    assert swap(tasks, *more).status == 1  # What only the new models failed at stays failed.
+    assert starts() == {(model, "outage"): 1 for model in ("old", "new", "newer")}
+
+
+def test_a_line_that_spoils_the_trace_is_shown():
+    assert "Line 1 is: Starting up" in swap(["chatty"], "--stdout", agent=AGENT).err
+
+
+def test_against_goldens_too_the_command_must_be_told_the_model():
+    swap(["tenfold"])
+    cli("pin", "swap-runs/old", "--to", "golden")
+    agent = [word.replace("{model}", "old") for word in (*AGENT, "{out}")]
+    done = swap(["tenfold"], models=("--golden", "golden", "--to", "new"), agent=agent)
+    assert (done.status, "needs {model}" in done.err) == (2, True)
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_ends_every_process_and_the_same_command_resumes(number, monkeypatch):
     with subprocess.Popen(

@@ -67,6 +67,33 @@ def test_goldens_tell_which_model_is_the_old_one(provider):
     assert swap(provider, "--golden", "golden", "--to", "new").status == 1
 
 
+def test_a_helper_that_is_asked_first_is_not_taken_for_the_old_model(provider):
+    Path("agent.py").write_text(AGENT.replace('ask("old"', 'ask("helper", "Title?")\nask("old"'))
+    swap(provider, "--from", "old", "--to", "same")
+    cli("pin", "swap-runs/old", "--to", "golden")
+    provider.received.clear()
+    assert swap(provider, "--golden", "golden", "--to", "new").status == 1
+    assert {request.body["model"] for request in provider.received} == {"helper", "new"}
+
+
+@pytest.mark.parametrize("snapshot", ["old-2025-04-14", "old-20250414"])
+def test_a_dated_snapshot_stands_for_the_name_that_the_agent_asks_for(provider, snapshot):
+    assert swap(provider, "--from", snapshot, "--to", "new").status == 1
+
+
+def test_a_helper_on_the_new_model_is_no_trial_of_it(provider):
+    swap(provider, "--from", "old", "--to", "same")
+    cli("pin", "swap-runs/old", "--to", "golden")
+    done = swap(provider, "--golden", "golden", "--from", "typo", "--to", "helper")
+    assert (done.status, "replaced nothing" in done.err) == (2, True)
+
+
+def test_runs_in_which_another_model_was_replaced_are_not_reused(provider):
+    swap(provider, "--from", "helper", "--to", "new")
+    done = swap(provider, "--from", "old", "--to", "new")
+    assert (done.status, "reused" in done.err) == (1, False)
+
+
 def test_an_agent_that_asks_for_neither_model_does_not_pass(provider):
     done = swap(provider, "--from", "older", "--to", "new")
     assert (done.status, "asks for helper, old" in done.err) == (2, True)

@@ -14,6 +14,7 @@ from tuireview import collector
 from tuireview.cli import options
 from tuireview.cli.load_traces import complain
 from tuireview.cli.stderr import progress_line, say
+from tuireview.errors import Problem
 from tuireview.model import FailOn, Json
 from tuireview.report.report_data import Gate, Report, all_problems
 from tuireview.reporting import report_on
@@ -71,8 +72,12 @@ def compare_and_print(
     flags: Mapping[str, Any],
     remarks: Sequence[Sequence[str]] = (),
     fields: Mapping[str, Json] | None = None,
+    gaps: Sequence[Sequence[Problem]] = (),
 ) -> int:
-    """Return the exit status. `remarks` go to each candidate's report, and `fields` to the JSON."""
+    """Return the exit status.
+
+    `remarks` and `gaps` go to each candidate's report, and `fields` to the JSON.
+    """
     workspace = open_workspace(paths, **flags)
     with progress_line("Comparing") as progress:
         workspace.load(progress, for_command=True)
@@ -87,6 +92,8 @@ def compare_and_print(
         reports = [report_on(workspace, each, gate, words) for each in workspace.candidates]
         for report, own in zip(reports, remarks, strict=False):
             report.notices.extend(own)
+        for report, missing in zip(reports, gaps, strict=False):
+            report.problems.extend(missing)
         text = renderer.render(reports)
         if fields and chosen == "json":
             text = renderer.dumps({**json.loads(text), **fields})

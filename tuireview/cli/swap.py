@@ -20,11 +20,11 @@ from tuireview.capture.swap.sampling import MAX_SAMPLES, Limits, Sampler
 from tuireview.capture.swap.tasks import named_like, read_tasks
 from tuireview.cli import diff, options
 from tuireview.cli.stderr import say, status_line
-from tuireview.errors import InputError, MissingExtra, UserError
+from tuireview.errors import InputError, MissingExtra, Problem, UserError
 from tuireview.model import FailOn, Run
 from tuireview.review.opening import open_workspace
 from tuireview.review.workspace import Workspace
-from tuireview.text import plural
+from tuireview.text import brief, plural
 
 _COUNT = click.IntRange(min=1)
 _FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
@@ -128,7 +128,7 @@ def command(
     limits = _limits(len(tasks) * len(models), samples, max_samples, budget)
     agent = Agent(words, [old] if old else [], out, stdout, target, copy, _split(check), timeout)
     agent.format = flags.pop("format")  # It is the command's. The runs are kept in the native one.
-    _check_command(agent, tasks, len(models))
+    _check_command(agent, tasks)
     if agent.uses_proxy:
         agent.target = _proxy_target(target)
 
@@ -154,14 +154,18 @@ def command(
         for side, model in zip(sides, models, strict=True)
     }
     runner = Runner(agent, by_scenario, folders, sampler)
+    old_folder = None if golden else folders[sides[0]]
+    new_folders = [folders[side] for side in sampler.results]
     with _locked(out), _ended_by_signals():
         _prepare(list(folders.values()), len(tasks), limits)
+        _forget_untested(old_folder, new_folders)
         try:
             with status_line() as show:
                 runner.run(jobs, show)
         except KeyboardInterrupt:
             say(f"Stopped. The finished runs are in {out}, and the same command resumes.")
             raise
+        gaps = [_gaps(_untested(old_folder, each), each) for each in new_folders]
     reused = len(sampler.runs) - runner.made
     say(f"Made {plural(runner.made, 'run')}" + (f", and reused {reused:,}." if reused else "."))
 
@@ -170,7 +174,9 @@ def command(
         failures = map(runner.failures, [side] if golden else [sides[0], side])
         remarks.append([*filter(None, failures), *sampler.remarks(side)])
     fields = {"agent_runs": runner.made}
-    return diff.compare_and_print(paths, renderer, fail_on, only_confirmed, flags, remarks, fields)
+    return diff.compare_and_print(
+        paths, renderer, fail_on, only_confirmed, flags, remarks, fields, gaps
+    )
 
 
 def _limits(size: int, samples: int, max_samples: int | None, budget: int | None) -> Limits:
@@ -193,11 +199,11 @@ def _split(check: str) -> list[str]:
     return words
 
 
-def _check_command(agent: Agent, tasks: dict[str, str], models: int) -> None:
+def _check_command(agent: Agent, tasks: dict[str, str]) -> None:
     """Refuse a command that would do the same for every task or model, since that would pass."""
     if len(tasks) > 1 and not (agent.takes("task") or agent.takes("name")):
         raise click.UsageError("The command needs {task} or {name}, to know what to do.")
-    if models > 1 and not (agent.uses_proxy or agent.takes("model")):
+    if not (agent.uses_proxy or agent.takes("model")):
         raise click.UsageError("With {out} or --stdout, the command needs {model}.")
     if agent.target and not agent.uses_proxy:
         raise click.UsageError("--target is for the proxy, which {out} and --stdout do without.")
@@ -236,6 +242,30 @@ def _prepare(folders: Sequence[RunFolder], tasks: int, limits: Limits) -> None:
         f"{plural(tasks, 'task')}, {plural(len(folders), 'model')}:"
         f" at least {plural(least, 'run')}, and at most {limits.runs:,}."
     )
+
+
+def _untested(old: RunFolder | None, new: RunFolder) -> set[str]:
+    """Return the tasks that neither model got started on. No finding would tell of those."""
+    return old.never_started() & new.never_started() if old else set()
+
+
+def _forget_untested(old: RunFolder | None, candidates: Sequence[RunFolder]) -> None:
+    untested = [_untested(old, new) for new in candidates]
+    for new, names in zip(candidates, untested, strict=True):
+        new.forget(names)
+    if old:
+        old.forget(set().union(*untested))
+
+
+def _gaps(untested: set[str], folder: RunFolder) -> list[Problem]:
+    if not untested:
+        return []
+    message = (
+        f"{plural(len(untested), 'task')} could not be compared, such as {brief(min(untested))}:"
+        " with both models, every run failed before its first call."
+        " Mend the cause, and the same command tries again"
+    )
+    return [Problem(folder.path, None, message)]
 
 
 @contextmanager

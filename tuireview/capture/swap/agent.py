@@ -19,7 +19,7 @@ from tuireview.errors import UserError
 from tuireview.formats.loader import ReadOptions, load, walk
 from tuireview.model import Run
 from tuireview.review.process import Process, filled_in
-from tuireview.text import listed
+from tuireview.text import clip, listed
 
 _SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh", ".rb")
 _ERROR_LINES = 20
@@ -71,7 +71,8 @@ class Agent:
             for path in files
             if os.path.isfile(path)
         ]
-        options = self.stdout, self.target, str(self.copy), self.format
+        replaced = sorted(self.old_models) if self.uses_proxy else []
+        options = self.stdout, self.target, str(self.copy), self.format, replaced
         return identify(list(self.command), list(self.check), options, digests)
 
     def require_runnable(self, name: str, task: str) -> None:
@@ -104,9 +105,9 @@ class Agent:
                 check = self._finished(filled_in(self.check, texts, values), directory)
                 run = replace(run, outcome=float(not self._failure(check)))
         cwd = run.cwd or (str(directory) if self.copy else None)
-        return replace(
-            run, model=run.model or model, prompt=run.prompt or task, cwd=cwd, ended=True
-        )
+        if run.model and not self.uses_proxy:  # The proxy names the first one, maybe a helper's.
+            model = run.model
+        return replace(run, model=model, prompt=run.prompt or task, cwd=cwd, ended=True)
 
     def stop(self) -> None:
         """End every process that is running, and start no other."""
@@ -170,7 +171,7 @@ class Agent:
         if not reroute.missed or self.takes("model"):
             return process, None
         return process, (
-            f"asks for {listed(sorted(reroute.asked))}, so {model} was never tried."
+            f"asks for {listed(sorted(reroute.asked))}, so {model} replaced nothing."
             " Name the agent's model with --from, or pass it {model}"
         )
 
@@ -188,6 +189,10 @@ class Agent:
         runs = [run for file in files for run in file.runs]
         run = runs[0] if len(runs) == 1 else Run()
         if problem := next((file.problem for file in files if file.problem), None):
-            where = f", at line {problem.line}," if problem.line else ""
-            return run, f"wrote a trace that{where} {problem.message}"
+            fault = f"wrote a trace that {problem.message}"
+            if problem.line:  # The trace is not kept, so the line cannot be looked up.
+                lines = trace.read_text("utf-8", "replace").split("\n")
+                text = "".join(lines[problem.line - 1 : problem.line])
+                fault += f". Line {problem.line} is: {clip(mask(text), 200)}"
+            return run, fault
         return run, None if len(runs) == 1 else f"wrote a trace of {len(runs)} runs, and not of one"

@@ -1,6 +1,7 @@
 """One model's folder of runs: a file for each, whose name says what the run was made from."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -24,6 +25,11 @@ def folder_names(models: Iterable[str]) -> list[str]:
             name += "-again"
         names.append(name)
     return names
+
+
+def did_nothing(run: Run) -> bool:
+    """Whether a run failed before its first call, as it does while a provider is down."""
+    return run.status == "error" and not run.calls
 
 
 class RunFolder:
@@ -59,6 +65,18 @@ class RunFolder:
                 file.unlink()
         return len(stale)
 
+    def never_started(self) -> set[str]:
+        """Return the tasks that have runs here, of which none did anything."""
+        by_task = self._files_by_task().items()
+        return {name for name, files in by_task if all(map(did_nothing, map(self._load, files)))}
+
+    def forget(self, names: Iterable[str]) -> None:
+        """Remove these tasks' runs, so that they are made again."""
+        by_task = self._files_by_task()
+        for name in names:
+            for file in by_task[name]:
+                file.unlink()
+
     def has(self, name: str, sample: int) -> bool:
         return self._file(name, sample).exists()
 
@@ -67,6 +85,13 @@ class RunFolder:
 
     def write(self, name: str, sample: int, run: Run) -> None:
         save(self._file(name, sample), encode(run_records(masked_run(run), f"{name}#{sample}")))
+
+    def _files_by_task(self) -> dict[str, list[Path]]:
+        names = {stem: name for name, stem in self._stems.items()}
+        files = defaultdict(list)
+        for file in walk(self.path):
+            files[names[file.name.rsplit(".", 2)[0]]].append(file)
+        return files
 
     def _file(self, name: str, sample: int) -> Path:
         return self.path / f"{self._stems[name]}.{sample}.jsonl"
