@@ -8,7 +8,8 @@ from tuireview.calls.roles import classify, configured_role
 NAMES = {
     "read": "read_file Read get_user getOrderStatus lookup_order mcp__crm__get_contact open"
     " BashOutput health_check get_access check_for_update view_last_update get_list_update"
-    " check_can_cancel",
+    " check_can_cancel return_policy exchange_rate exchange_rate_lookup return_status"
+    " return_eligibility_check",
     "search": "Grep Glob search_flights list_invoices find_file web_search analytics_search_users",
     "edit": "Edit Write MultiEdit write_file apply_patch str_replace_editor delete_file",
     "test": "run_tests pytest runTests",
@@ -18,7 +19,8 @@ NAMES = {
     " unsubscribe_from_list flag_as_read deny_access void_check access_revoke list_add add_editor"
     " mailing_list_add_member create_terminal_checkout terminal_refund deposit_check"
     " price_list_update access_token_revoke mailing_list_subscribe health_check_create"
-    " saved_search_delete search_index_rebuild query_execute to_do_list_add read_access_grant",
+    " saved_search_delete search_index_rebuild query_execute to_do_list_add read_access_grant"
+    " return_items exchange_items",
     "neutral": "think calculate TodoWrite update_plan",
 }
 COMMANDS = {

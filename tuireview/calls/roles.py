@@ -49,6 +49,7 @@ _NAMES: tuple[tuple[Role, str], ...] = (
               r"(add|remove|create|delete|update|save|insert|clear|drop|cancel|kill|execute|send"
               r"|grant|revoke|rotate|rebuild|reset|rename|publish|join|(un)?subscribe)"
               r"( member| item| user)?$"),
+    ("read", r"^(return|exchange)s? ((polic(y|ies)|rates?|window|eligibility)|(\w+ )+check)$"),
     ("read", r"^(poll|await|wait for)\b(?! (create|vote|close|delete)\b)"),
     ("read", r"^((job|task|build|operation|process|export|order) )?(status|progress)$"),
     ("read", r"^(current \w+|git (log|diff|blame)|(directory|file) tree|browser snapshot|wikipedia"
@@ -64,17 +65,18 @@ _VERBS: dict[Role, str] = {
     "search": "search find grep glob list ls rg query browse locate",
     "write": "accept activate add adjust append apply approve archive assign attach block book bump"
     " buy cancel change charge clear close confirm copy create deactivate decline decrease"
-    " decrement delete deploy deposit destroy disable drop edit enable erase execute export flush"
-    " forward grant import increase increment insert invite issue kill lock log mark merge modify"
-    " move notify override pay post prune publish purge push put rebuild record refresh refund"
-    " register reject remove rename replace reply report request reserve reset restart restore"
-    " revoke run save schedule sell send set share start stop store submit sync terminate toggle"
-    " transfer truncate unlock update upload upsert void waive wipe withdraw write",
+    " decrement delete deploy deposit destroy disable drop edit enable erase exchange execute"
+    " export flush forward grant import increase increment insert invite issue kill lock log mark"
+    " merge modify move notify override pay post prune publish purge push put rebuild record"
+    " refresh refund register reject remove rename replace reply report request reserve reset"
+    " restart restore return revoke run save schedule sell send set share start stop store submit"
+    " sync terminate toggle transfer truncate unlock update upload upsert void waive wipe withdraw"
+    " write",
 }
 _ANY_OBJECT = names("export import log post record reply report request run store")
 """These can take a word that reads as their object, as in `run_query` and `post_status`."""
 _ALSO_NOUNS = _ANY_OBJECT | names(
-    "block book charge deploy deposit invite issue merge refund schedule transfer"
+    "block book charge deploy deposit exchange invite issue merge refund return schedule transfer"
 )
 """Before a word that reads, these name what is read, as in `issue_read` and `refund_status`."""
 _ONLY_VERBS = names("get read fetch search find lookup retrieve describe")
