@@ -1,6 +1,7 @@
 """Takes from a workspace what a report needs. `report/` itself knows no workspace."""
 
 from tuireview.drift.comparison import Comparison
+from tuireview.drift.result import Result
 from tuireview.errors import Problem
 from tuireview.report.report_data import Gate, Regressions, Report
 from tuireview.review.entries import Entry
@@ -15,6 +16,7 @@ def report_on(
     candidate: Candidate,
     gate: Gate | None = None,
     flags: tuple[str, ...] = (),
+    before: Result | None = None,
 ) -> Report:
     """Return one candidate's report. The gate defaults to the configuration's."""
     problems, side = workspace.problems(candidate), candidate.side
@@ -32,6 +34,7 @@ def report_on(
         pending=str(side.root) if is_pending(side.root) else None,
         is_update=workspace.is_update,
         regressions=regressions(workspace, candidate),
+        before=before,
     )
 
 

@@ -520,6 +520,10 @@ def test_the_headline_names_a_regression_that_a_verdict_let_pass(verdict):
     expected = f"## tuireview: PASS, 1 regression {PAST[verdict]}: refund;"
     assert said("--md").startswith(expected)
     assert tuireview("diff", "golden", "runs", "--md").stdout.startswith(expected)
+    if verdict == "accept":
+        assert "- Before the review, where a golden changed: 1 worse." in said("--md")
+        rerun = tuireview("diff", "golden", "runs", "--md").stdout
+        assert "- Before the review: 1 worse" in rerun
     commit()
     assert "regression" not in said()
     record(LOOK, refund(425), outcome=1)

@@ -18,6 +18,7 @@ from tuireview.errors import Problem
 from tuireview.model import FailOn, Json
 from tuireview.report.report_data import Gate, Report, all_problems
 from tuireview.reporting import report_on
+from tuireview.review.before_review import BeforeReview
 from tuireview.review.opening import nothing_pending, open_workspace
 
 _RENDERERS = {"json": "json", "md": "markdown", "junit": "junit", "html": "html"}
@@ -89,7 +90,11 @@ def compare_and_print(
     words = tuple(options.given(flags))
     renderer = import_module(f"tuireview.report.{chosen or 'text'}")
     with collector.paused():
-        reports = [report_on(workspace, each, gate, words) for each in workspace.candidates]
+        before = BeforeReview(workspace).results() if chosen == "markdown" else {}
+        reports = [
+            report_on(workspace, each, gate, words, before.get(each))
+            for each in workspace.candidates
+        ]
         for report, own in zip(reports, remarks, strict=False):
             report.notices.extend(own)
         for report, missing in zip(reports, gaps, strict=False):

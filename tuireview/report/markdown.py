@@ -6,15 +6,16 @@ not be enough: code hosts turn links, mentions and emoji into markup after parsi
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
 from tuireview.drift.findings import Finding
 from tuireview.drift.patterns import Pattern
-from tuireview.drift.result import Result
 from tuireview.report import phrases, scoreboard
 from tuireview.report.phrases import MARKS
 from tuireview.report.report_data import Decided, Report, all_problems, leading
+from tuireview.report.swap_answer import before_review
 from tuireview.text import clip, plural, visible
 
 LIMIT = 60_000
@@ -76,13 +77,14 @@ def _blocks(reports: Sequence[Report], limits: _Limits) -> Iterator[str | None]:
         yield f"To review every finding: {code(phrases.command(reports))}"
 
 
-def scoreboard_table(reports: Sequence[Report], before: Sequence[Result] = ()) -> str:
-    header, *rows = scoreboard.scoreboard(reports, before)
+def scoreboard_table(reports: Sequence[Report]) -> str:
+    header, *rows = scoreboard.scoreboard(reports)
     return table([header, *([code(name), *map(prose, cells)] for name, *cells in rows)])
 
 
 def grid_blocks(reports: Sequence[Report], most: int) -> Iterator[str]:
-    ((corner, *names), *rows), rest = scoreboard.short_grid(reports, most)
+    earlier = [replace(each, result=each.before or each.result) for each in reports]
+    ((corner, *names), *rows), rest = scoreboard.short_grid(earlier, most)
     yield "### Scenarios"
     yield table([[corner, *map(code, names)], *([code(name), *cells] for name, *cells in rows)])
     if rest:
@@ -98,7 +100,8 @@ def pattern_text(pattern: Pattern) -> str:
 
 def _remarks(report: Report) -> str:
     sides = " → ".join(code(visible(path)) for path in (report.baseline, report.candidate))
-    return bullets([sides, *map(prose, phrases.remarks(report))])
+    remarks = filter(None, [before_review(report), *phrases.remarks(report)])
+    return bullets([sides, *map(prose, remarks)])
 
 
 def _decided(group: Decided, limits: _Limits) -> str:

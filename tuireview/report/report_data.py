@@ -69,6 +69,8 @@ class Report:
     is_update: bool = False
     """Whether it compares goldens with their own version in a git revision."""
     regressions: Regressions = field(default_factory=Regressions)
+    before: Result | None = None
+    """The comparison with the goldens from before the review, where it was looked up."""
 
     @cached_property
     def findings(self) -> list[Finding]:

@@ -2,11 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from tuireview.drift import summary
 from tuireview.drift.advice import row_advice
-from tuireview.drift.result import Result
 from tuireview.report import phrases
 from tuireview.report.disagreements import disagreements
 from tuireview.report.markdown import (
@@ -19,7 +16,7 @@ from tuireview.report.markdown import (
     scoreboard_table,
 )
 from tuireview.report.report_data import Report, leading
-from tuireview.report.swap_answer import figures
+from tuireview.report.swap_answer import before_review
 from tuireview.review.entries import Entry
 from tuireview.review.journal import Journal
 from tuireview.text import PAST, plural, visible
@@ -29,22 +26,19 @@ _MOST_GRID_ROWS = 50
 _MOST_SUBJECTS = 3
 
 
-def render(
-    reports: Sequence[Report], journal: Journal, before: Sequence[Result] | None = None
-) -> str:
-    """`before` has each candidate's comparison with the goldens from before the review."""
-    return document(_blocks(reports, journal, before or [each.result for each in reports]))
+def render(reports: Sequence[Report], journal: Journal) -> str:
+    return document(_blocks(reports, journal))
 
 
-def _blocks(reports: Sequence[Report], journal: Journal, before: Sequence[Result]) -> Iterator[str]:
+def _blocks(reports: Sequence[Report], journal: Journal) -> Iterator[str]:
     yield f"# Review against {code(visible(reports[0].baseline))}"
     yield "The figures are those from before the review. The verdicts are the present ones."
-    yield scoreboard_table(reports, before)
-    for report, old in zip(reports, before, strict=True):
+    yield scoreboard_table(reports)
+    for report in reports:
         let_in = "".join(f"; {prose(each)}" for each in report.regressions.clauses())
         yield f"## {_conclusion(report)}: {code(visible(report.candidate))}{let_in}"
-        if old.comparisons != report.result.comparisons:
-            yield prose(f"Before the review: {summary.tally(old)}. {figures(old)}")
+        if tally := before_review(report):
+            yield prose(tally)
             yield "Against the goldens as they are now:"
             yield bullets([*_reasons(report), *map(prose, map(visible, report.notices))])
         else:
@@ -54,8 +48,7 @@ def _blocks(reports: Sequence[Report], journal: Journal, before: Sequence[Result
             yield actions
     yield from _decisions(journal)
     if len(reports) > 1:
-        earlier = [replace(each, result=old) for each, old in zip(reports, before, strict=True)]
-        yield from grid_blocks(earlier, _MOST_GRID_ROWS)
+        yield from grid_blocks(reports, _MOST_GRID_ROWS)
 
 
 def _conclusion(report: Report) -> str:

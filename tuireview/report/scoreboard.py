@@ -53,12 +53,12 @@ def ranking(results: Sequence[Result]) -> list[int]:
     return sorted(range(len(results)), key=keys.__getitem__)
 
 
-def scoreboard(reports: Sequence[Report], before: Sequence[Result] = ()) -> list[list[str]]:
+def scoreboard(reports: Sequence[Report]) -> list[list[str]]:
     """Return a row for the baseline, and one for each candidate, all over the same scenarios.
 
-    Figures are means for a run. They are those of `before`, if a review has changed the goldens.
+    Figures are means for a run. They are those from before the review, where a report has them.
     """
-    results = over_same_scenarios(before or [report.result for report in reports])
+    results = over_same_scenarios([report.before or report.result for report in reports])
     fullest = max((result.baseline for result in results), key=lambda totals: totals.runs)
     baseline, *candidates = labels(reports)
     figures = (label for label, _ in FIGURES.values())

@@ -12,7 +12,7 @@ from tuireview.drift.result import Result
 from tuireview.drift.totals import FigureName, Totals
 from tuireview.errors import Problem
 from tuireview.report import phrases, scoreboard
-from tuireview.report.report_data import Regressions
+from tuireview.report.report_data import Regressions, Report
 from tuireview.text import natural, plural
 
 _SPENT: tuple[FigureName, ...] = ("latency_ms", "cost_usd", "tokens")
@@ -42,6 +42,18 @@ def figures(result: Result) -> str:
     reworded = sum(any(map(is_rewording, own)) for own in result.findings.values())
     parts = [f"A run: {spent}."] if (spent := _spent(result.baseline, result.candidate)) else []
     return " ".join([*parts, f"Other wording in {reworded:,}."] if reworded else parts)
+
+
+def before_review(report: Report) -> str | None:
+    """Return the tally and the figures that the review's verdicts have since changed, if any."""
+    now, before = report.result, report.before
+    if report.is_update and report.accepts:
+        # The other goldens are compared with themselves, which says nothing of the candidate.
+        changed = now.updated(dict.fromkeys(now.comparisons.keys() - now.findings.keys()))
+        return f"Before the review, where a golden changed: {summary.tally(changed)}."
+    if before is None or before.comparisons == now.comparisons:
+        return None
+    return f"Before the review: {summary.tally(before)}. {figures(before)}".rstrip()
 
 
 def _spent(baseline: Totals, candidate: Totals) -> str:

@@ -342,8 +342,9 @@ async def write_summary(screen: BaseScreen) -> None:
     session, workspace = screen.session, screen.session.workspace
 
     def rendered() -> str:
-        reports = [report_on(workspace, each) for each in workspace.candidates]
-        return render(reports, workspace.journal, list(session.published.before.values()))
+        before = session.published.before
+        reports = [report_on(workspace, each, before=before[each]) for each in workspace.candidates]
+        return render(reports, workspace.journal)
 
     text = await screen.work(Job("Writing the summary"), rendered)
     try:
