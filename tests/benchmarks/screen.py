@@ -21,7 +21,18 @@ class Empty(App):
         yield Static("quit")
 Empty().run()
 """
+HOME = "\x1b[H"
 TOUR = [*"nnnpjjjk", "d", "j", "q", "?", "q", *"nnjjn", "r", ENTER, *"unncj", ENTER, *"gjjgf"]
+PAGES = {
+    "first page": ("", 16),
+    "tools": ("K", 10),
+    "list of scenarios": (["q", "\x1b", HOME], 10),
+    "calls": ([HOME, "l", HOME], 10),
+    "conversation": (["h", "C", HOME], 20),
+    "list of patterns": (["q", "g", HOME], 8),
+    "help": ("?", 4),
+}
+"""The keys that lead from each page to the next, and how often to press `j` there."""
 
 
 def seconds_until(terminal, marker):
@@ -124,9 +135,24 @@ def traffic(*args, colours):
         return (toured - start) / len(TOUR), len(terminal.received) - toured
 
 
+def moves(*args):
+    """Yield each page, and the bytes of each move down in it."""
+    with Terminal(*args) as terminal:
+        terminal.shows("Can I swap?").settle(1)
+        for page, (keys, count) in PAGES.items():
+            for key in keys:
+                terminal.press(key).settle(0.5)
+            sizes = []
+            for _ in range(count):
+                start = len(terminal.received)
+                terminal.press("j").settle()
+                sizes.append(len(terminal.received) - start)
+            yield page, [size for size in sizes if size]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["paint", "scale", "busy", "bytes"])
+    parser.add_argument("parts", nargs="*", default=["paint", "scale", "busy", "moves", "bytes"])
     parts = parser.parse_args().parts
     compile_package()
     with tempfile.TemporaryDirectory() as name:
@@ -155,6 +181,12 @@ def main():
                 print(
                     f"{what}: {usual * 1e3:.0f} ms, at most {worst * 1e3:.0f}: {usual / idle:.2f}"
                 )
+        if "moves" in parts and TRACES.is_dir():
+            retail = TRACES / "tau2-retail"
+            tuireview("pin", retail / "gpt-4.1", "--to", folder / "retail")
+            for page, sizes in moves(folder / "retail", retail / "gpt-4.1-finetuned"):
+                usual, mean = statistics.median(sizes), statistics.mean(sizes)
+                print(f"{page}: {usual:,.0f} bytes a move, mean {mean:,.0f}, most {max(sizes):,}")
         if "bytes" in parts:
             reviews = {"demo": ["demo"]}
             if TRACES.is_dir():

@@ -133,7 +133,7 @@ def refunds(folder, scenarios=40):
 def test_many_findings_open_on_patterns_which_are_decided_after_a_preview(tmp_path, review):
     refunds(tmp_path)
     before = contents(tmp_path / "golden")
-    screen = review().shows("1 confirmed change", "in 40 scenarios")
+    screen = review().shows("confirmed 0/40 → 40/40", "in 40 scenarios")
     screen.press(ENTER).shows("in scenario t0").press(ENTER).shows("in scenario t1")
     screen.press(ESCAPE, "a").shows("Accept 40 findings in 40 scenarios?")
     assert contents(tmp_path / "golden") == before

@@ -64,6 +64,37 @@ def test_the_policy_and_what_only_one_user_said_are_at_hand(tmp_path, review):
     screen.press("C", "\x1b[H").shows("system # Retail agent policy")
 
 
+@needs_traces
+def test_a_user_who_declines_a_write_is_marked(review):
+    sides = (TRACES / "tau2-retail" / name for name in ("gpt-4.1", "gpt-4.1-finetuned"))
+    screen = review(*sides, size=(140, 60)).press("/33", ENTER)
+    screen.shows('^ only this user says "leave it as is"')
+    screen.press("/86", ENTER).shows("scenario 86").lacks("only one user says")
+
+
+def test_long_names_have_their_words_below_them_on_every_page(tmp_path, review):
+    for n in range(10, 30):
+        name = f"a-long-scenario-{n}"
+        write(tmp_path / f"golden/{n}.jsonl", run(name, LOOK, call(f"send_{n}")))
+        write(tmp_path / f"candidate/{n}.jsonl", run(name, LOOK))
+    screen = review(size=(80, 24))
+    for n in range(10, 30):
+        screen.shows(f"▶✗ a-long-scenario-{n}")
+        assert f"\n   skips send_{n}" in screen.text
+        screen.press("j")
+
+
+def test_a_run_that_goes_on_alone_takes_the_whole_width(tmp_path, review):
+    address = "Flat 12, The Old Mill, 345 Riverside Walk, Northampton"
+    asked = {"type": "message", "role": "user", "content": "Ship it."}
+    write(tmp_path / "golden/s.jsonl", run("s", asked, LOOK, call("ship_order", to=address)))
+    write(tmp_path / "candidate/s.jsonl", run("s", asked, LOOK))
+    screen = review(size=(100, 30)).press("g").shows("this run ends here")
+    (line,) = (each for each in screen.text.splitlines() if each.startswith("▌-"))
+    assert "Riverside Walk" in line
+    assert "│" not in line
+
+
 def test_a_claim_that_another_write_bears_out_is_not_held_against_the_reply(tmp_path, review):
     seat, bags = call("update_seat", row=1), call("update_bags", count=2)
     write(tmp_path / "golden/s.jsonl", run("s", seat, bags, reply="I updated both."))

@@ -48,6 +48,8 @@ class AlignedRow(NamedTuple):
     """The two messages or results of which the cells show the start."""
     origins: Mapping[str, Origin] = {}
     """Where each id in the candidate's cell came from."""
+    is_alone: bool = False
+    """The other run is over, so the row may take the whole width."""
 
     @property
     def cells(self) -> tuple[Cell | None, Cell | None]:

@@ -259,7 +259,8 @@ def _mark_early_end(turns: list[AlignedRow]) -> None:
         end = max((at + 1 for at, row in enumerate(turns) if row.cells[side]), default=0)
         if any(row.kind == "call" for row in turns[end:]):
             left, right = (None, ended) if side else (ended, None)
-            turns.insert(end, AlignedRow(left, right, kind="summary"))
+            rest = [row._replace(is_alone=True) for row in turns[end:]]
+            turns[end:] = AlignedRow(left, right, kind="summary"), *rest
 
 
 def marked(text: str, tone: Tone, wanted: re.Pattern[str] | None) -> Fragments:

@@ -17,7 +17,7 @@ _FRAME = re.compile(rf"\x1b\[\d+;\d+H(?:{_TOKEN.pattern})*+")
 _PARAMETER = re.compile(r"[34]8;5;\d+|[34]8;2;\d+;\d+;\d+|\d+")
 _SHOWN_ON_BLANKS = frozenset({"4", "7", "9", "21", "53"})  # lines, and reverse video
 _NEW_SCREEN = "\x1b[?1049"
-_LONGEST_SKIP = 6
+_LONGEST_SKIP = 4
 """To send this many cells again takes no more bytes than to move the cursor past them."""
 
 
@@ -107,13 +107,20 @@ class FrameFilter:
 
     def _send(self, y: int, x: int, cells: list[_Cell], is_placed: bool = False) -> None:
         if not is_placed and self._cursor != (y, x):
-            self._sent.append(f"\x1b[{y};{x}H")
+            self._sent.append(_move(self._cursor, y, x))
         for text, pen in cells:
             if pen is not self._pen:
                 sequence, self._pen = _change(self._pen, pen)
                 self._sent.append(sequence)
             self._sent.append(text)
         self._cursor = y, x + len(cells)
+
+
+def _move(cursor: tuple[int, int] | None, y: int, x: int) -> str:
+    """Return the sequence that moves the cursor. To go right within a row has a shorter one."""
+    if cursor and cursor[0] == y and cursor[1] < x:
+        return f"\x1b[{x - cursor[1]}C"
+    return f"\x1b[{y};{x}H"
 
 
 def _has_one_cell_each(text: str) -> bool:

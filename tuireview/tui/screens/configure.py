@@ -39,13 +39,12 @@ _SOURCES: dict[Source, str] = {
 
 
 class ToolsPage(ChoicePage):
-    """Opens on the current finding's tool."""
+    """Opens on a tool, or else at the top, where the guesses are."""
 
     BINDINGS: ClassVar = bindings("undo")
 
-    def __init__(self, session: Session) -> None:
-        finding = session.cursor.finding
-        super().__init__(session, "Tools", self._tools, finding and finding.tool)
+    def __init__(self, session: Session, tool: str | None = None) -> None:
+        super().__init__(session, "Tools", self._tools, tool)
 
     def hints(self) -> Hints:
         return {**super().hints(), "open": (0, "change the role"), "undo": (1, "undo")}

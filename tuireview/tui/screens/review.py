@@ -309,7 +309,8 @@ class ReviewScreen(ScrollingScreen):
         await self.app.push_screen(AnswerPage(self.session, notices))
 
     async def action_tools(self) -> None:
-        await self.app.push_screen(ToolsPage(self.session))
+        finding = self.session.cursor.finding
+        await self.app.push_screen(ToolsPage(self.session, finding.tool if finding else None))
 
     # Sharing
 

@@ -256,7 +256,7 @@ class VerdictFlow:
         )
         items = chain(previews.text(lead), previews.changes(proposal.basis, proposal.findings))
         waive = partial(self._commit, proposal, self._session.subject)
-        title = f"Waive {previews.count(findings)}"
+        title = f"Waive {previews.count(proposal.findings)}"
         await self._open(previews.WaiverPreview(self._session, title, items, waive, self._note))
 
     async def _relax(self, findings: Sequence[Finding], everywhere: bool, step: int = 0) -> None:

@@ -1,11 +1,8 @@
 """The list of what there is to review: scenarios under their headings, or patterns."""
 
 from bisect import bisect_right
-from functools import lru_cache
 
-from tuireview.drift import summary
 from tuireview.drift.findings import PatternKey
-from tuireview.drift.result import Result
 from tuireview.text import clip, plural, scenario_label, visible
 from tuireview.tui.queue import HEADINGS
 from tuireview.tui.styled_lines import Line, Piece, fit, rule, spread, wrap
@@ -17,7 +14,9 @@ _SHORT_NAMES = 9
 """Names up to this width are mostly numbers, which say nothing without the words."""
 _MOST_WORDS = 48
 _LEAST_WORDS = 20
-"""With fewer cells than this for the words on what changed, the list shows only names."""
+"""With fewer cells than this for the words on what changed, they go below a name."""
+_WITH_WORDS = ("worse", "effects", "answer")
+"""The first headings. Only their scenarios are worth a second line."""
 GROUP_STYLES = {
     "worse": "breaking",
     "missing": "breaking",
@@ -41,7 +40,7 @@ class QueueList(Pane):
 
 
 class ScenarioList(QueueList):
-    """Scenarios by outcome and impact and, where there is room, a few words on what changed."""
+    """Scenarios by outcome and impact, with a few words on what changed."""
 
     def redraw(self) -> None:
         width, names = self.app.size.width, self._names_width
@@ -62,16 +61,25 @@ class ScenarioList(QueueList):
         cursor, lines = self.session.cursor, []
         if cursor.queue.by_pattern:
             return []
-        starts = list(cursor.queue.headings)
-        headings = [line + before for before, line in enumerate(starts)]
-        here = cursor.line + bisect_right(starts, cursor.line)
-        first = here - here % height
-        for row in range(first, min(first + height, len(cursor.queue.keys) + len(starts))):
-            line = row - bisect_right(headings, row)
-            if row in headings:
-                lines.append(self._heading(line + 1, width - 1))
-            else:
-                lines.append(self._scenario(line, width - 1))
+        queue, starts = cursor.queue, list(cursor.queue.headings)
+        is_roomy = width - self._names_width >= _LEAST_WORDS
+        calm = (line for line, group in queue.headings.items() if group not in _WITH_WORDS)
+        tall = 0 if is_roomy else next(calm, len(queue.keys))  # These have their words below.
+
+        def row_of(line: int) -> int:
+            return line + min(line, tall) + bisect_right(starts, line)
+
+        top = row_of(cursor.line) // height * height
+        if cursor.line < tall and height > 1 and row_of(cursor.line) == top + height - 1:
+            top += height - 1  # Its words would be on the next page.
+        first = max(0, bisect_right(range(len(queue.keys)), top, key=row_of) - 1)
+        for line in range(first, min(first + height + 1, len(queue.keys))):
+            if line in queue.headings:
+                lines.append(self._heading(line, width - 1))
+            lines.append(self._scenario(line, width - 1, is_roomy))
+            if line < tall:
+                lines.append(fit([("   ", ""), self._words(line)], width - 1))
+        lines = lines[top - row_of(first) + (first in queue.headings) :][:height]
         lines += [[]] * (height - len(lines))
         return [[*fit(line, width - 1), ("│", "dim")] for line in lines]
 
@@ -83,7 +91,7 @@ class ScenarioList(QueueList):
         title, count = f" {HEADINGS[group]}", f" ({end - line:,})"
         return [(title, f"{style} bold"), (count if len(title + count) <= width else "", "dim")]
 
-    def _scenario(self, line: int, width: int) -> Line:
+    def _scenario(self, line: int, width: int, has_words: bool) -> Line:
         session, queue = self.session, self.session.cursor.queue
         name = queue.keys[line]
         assert isinstance(name, str)
@@ -95,10 +103,14 @@ class ScenarioList(QueueList):
             marks.of_scenario(session, name),
             (f" {label}", "" if any(f.needs_verdict for f in findings) else "dim"),
         ]
-        if findings and width + 1 - self._names_width >= _LEAST_WORDS:
-            gap = " " * (queue.longest_name - len(label) + 1)
-            text.append((gap + session.result.scenario(name).what_changed, "dim"))
+        if has_words:
+            text += (" " * (queue.longest_name - len(label) + 1), "dim"), self._words(line)
         return [pointer, *spread(text, [(partner_mark, "accent")], width - 1, style)]
+
+    def _words(self, line: int) -> Piece:
+        queue = self.session.cursor.queue
+        name = str(queue.keys[line])
+        return queue.result.scenario(name).what_changed if queue.findings(name) else "", "dim"
 
 
 class ScenarioLine(Pane):
@@ -118,17 +130,17 @@ class ScenarioLine(Pane):
 
 
 class PatternList(QueueList):
-    """The suite's verdict, the patterns with their rates, and which scenario is shown below."""
+    """The patterns with their rates, and which scenario is shown below."""
 
     def redraw(self) -> None:
         cursor, height = self.session.cursor, self.app.size.height
         if cursor.queue.by_pattern:
-            most = 1 if cursor.inside and height < 36 else max(1, height // 4 - 2)
-            self.set_size(height=2 + max(1, min(len(cursor.queue.keys), most)))
+            most = 1 if cursor.inside and height < 36 else max(1, height // 4 - 1)
+            self.set_size(height=1 + max(1, min(len(cursor.queue.keys), most)))
             super().redraw()
 
     def lines(self, width: int, height: int) -> list[Line]:
-        session, cursor, room = self.session, self.session.cursor, max(1, height - 2)
+        session, cursor, room = self.session, self.session.cursor, max(1, height - 1)
         if not cursor.queue.by_pattern:
             return []
         first = cursor.line - cursor.line % room
@@ -140,13 +152,9 @@ class PatternList(QueueList):
         if not lines:
             hint = f" Chance explains all that is left. {session.keymap.key('filter')} shows it."
             text = hint if session.result.counts["by chance"] else " Nothing to review."
+            text = " Waiting for runs." if session.result.group_sizes["waiting"] else text
             lines = wrap([(text, "dim")], width, most=room)
-        return [
-            _verdict(session.result, width),
-            *lines,
-            *[[]] * (room - len(lines)),
-            self._rule(width),
-        ]
+        return [*lines, *[[]] * (room - len(lines)), self._rule(width)]
 
     def _pattern(self, key: PatternKey, width: int, style: str) -> Line:
         queue = self.session.cursor.queue
@@ -174,16 +182,3 @@ class PatternList(QueueList):
         name = [(label, "dim"), (f" {visible(clip(cursor.scenario, 200))} ", "bold")]
         place = f" {cursor.line + 1} of {plural(len(cursor.queue.keys), 'pattern')} "
         return rule(name if cursor.scenario else [], [(place if cursor.key else "", "dim")], width)
-
-
-@lru_cache(maxsize=1)
-def _verdict(result: Result, width: int) -> Line:
-    # The header counts the scenarios already.
-    headline = summary.headline(result).removeprefix(summary.tally(result)).lstrip("; ")
-    headline = headline or plural(len(result.pattern_keys), "pattern")
-    if (noise := summary.noisiness(result)) is None and result.to_judge:
-        noise = "One run cannot tell drift from chance."
-    return [
-        (f" {headline[0].upper()}{headline[1:]}.", "bold"),
-        (f" {noise}" if noise and len(headline + noise) + 3 <= width else "", "dim"),
-    ]

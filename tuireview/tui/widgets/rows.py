@@ -84,7 +84,7 @@ def row_lines(
     most = None if row.wraps else most
     if row.kind == "divider":
         return [rule([(f" {DIVIDER} ", "changed")], [], width)]
-    if width < TWO_COLUMNS:
+    if width < TWO_COLUMNS or row.is_alone:
         return [line for cell in _stacked(row) for line in _cell_lines(row, cell, width, most)]
     half = (width - 1) // 2
     lefts = _cell_lines(row, row.left, half, most) if row.left else []
@@ -105,7 +105,7 @@ def _stacked(row: AlignedRow) -> list[Cell]:
     if row.alike:
         left, right = None, right or left
     elif row.kind in ("message", "result", "summary") or (
-        left and right and left.mark == right.mark != " "
+        left and right and left.mark == right.mark and (left.mark != " " or row.origins)
     ):
         left, right = left and left._replace(mark="-"), right and right._replace(mark="+")
     return [cell for cell in (left, right) if cell]
