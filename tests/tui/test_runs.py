@@ -89,7 +89,7 @@ def test_a_run_that_goes_on_alone_takes_the_whole_width(tmp_path, review):
     asked = {"type": "message", "role": "user", "content": "Ship it."}
     write(tmp_path / "golden/s.jsonl", run("s", asked, LOOK, call("ship_order", to=address)))
     write(tmp_path / "candidate/s.jsonl", run("s", asked, LOOK))
-    screen = review(size=(100, 30)).press("g").shows("this run ends here")
+    screen = review(size=(100, 30)).press("g").shows("1 of 1 pattern", "this run ends here")
     (line,) = (each for each in screen.text.splitlines() if each.startswith("▌-"))
     assert "Riverside Walk" in line
     assert "│" not in line
