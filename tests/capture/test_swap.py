@@ -256,5 +256,6 @@ def test_on_real_trials_a_mostly_steady_suite_takes_under_half_the_runs():
     same = [simulate(seed, 0.1, {}) for seed in range(20)]
     assert sum(bool(failing) for failing, _ in same) <= 1
     assert max(runs for _, runs in same) < 3
+    assert sum(bool(simulate(seed, 0.1, {}, goldens=3)[0]) for seed in range(40)) <= 2
     tool, *_ = regression = REGRESSIONS["a write dropped"]
     assert tool in {finding.tool for finding in simulate(0, 0.1, {}, regression=regression)[0]}
