@@ -1,5 +1,6 @@
 import compileall
 import gc
+import signal
 
 import pytest
 from hypothesis import settings
@@ -14,6 +15,11 @@ def pytest_configure(config):
     """Many tests start the command. Under PYTHONDONTWRITEBYTECODE, each would compile it anew."""
     if not hasattr(config, "workerinput"):
         compileall.compile_dir(PROJECT / "tuireview", quiet=2)
+
+
+def pytest_sessionstart():
+    """A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():

@@ -259,9 +259,11 @@ print(*sys.modules)
     assert not {"pydantic", "langchain_core", "agents", "smolagents", "openai", "yaml"} & {*loaded}
 
 
-def test_compare_type_checks_for_users(tmp_path):
+def test_compare_type_checks_for_users(tmp_path, request):
     from mypy import api
 
+    limit = sys.getrecursionlimit()  # mypy raises it, for good.
+    request.addfinalizer(lambda: sys.setrecursionlimit(limit))
     code = """
 import tuireview
 from tuireview import compare
