@@ -75,9 +75,12 @@ def side(
 @lru_cache(maxsize=1)
 def sides(result: Result) -> tuple[Side, Side]:
     """Return the baseline's habits and the candidate's, over the scenarios that both have."""
+    return _sides(result, [each.conducts for each in result.comparisons.values()])
+
+
+def _sides(result: Result, conducts: Sequence[Sequence[Sequence[Conduct]]]) -> tuple[Side, Side]:
     profiles = [each.analysis.profile for each in result.comparisons.values()]
-    old = [run for each in result.comparisons.values() for run in each.conducts[0]]
-    new = [run for each in result.comparisons.values() for run in each.conducts[1]]
+    old, new = ([run for each in conducts for run in each[at]] for at in (0, 1))
     habits = learned(each.order for each in profiles)
     return (
         side(old, (each.order for each in profiles), habits),
@@ -87,9 +90,13 @@ def sides(result: Result) -> tuple[Side, Side]:
 
 def differences(result: Result) -> list[Difference]:
     """Return the habits that differ: the greatest fall first, and the greatest rise last."""
-    if not any(each.findings for each in result.comparisons.values()):
-        return []
-    old, new = sides(result)
+    # Scenarios whose runs are all alike make no difference, and are slow to count in.
+    profiles = (each.analysis.profile for each in result.comparisons.values())
+    unlike = _sides(result, [(each.baseline, each.candidate) for each in profiles])
+    return _between(*sides(result)) if _between(*unlike) else []
+
+
+def _between(old: Side, new: Side) -> list[Difference]:
     found = []
     before, after = old.reads_before_edit, new.reads_before_edit
     if before is not None and after is not None:
