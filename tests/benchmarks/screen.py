@@ -90,8 +90,6 @@ def at_scale(folder, scenarios):
         if "to judge" not in terminal.text:
             print(f"a key while {scenarios:,} scenarios load: {max(loading) * 1000:.0f} ms")
         past_first_page(terminal.shows("to judge")).settle(1)
-        if "for example, scenario" in terminal.text:
-            terminal.press("g")
         return {
             "`n` or `j`": [key_time(terminal, key) for key in "nj" * 8],
             "`r`": [verdict_time(terminal, "r", "Rejected") for _ in range(8)],

@@ -80,8 +80,9 @@ def slow_link(port):
 
 def client(folder, port, args, in_tmux=False):
     """Return the arguments of `ssh` that open a review in `folder`."""
-    homes = [f"{name}={os.environ[name]}" for name in ("XDG_CONFIG_HOME", "XDG_STATE_HOME")]
-    command = ["env", "LANG=C.UTF-8", *homes, COMMAND, *map(str, args)]
+    names = "XDG_CONFIG_HOME", "XDG_STATE_HOME", "PYTHONPATH"
+    passed = [f"{name}={os.environ[name]}" for name in names if name in os.environ]
+    command = ["env", "LANG=C.UTF-8", *passed, COMMAND, *map(str, args)]
     if in_tmux:
         command = ["tmux", "-u", "-f", "/dev/null", "-S", "tmux.socket", "new", shlex.join(command)]
     return [

@@ -130,10 +130,10 @@ def refunds(folder, scenarios=40):
             write(folder / side / f"t{number}.jsonl", events)
 
 
-def test_many_findings_open_on_patterns_which_are_decided_after_a_preview(tmp_path, review):
+def test_a_pattern_is_decided_after_a_preview(tmp_path, review):
     refunds(tmp_path)
     before = contents(tmp_path / "golden")
-    screen = review().shows("confirmed 0/40 → 40/40", "in 40 scenarios")
+    screen = review().press("g").shows("confirmed 0/40 → 40/40", "in 40 scenarios")
     screen.press(ENTER).shows("in scenario t0").press(ENTER).shows("in scenario t1")
     screen.press(ESCAPE, "a").shows("Accept 40 findings in 40 scenarios?")
     assert contents(tmp_path / "golden") == before
@@ -148,7 +148,7 @@ def test_accepting_a_pattern_leaves_out_what_was_waived(tmp_path, review):
     refunds(tmp_path)
     waive = "waive", "--scenario", "t1", "--note", "known"
     tuireview("decide", "golden", "candidate", *waive, cwd=tmp_path)
-    screen = review().shows("39 to judge").press("a").shows("Accept 39 findings")
+    screen = review().shows("39 to judge").press("ga").shows("Accept 39 findings")
     screen.press(ENTER).shows("0 to judge PASS")
     (left,) = diff("golden", "candidate", cwd=tmp_path)["findings"]
     assert (left["scenario"], left["decision"]["verdict"]) == ("t1", "waive")
@@ -297,7 +297,7 @@ def test_a_scenario_that_cannot_take_a_pattern_does_not_stop_the_others(tmp_path
             runs = (run(f"{name}#{n}", call("refund", order=o)) for n, o in enumerate(orders, 1))
             write(tmp_path / side / f"{name}.jsonl", *runs)
     before = contents(tmp_path / "golden")
-    screen = review().shows("1 of 1 pattern").press("a")
+    screen = review().press("g").shows("1 of 1 pattern").press("a")
     screen.shows("Accept 1 of 2", "1 left out: the candidate's samples disagree")
     screen.shows("The golden takes the whole runs of 1 scenario").press(ENTER).shows("Accepted")
     assert contents(tmp_path / "golden")["elm.jsonl"] == before["elm.jsonl"]

@@ -5,11 +5,12 @@ import subprocess
 import pytest
 
 from tests.support import TRACES, needs_traces, tuireview
-from tests.terminal import ENTER, Terminal, past_first_page
+from tests.terminal import ENTER, Terminal
 from tests.tui import ssh
 from tests.tui.checking import decisions, diff
 
 pytestmark = ssh.needs_ssh
+HOME = "\x1b[H"
 
 
 @pytest.fixture
@@ -30,9 +31,9 @@ def test_two_terminals_pair_through_a_real_swap_one_in_tmux_over_ssh(tmp_path, t
     swap = TRACES / "tau-bench-airline"
     tuireview("pin", swap / "gpt-4o", "--to", tmp_path / "golden")
     sides = "golden", swap / "llama-3.1-8b"
-    first = terminal(*sides)
+    first = terminal(*sides).shows("to judge").press("g").shows("for example").press(HOME)
     with remote(*sides, in_tmux=True) as second:
-        past_first_page(second.shows("to judge"))
+        second.shows("Can I swap?").press("g").shows("for example").press(HOME).shows("1 of")
         second.shows("with @first", "calls transfer_to_human_agents in 88% of runs")
         first.shows("with @second").press("r", "gives up", ENTER).shows("Rejected")
         second.shows("first rejected", "gives up").press("\x1b[B", "\x1b[B").shows("3 of")

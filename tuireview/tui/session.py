@@ -114,21 +114,14 @@ class Session:
         return finding
 
     def begin(self, published: Published) -> None:
-        """Open on the best candidate's worst undecided finding.
-
-        The list is by pattern if a confirmed pattern changes the effects of several scenarios.
-        """
+        """Open on the best candidate's worst undecided finding."""
         self.published, self.is_loaded = published, True
         self.candidate = self.workspace.candidates[ranking(list(published.before.values()))[0]]
         result = self.result
-        effects = (f for f in result if f.changes_effects and f.severity == "breaking")
-        confirmed = {f.pattern for f in effects if f.evidence == "confirmed"}
-        patterns = map(result.pattern, confirmed)
-        by_pattern = any(pattern.matters and pattern.scenarios > 1 for pattern in patterns)
         listed = sum(result.counts[kind] for kind in ("breaking", "changed", "by chance"))
         shows_chance = listed <= FEW_FINDINGS and result.counts["by chance"]
         shown = EVERYTHING if shows_chance else UNEXPLAINED
-        self.cursor = Cursor(Queue(result, self.before, by_pattern, shown))
+        self.cursor = Cursor(Queue(result, self.before, by_pattern=False, filter=shown))
         self.cursor.open_worst()
 
     def catch_up(self, *, may_follow: bool) -> bool:
