@@ -40,7 +40,9 @@ def main():
             findings = review.candidate.result.pattern(pattern.key).to_decide("accept")
             request = Request("accept", findings, leave_out=True)
             proposal, *preview = timed(review.reviewer.propose, review.candidate, request)
-            write = timed(review.reviewer.commit, proposal)[1:] if proposal.writes else (0, 0)
+            write = (
+                timed(review.reviewer.commit, proposal, "timed")[1:] if proposal.writes else (0, 0)
+            )
             cells = (
                 pattern.message,
                 pattern.scenarios,
