@@ -3,7 +3,7 @@
 | step | modules |
 |---|---|
 | each run is reduced to facts | `facts`, `effects`; for a coding agent `work`, `habits` |
-| a fact whose share rose is a finding | `sides`, the `…_findings`, `answers`, `rules` |
+| a fact whose share rose is a finding | `sides`, the `…_findings`, `answers`, `scores`, `rules` |
 | a pair of runs gives it words and a row | `align`, `changes`, `wording`, `rows`, `grading` |
 | the suite tells drift from chance | `stats/`, `profile`, `suite` |
 | findings with one cause are a pattern | `patterns` |

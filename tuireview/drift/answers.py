@@ -1,4 +1,4 @@
-"""The findings about what a run hands back: its reply, its final patch, and its score."""
+"""The findings about what a run hands back: its reply and its final patch."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ from tuireview.drift.wording import transition
 from tuireview.formats.output_tools import with_output_as_reply
 from tuireview.model import Json
 from tuireview.text import contrast, visible
-from tuireview.values import differences, embedded, json_key, leaves, masked_at, path_text, value_at
+from tuireview.values import differences, embedded, leaves, masked_at, path_text, value_at
 
 
 def findings(sides: Sides) -> list[Finding]:
@@ -86,14 +86,10 @@ def is_structured(reply: str | None) -> bool:
 
 
 def _is_envelope(fields: Json) -> bool:
-    texts = [value for _, value in leaves(fields)]
-    if (
-        not isinstance(fields, dict)
-        or not texts
-        or not all(isinstance(text, str) for text in texts)
-    ):
+    items = leaves(fields) if isinstance(fields, dict) else []
+    if not items or not all(isinstance(text, str) for _, text in items):
         return False
-    values = [path for path, _ in leaves(fields) if not is_free_text("", fields, path)]
+    values = [path for path, _ in items if not is_free_text("", fields, path)]
     return all(path[-1] in ("action", "type", "role") for path in values)
 
 
@@ -184,23 +180,3 @@ def _patches(sides: Sides) -> list[Finding]:
 def _finding(sides: Sides, before: str | None, after: str | None, text: str) -> Finding:
     ids = (mask_for_id(sides.baseline[0].interpreter.value(each)) for each in (before, after))
     return finding(sides.name, "reply", "reply-changed", text, *ids, before=before, after=after)
-
-
-def lower_score(sides: Sides) -> list[Finding]:
-    """Return a finding if the mean score fell. It counts only if the whole suite's did."""
-    old, new = (
-        [each.run.outcome for each in side if each.run.outcome is not None]
-        for side in (sides.baseline, sides.candidate.values())
-    )
-    if (
-        not old
-        or not new
-        or not (after := sum(new) / len(new)) < (before := sum(old) / len(old)) - 1e-9
-    ):
-        return []
-    text = f"the score fell: {before:.2f} → {after:.2f}"
-    found = finding(sides.name, "outcome", "outcome-fell", text, before=before, after=after)
-    found = replace(found, fact=Fact("score", value=json_key(after)))
-    shown = sides.where(lambda each: each.run.outcome is not None and each.run.outcome < before)
-    rated = sides.rated(found, shown) or sides.rated(found, shown._replace(baseline=()))
-    return [replace(each, disputed=False) for each in rated]

@@ -169,10 +169,12 @@ def _related(harm: _Harm, findings: Sequence[Finding], sides: Sides) -> Iterator
         elif old and harm.row in ("test-moved", "tests-not-run"):
             work = sides.baseline[i].work
             tests = work.first_tests if harm.row == "test-moved" else work.last_tests
-            yield from [finding] if change.left in tests else []
+            if change.left in tests:
+                yield finding
         elif old and harm.row == "blind-edit":
             unread = sides.candidate[j].work.unread
-            yield from [finding] if any(path in unread for path in old.files.reads) else []
+            if any(path in unread for path in old.files.reads):
+                yield finding
 
 
 def _finding(harm: _Harm, call: Finding | None, sides: Sides) -> Finding:

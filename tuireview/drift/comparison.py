@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from math import inf, isfinite
-from typing import Literal, TypeAlias
+from math import inf
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,6 +18,7 @@ from tuireview.drift import (
     offered_tools,
     rules,
     run_findings,
+    scores,
     task_mismatch,
 )
 from tuireview.drift.call_findings import CallFindings
@@ -37,8 +37,6 @@ from tuireview.drift.table import Table
 from tuireview.formats.goldens.snapshot import is_snapshot
 from tuireview.memo import memoized
 from tuireview.model import Call, Run, Scenario
-
-Outcome: TypeAlias = Literal["better", "worse", "same"]
 
 
 class Analysis(Struct, frozen=True):
@@ -107,7 +105,7 @@ class Comparison:
         self.analysis = analysis or self._with_broken_rules(self._analyse())
         self.findings, self.measurements = self.analysis.findings, self.analysis.measurements
         self.changes_effects = self.analysis.changes_effects
-        self.outcome = _outcome(self.baseline, self.candidate)
+        self.outcome = scores.outcome(self.baseline, self.candidate)
         """How the candidate's mean score compares with the baseline's, if both have scores."""
 
     @property
@@ -135,15 +133,16 @@ class Comparison:
     @cached_property
     def outcome_stratum(self) -> Stratum | None:
         """What the scenario adds to the test of whether the suite's scores fell."""
-        old, new = (_scores(side) for side in (self.baseline, self.candidate))
+        old, new = (scores.of(side) for side in (self.baseline, self.candidate))
         ranks = {score: rank for rank, score in enumerate(sorted({*old, *new}, reverse=True))}
         return Stratum.of_scores([ranks[each] for each in old], [ranks[each] for each in new])
 
     @property
     def has_collapsed(self) -> bool:
         """Whether its best score is now at most half of the baseline's worst."""
-        old, new = (_scores(side) for side in (self.baseline, self.candidate))
-        return self.outcome == "worse" and 2 * max(new) <= min(old)
+        if self.outcome != "worse":
+            return False
+        return 2 * max(scores.of(self.candidate)) <= min(scores.of(self.baseline))
 
     @cached_property
     def conducts(self) -> tuple[tuple[Conduct, ...], tuple[Conduct, ...]]:
@@ -262,7 +261,7 @@ class Comparison:
         for figure in figures:
             findings += run_findings.rise(self.name, figure)
         findings += answers.findings(sides) if self.config.outputs else []
-        findings += answers.lower_score(sides)
+        findings += scores.findings(sides)
         own_way = differ and self._goes_own_way(findings, sides)
         if own_way and self._is_coding(sides):
             findings += coding_findings.fewer_early_reads(sides)
@@ -409,7 +408,7 @@ class Comparison:
         old, new = self.facts(variant), self.facts(run)
         if self.config.outputs and variant.reply is not None and answers.difference(old, new):
             return False
-        if _outcome([variant], [run]) == "worse":
+        if scores.outcome([variant], [run]) == "worse":
             return False
         changes = self._changes(variant, run)
         # A variant without the user's messages does not say that a write may come before one.
@@ -438,14 +437,3 @@ def _reading_varies(findings: Sequence[Finding], measurements: Measurements) -> 
     return any(
         each.role in ("read", "search") and each.kind in ("add", "argument") for each in findings
     )
-
-
-def _scores(runs: list[Run]) -> list[float]:
-    return [run.outcome for run in runs if run.outcome is not None and isfinite(run.outcome)]
-
-
-def _outcome(baseline: list[Run], candidate: list[Run]) -> Outcome | None:
-    if not (old := _scores(baseline)) or not (new := _scores(candidate)):
-        return None
-    rise = sum(new) / len(new) - sum(old) / len(old)
-    return "better" if rise > 1e-9 else "worse" if rise < -1e-9 else "same"

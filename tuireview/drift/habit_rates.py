@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from statistics import median
 from typing import NamedTuple
 
 from tuireview.drift.findings import Rate
 from tuireview.drift.habits import HABITS
 from tuireview.drift.profile import Conduct, Order
 from tuireview.drift.result import Result
+from tuireview.drift.run_findings import median
 from tuireview.text import clip, visible
 
 READS = "reads before editing"

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from tuireview.drift.comparison import Comparison, Outcome
+from tuireview.drift.comparison import Comparison
 from tuireview.drift.findings import Finding
 from tuireview.drift.harm import harm_first
+from tuireview.drift.scores import Outcome
 from tuireview.drift.table import built_in
 from tuireview.text import clip, natural, visible
 

@@ -147,13 +147,17 @@ def _keys(comparison: Comparison) -> Iterator[_Key]:
     yield from (("writes", write) for write in profile.order.writes)
     yield from (("precedes", *pair) for pair in profile.order.precedes)
     if comparison.outcome:
-        yield from [("scored",), ("collapsed",)][: 1 + comparison.has_collapsed]
+        yield ("scored",)
+    if comparison.has_collapsed:
+        yield ("collapsed",)
     if profile.reading_varies:
         yield ("reads vary",)
     if profile.has_failed_write:
         yield ("attempts",)
     if profile.is_coding:
-        yield from [("coding",), ("own way",)][: 1 + profile.goes_own_way]
+        yield ("coding",)
+        if profile.goes_own_way:
+            yield ("own way",)
         yield from (("runs", *use) for use in profile.commands)
         yield from (("has", row) for row in profile.lapses)
         breaking = (each for each in comparison.findings if each.row_severity == "breaking")
